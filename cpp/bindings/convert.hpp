@@ -1,0 +1,96 @@
+// Structs cross to Python as dicts of arrays and numbers. No class is registered, because each CPU variant of the
+// module would register it again.
+#pragma once
+
+#include <pybind11/eigen.h>
+#include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
+
+#include <chrono>
+#include <utility>
+
+#include "common/shards.hpp"
+#include "curves/census.hpp"
+#include "spline/spline.hpp"
+
+namespace loeve::bindings {
+
+namespace py = pybind11;
+using py::literals::operator""_a;
+
+// Fields<Struct>::each(x, visit) calls visit(name, member) for each member that crosses.
+template <class Struct>
+struct Fields;
+
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define LOEVE_FIELD(member) visit(#member, x.member)
+#define LOEVE_FIELDS(Struct, ...)              \
+  template <>                                  \
+  struct Fields<Struct> {                      \
+    template <class Visit>                     \
+    static void each(Struct& x, Visit visit) { \
+      __VA_ARGS__;                             \
+    }                                          \
+  }
+// NOLINTEND(bugprone-macro-parentheses)
+
+template <class Struct>
+py::dict to_dict(Struct value) {
+  py::dict out;
+  Fields<Struct>::each(value, [&](const char* name, auto& member) { out[name] = py::cast(std::move(member)); });
+  return out;
+}
+
+template <class Struct>
+Struct from_dict(const py::dict& source) {
+  Struct value{};
+  Fields<Struct>::each(
+      value, [&](const char* name, auto& member) { member = py::cast<std::decay_t<decltype(member)>>(source[name]); });
+  return value;
+}
+
+LOEVE_FIELDS(Census, LOEVE_FIELD(counts), LOEVE_FIELD(first), LOEVE_FIELD(last), LOEVE_FIELD(lags),
+             LOEVE_FIELD(n_subjects), LOEVE_FIELD(longest_follow_up));
+
+// Runs work(runner) without the GIL. The runner looks for Ctrl-C a few times a second.
+template <class Work>
+auto released(int n_threads, const Work& work) {
+  using Clock = std::chrono::steady_clock;
+  const auto poll = [last = Clock::now()]() mutable {
+    if (Clock::now() - last < std::chrono::milliseconds(50)) return;
+    const py::gil_scoped_acquire gil;
+    if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+    last = Clock::now();
+  };
+  const py::gil_scoped_release release;
+  return work(Runner{n_threads, poll});
+}
+
+// (knots, degree)
+using SplineArgument = std::pair<Vector, int>;
+inline Spline to_spline(const SplineArgument& argument) { return {argument.first, argument.second}; }
+
+template <class Scalar>
+using Array = py::array_t<Scalar, py::array::c_style | py::array::forcecast>;
+
+template <class Scalar>
+auto flat_view(const Array<Scalar>& array) {
+  return Eigen::Map<const Eigen::Matrix<Scalar, Eigen::Dynamic, 1>>(array.data(), array.size());
+}
+
+// (offsets, time, value, (time origin, unit), (value origin, unit)), which keeps the arrays alive
+using CurvesArgument =
+    std::tuple<Array<std::int64_t>, Array<double>, Array<double>, std::pair<double, double>, std::pair<double, double>>;
+
+inline Curves to_curves(const CurvesArgument& argument) {
+  const auto& [offsets, time, value, time_scale, value_scale] = argument;
+  return {flat_view(offsets), flat_view(time), flat_view(value), Scale{time_scale.first, time_scale.second},
+          Scale{value_scale.first, value_scale.second}};
+}
+
+void bind_curves(py::module_& module);
+void bind_spline(py::module_& module);
+void bind_fpca(py::module_& module);
+void bind_likelihood(py::module_& module);
+
+}  // namespace loeve::bindings

@@ -1,0 +1,34 @@
+// Dense factorisations, compiled once: Eigen's templates would cost seconds in every file that used them.
+#pragma once
+
+#include "common/types.hpp"
+
+namespace loeve {
+
+struct Eigenpairs {
+  Vector values;  // descending
+  Matrix vectors;
+};
+
+// These read the lower triangle of a symmetric matrix.
+Eigenpairs symmetric_eigen(const Matrix& a);
+// a v = value * b v with v' b v = 1, for a positive definite b.
+Eigenpairs symmetric_eigen(const Matrix& a, const Matrix& b);
+
+struct InverseRoot {
+  Matrix matrix;  // L^-1, where a = L L'
+  double log_det;
+};
+
+// For an `a` that is positive definite in exact arithmetic. If rounding has spoilt that, its diagonal is raised.
+InverseRoot inverse_root(const Matrix& a);
+
+// L' L for a lower triangular L.
+Matrix lower_gram(const Matrix& lower);
+
+Vector solve_positive(const Matrix& a, const Vector& b);
+
+// Minimises x' a x / 2 - b' x within lower <= x <= upper, for a small positive definite `a`.
+Vector minimise_in_box(const Matrix& a, const Vector& b, const Vector& lower, const Vector& upper);
+
+}  // namespace loeve

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "curves/census.hpp"
+#include "spline/spline.hpp"
+
+namespace loeve::likelihood {
+
+// Cubic splines on [0, 1] in two sets of coordinates, both orthonormal in L2. The prior is diagonal in the first,
+// which starts with the constant and the line. The residual processes are diagonal in the second, the "waves".
+struct Basis {
+  Spline spline;
+  Matrix functions;  // spline coefficients of the first set
+  Vector curvature;  // their roughness
+  Matrix waves;      // the second set in terms of the first
+  Matrix shapes;     // waves x residual processes, each with unit trace
+
+  [[nodiscard]] Index size() const { return spline.size(); }
+};
+
+// An interval's roughness is weighted by the cube of its relative width; a supple basis caps that weight at 1.
+Basis make_basis(const Spline& spline, const Census& census, bool supple);
+
+}  // namespace loeve::likelihood

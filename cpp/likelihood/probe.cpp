@@ -1,0 +1,77 @@
+#include "likelihood/probe.hpp"
+
+#include <cmath>
+
+#include "common/linalg.hpp"
+#include "spline/projection.hpp"
+
+namespace loeve::likelihood {
+namespace {
+
+// Orthonormal functions in the finer splines: first the given ones, then the rest.
+Matrix complete(const Matrix& given, const Spline& finer) {
+  const Matrix gram = finer.gram();
+  const Matrix overlap = gram * given;
+  Matrix out(finer.size(), finer.size());
+  out << given, symmetric_eigen(overlap * overlap.transpose(), gram).vectors.rightCols(finer.size() - given.cols());
+  return out;
+}
+
+// Directions that the data do not see must not look like findings, so they get this share of the mean information.
+Matrix with_floor(Matrix information) {
+  information.diagonal().array() += 1e-6 * information.diagonal().array() + 1e-12 * information.diagonal().mean();
+  return information;
+}
+
+bool mean_needs_finer(const Vector& gradient, const Matrix& information, double n_rows) {
+  constexpr double kShareWorthFitting = 0.01;  // of the standardised residuals' squares
+  const double explained = gradient.dot(solve_positive(with_floor(information), gradient));
+  return explained > 2 * static_cast<double>(gradient.size()) + kShareWorthFitting * n_rows;
+}
+
+bool curves_need_finer(const Matrix& scatter, const Matrix& information, const Census& census) {
+  constexpr double kExcessWorthFitting = 0.25;
+  constexpr double kStandardErrors = 8;  // generous, since real noise has heavy tails
+  const double freedom = std::min(census.n_rows() / 2, census.n_subjects * static_cast<double>(scatter.rows()));
+  return scatter.trace() > information.trace() * (1 + kExcessWorthFitting + kStandardErrors * std::sqrt(2 / freedom));
+}
+
+// Directions in which subjects vary more than the model allows, past the Marchenko-Pastur edge of chance.
+Matrix missed_components(const Matrix& scatter, const Matrix& information, double n_subjects) {
+  constexpr double kExcessWorthFitting = 0.03;
+  const auto q = static_cast<double>(scatter.rows());
+  // Subjects seen at different times carry unequal information, which halves their effective number.
+  const double edge = std::pow(1 + std::sqrt(2 * q / n_subjects), 2) + kExcessWorthFitting;
+  // A stretch with few visits would otherwise pass for a component of its own.
+  Matrix floored = information;
+  floored.diagonal().array() += 1e-3 * information.diagonal().mean();
+  const Eigenpairs excess = symmetric_eigen(scatter, floored);
+  const Index count = (excess.values.array() > edge).count();
+  // The size that makes the model expect the variance that was seen.
+  return excess.vectors.leftCols(count) *
+         (n_subjects * (excess.values.head(count).array() - 1)).sqrt().matrix().asDiagonal();
+}
+
+}  // namespace
+
+Findings probe(const Model& model, const Basis& basis, const Spline& finer, const Data& data) {
+  const Index q = basis.size();
+  const Index fine = finer.size();
+  // With the whole covariance as one residual process, the pass's R is Cov y, and its sums are scores and information.
+  const Eigenpairs fitted = symmetric_eigen(model.covariance(basis) + model.uncertainty());
+  PassInput input{complete(embed(basis.spline, basis.functions * fitted.vectors, finer), finer), Matrix::Zero(1, fine),
+                  RowMatrix::Zero(packed_size(fine), 1), Matrix::Zero(fine, 1), Eigen::Vector2d(model.variances[0], 1)};
+  input.theta.leftCols(q) = model.theta.row(0) * fitted.vectors;
+  input.shapes.topRows(q) = fitted.values.cwiseMax(0);
+  const Sums sums = data.checked_sums(finer, input);
+  const Matrix information = unpack(sums.precision.col(0), fine);
+
+  const Index extra = fine - q;
+  return {extra > 0 && (mean_needs_finer(sums.target, information, data.census.n_rows()) ||
+                        curves_need_finer(sums.scatter.bottomRightCorner(extra, extra),
+                                          information.bottomRightCorner(extra, extra), data.census)),
+          fitted.vectors * missed_components(sums.scatter.topLeftCorner(q, q), information.topLeftCorner(q, q),
+                                             data.census.n_subjects)};
+}
+
+}  // namespace loeve::likelihood

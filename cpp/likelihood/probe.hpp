@@ -1,0 +1,16 @@
+#pragma once
+
+#include "likelihood/iterate.hpp"
+
+namespace loeve::likelihood {
+
+// What a converged model has missed, by score tests from one more pass.
+struct Findings {
+  bool needs_finer_basis;
+  Matrix missed_components;  // as columns, the most evident first
+};
+
+// `finer` must contain the basis's splines; it may be the same.
+Findings probe(const Model& model, const Basis& basis, const Spline& finer, const Data& data);
+
+}  // namespace loeve::likelihood

@@ -1,0 +1,152 @@
+#include "likelihood/update.hpp"
+
+#include <cmath>
+#include <limits>
+
+#include "common/linalg.hpp"
+
+namespace loeve::likelihood {
+namespace {
+
+constexpr double kTiny = std::numeric_limits<double>::min();
+
+// q x k, so that its entries are in the posterior's order.
+Matrix prior_precision(const Model& model, const Basis& basis) {
+  return (basis.curvature * model.roughness_penalty.transpose()).rowwise() + model.size_penalty.transpose();
+}
+
+// (map (x) I) posterior (map (x) I)'
+Matrix map_posterior(Matrix posterior, const Matrix& map, Index q) {
+  for (int side = 0; side < 2; ++side) {
+    const Index rows = posterior.rows();
+    const Matrix mapped = Eigen::Map<const Matrix>(posterior.data(), rows * q, map.cols()) * map.transpose();
+    posterior = Eigen::Map<const Matrix>(mapped.data(), rows, map.rows() * q).transpose();
+  }
+  return posterior;
+}
+
+}  // namespace
+
+ThetaFit update_theta(Model& model, const Basis& basis, const Sums& sums) {
+  const Index q = basis.size();
+  const Index k = model.theta.rows();
+  Matrix precision(k * q, k * q);
+  Matrix half(q, q);
+  for (Index a = 0; a < k; ++a)
+    for (Index b = 0; b <= a; ++b) {
+      half.noalias() = basis.waves * unpack(sums.precision.col(packed_index(a, b)), q);
+      precision.block(a * q, b * q, q, q).noalias() = half * basis.waves.transpose();
+    }
+  const Matrix prior = prior_precision(model, basis);
+  precision.diagonal() += prior.reshaped();
+  const InverseRoot root = inverse_root(precision);
+  model.posterior = lower_gram(root.matrix);
+
+  // The pass measured y from the old mean, so the mean is solved for as a correction to it.
+  const Vector old_mean = model.theta.row(0);
+  Matrix target = basis.waves * sums.target;
+  target.col(0) -= prior.col(0).cwiseProduct(old_mean);
+  Vector solution = root.matrix.transpose() * (root.matrix * target.reshaped()).eval();
+  solution.head(q) += old_mean;
+  model.theta = solution.reshaped(q, k).transpose();
+
+  const Eigen::ArrayXd flat_prior = prior.reshaped();
+  const Eigen::ArrayXd kept = flat_prior * model.posterior.diagonal().array();
+  return {(1 - kept).reshaped(q, k).colwise().sum(),
+          (flat_prior * solution.array().square() + kept - 1 - flat_prior.log()).sum() + root.log_det};
+}
+
+double update_variances(Model& model, const Sums& sums, double freedom, bool noise_only) {
+  // The expansion step chases the same variance at the same time; two full steps would overshoot together.
+  constexpr double kDamping = 0.6;
+  constexpr double kLargestFactor = 3;
+  constexpr double kLeastNoise = 1e-6;      // of the variance within subjects
+  constexpr double kLeastFreedom = 0.05;    // of the residuals' degrees of freedom
+  constexpr double kRevivalShare = 0.1;     // of those, for a process that stands at zero
+  constexpr double kCollinearRidge = 1e-3;  // processes that the data cannot tell apart share the step
+  const Vector& now = model.variances;
+
+  // As in REML, the residuals are expected to fall short by what theta has fitted.
+  const double residual_freedom = sums.expected.dot(now);
+  const Vector expected = sums.expected.cwiseMax(kTiny) * std::max(1 - freedom / residual_freedom, kLeastFreedom);
+  // Average information, rescaled to the size that Fisher's has, since far from the optimum they differ.
+  const Vector rescale = expected.cwiseQuotient(sums.seen.cwiseMax(1e-12 * expected)).cwiseSqrt();
+  Matrix information = rescale.asDiagonal() * sums.information * rescale.asDiagonal();
+  information.diagonal() = information.diagonal().cwiseMax(expected.cwiseAbs2() * (1e-12 / residual_freedom));
+  Vector gradient = sums.seen - expected;
+  // A prior density proportional to the noise's standard deviation keeps it off zero where the data say little.
+  gradient[0] += 1 / now[0];
+  information(0, 0) += 1 / (now[0] * now[0]);
+
+  Vector lower = -now;
+  Vector upper = (kLargestFactor - 1) * now + kRevivalShare * residual_freedom * expected.cwiseInverse();
+  if (noise_only) lower.setZero(), upper.setZero();
+  lower[0] = std::max(now[0] / (noise_only ? 2 : kLargestFactor), kLeastNoise * model.within_scale) - now[0];
+  upper[0] = (kLargestFactor - 1) * now[0];
+
+  const Vector scale = information.diagonal().cwiseMax(kTiny).cwiseSqrt();
+  information = scale.cwiseInverse().asDiagonal() * information * scale.cwiseInverse().asDiagonal();
+  information.diagonal().array() += kCollinearRidge;
+  const Vector step = kDamping * minimise_in_box(information, gradient.cwiseQuotient(scale), lower.cwiseProduct(scale),
+                                                 upper.cwiseProduct(scale));
+  model.variances = (now + step.cwiseQuotient(scale)).cwiseMax(0);
+  return step[0] / std::sqrt(2.0);
+}
+
+void update_penalties(Model& model, const Basis& basis, double largest_gap) {
+  constexpr double kLargestFactor = 10;
+  constexpr double kLargestPenalty = 1e8;  // over the variance within subjects
+  const Index q = basis.size();
+  const Matrix prior = prior_precision(model, basis);
+  const double least_ratio = std::pow(2 * largest_gap / EIGEN_PI, 4);
+  const auto factor = [&](double freed, double used) {
+    return std::clamp(freed / std::max(used, kTiny), 1 / kLargestFactor, kLargestFactor);
+  };
+  for (Index a = 0; a <= model.rank(); ++a) {
+    const Vector freed = (prior.col(a).cwiseInverse() - model.posterior.diagonal().segment(a * q, q)).cwiseMax(0);
+    const Vector used = model.theta.row(a).cwiseAbs2();
+    double& size = model.size_penalty[a];
+    double& roughness = model.roughness_penalty[a];
+    roughness *= factor(freed.dot(basis.curvature), used.dot(basis.curvature));
+    if (a > 0) {
+      size = std::min(size * factor(freed.sum(), used.sum()), kLargestPenalty / model.within_scale);
+      roughness = std::max(roughness, size * least_ratio);
+    }
+    roughness = std::min(roughness, kLargestPenalty / model.within_scale);
+  }
+}
+
+Matrix expansion(const Sums& sums) {
+  const Index r = sums.moments.rows() - 1;
+  const Matrix moments = sums.moments / sums.moments(0, 0);
+  const Vector centre = moments.col(0).tail(r);
+  const Eigenpairs spread = symmetric_eigen(moments.bottomRightCorner(r, r) - centre * centre.transpose());
+  Matrix map = Matrix::Identity(r + 1, r + 1);
+  map.row(0).tail(r) = centre;
+  // The symmetric root, because any other would also rotate the components.
+  map.bottomRightCorner(r, r) =
+      spread.vectors * spread.values.cwiseMax(0).cwiseSqrt().asDiagonal() * spread.vectors.transpose();
+  return map;
+}
+
+Matrix rotate(Model& model, const Matrix& expansion, const std::vector<Index>& kept) {
+  constexpr double kNegligibleSize = 1e-4;  // of the first component, or of ten times the noise and residual processes
+  const auto r = static_cast<Index>(kept.size()) - 1;
+  const Matrix selection = Matrix::Identity(expansion.rows(), expansion.rows())(kept, Eigen::placeholders::all);
+  const Matrix components = selection.bottomRows(r) * expansion * model.theta;
+  const Eigenpairs sizes = symmetric_eigen(components * components.transpose());
+  const double least = kNegligibleSize * std::min(sizes.values[0], 10 * model.variances.sum());
+  const Index rank = std::max<Index>(1, (sizes.values.array() > least).count());
+
+  Matrix turn(rank + 1, selection.cols());
+  turn << selection.row(0), sizes.vectors.leftCols(rank).transpose() * selection.bottomRows(r);
+  const Matrix map = turn * expansion;
+  model.theta = map * model.theta;
+  model.posterior = map_posterior(std::move(model.posterior), map, model.theta.cols());
+  // A mixed component's prior variance is the same mixture of its parts'.
+  for (Vector* penalty : {&model.size_penalty, &model.roughness_penalty})
+    *penalty = (turn.cwiseAbs2() * penalty->cwiseInverse()).cwiseInverse().eval();
+  return turn;
+}
+
+}  // namespace loeve::likelihood

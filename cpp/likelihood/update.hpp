@@ -1,0 +1,32 @@
+// The steps of one variational EM iteration. Each reads the sums of the same pass.
+#pragma once
+
+#include <vector>
+
+#include "likelihood/model.hpp"
+
+namespace loeve::likelihood {
+
+struct ThetaFit {
+  Vector freedom;     // effective degrees of freedom of each row of theta
+  double divergence;  // twice the Kullback-Leibler divergence of its posterior from its prior
+};
+
+// The joint Gaussian posterior of the mean and the components.
+ThetaFit update_theta(Model& model, const Basis& basis, const Sums& sums);
+
+// A damped scoring step for the noise and, unless `noise_only`, the residual processes. `freedom` is what theta has
+// used up. Returns the noise's step in units of its standard error.
+double update_variances(Model& model, const Sums& sums, double freedom, bool noise_only);
+
+// Fellner-Schall steps. The gap between times bounds the roughness, or components would sag between visits.
+void update_penalties(Model& model, const Basis& basis, double largest_gap);
+
+// Parameter expansion: the map of theta's rows that centres and whitens the scores.
+Matrix expansion(const Sums& sums);
+
+// Applies `expansion`, keeps the listed rows, makes the components orthogonal and drops those of no size.
+// Returns the orthogonal part of that map, which brings earlier values of theta into line.
+Matrix rotate(Model& model, const Matrix& expansion, const std::vector<Index>& kept);
+
+}  // namespace loeve::likelihood

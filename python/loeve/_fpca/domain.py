@@ -1,0 +1,74 @@
+"""The stretch of time that a fit covers, and the way between the user's times and [0, 1]."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._checks import Floats
+from .._curves.curves import Curves, Rows
+from .._curves.times import MICROSECOND, TimeAxis
+
+# A time this far outside the domain, as a share of its length, is an end that was rounded, perhaps to float32.
+_ROUNDING = 2e-7
+
+
+@dataclass(frozen=True)
+class Domain:
+    axis: TimeAxis
+    start: float
+    end: float
+
+    def __post_init__(self) -> None:
+        if not 0 < self.length < np.inf:
+            raise ValueError(f"domain must run from an earlier time to a later one, not {self}.")
+
+    @staticmethod
+    def given(ends: Any, axis: TimeAxis) -> "Domain":
+        times = axis.read(ends, "domain")
+        if len(times) != 2:
+            raise ValueError(f"domain must be a pair of times, (start, end), not {len(times)} of them.")
+        return Domain(axis, float(times[0]), float(times[1]))
+
+    def __str__(self) -> str:
+        return f"{self.axis.show(self.start)} to {self.axis.show(self.end)}"
+
+    @property
+    def length(self) -> float:
+        return self.end - self.start
+
+    @property
+    def ends(self) -> tuple[Any, Any]:
+        start, end = self.axis.restore(np.array([self.start, self.end]))
+        return (float(start), float(end)) if self.axis.kind == "number" else (start, end)
+
+    def outside(self, times: Floats) -> NDArray[np.bool_]:
+        slack = max(_ROUNDING * self.length, 0 if self.axis.kind == "number" else MICROSECOND)
+        return (times < self.start - slack) | (times > self.end + slack)
+
+    def to_unit(self, times: Floats) -> Floats:
+        return np.clip((times - self.start) / self.length, 0, 1)
+
+    def read(self, times: Any, label: str = "t") -> Floats:
+        """Return the user's times on the axis. They must be in the domain."""
+        values = self.axis.read(times, label)
+        outside = self.outside(values)
+        if outside.any():
+            raise ValueError(
+                f"{label} = {self.axis.show(values[outside.argmax()])} is outside the fitted domain, {self}. "
+                "Ask for times within it, or refit with a wider domain=."
+            )
+        return values
+
+    def seen_from(self, curves: Curves) -> "Domain":
+        """Return this domain on the curves' axis, whose dates may count from another day."""
+        if not curves.n_observations:
+            return self
+        self.axis.check_same_kind(curves._axis, "The curves' times")
+        shift = self.axis.origin - curves._axis.origin
+        return Domain(curves._axis, self.start + shift, self.end + shift)
+
+    def argument(self, rows: Rows, centre: float = 0, scale: float = 1) -> tuple[Any, ...]:
+        """Return rows as the core takes them: with their times on [0, 1], and their values standardised."""
+        return rows.offsets, rows.time, rows.value, (self.start, self.length), (centre, scale)

@@ -1,0 +1,78 @@
+"""The parts in which every FPCA estimator ends."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from .._checks import Floats
+from .._results import Frozen
+from .._spline import Splines
+
+# Eigenvalues below this share of the largest are rounding.
+_NUMERICAL_ZERO = 1e-14
+# Prediction assumes at least this much noise, as a share of the curves' variance, so that it can always be solved.
+_LEAST_NOISE = 1e-14
+# An eigenfunction of unit norm whose integral is smaller than this has no sign to speak of.
+_NO_INTEGRAL = 1e-6
+
+
+@dataclass(frozen=True, eq=False)
+class Model(Frozen):
+    """A Gaussian process with white noise, for times on [0, 1]. It knows nothing of how it was estimated."""
+
+    mean_splines: Splines
+    mean: Floats
+    splines: Splines
+    eigenvalues: Floats  # descending; the last may be negative
+    eigenfunctions: Floats  # coefficients, as columns
+    uncertainty: Floats  # a covariance of coefficients, which prediction adds because the fit is not exact
+    noise_variance: float
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        q, arrays = self.splines.size, (self.mean, self.eigenvalues, self.eigenfunctions, self.uncertainty)
+        r = self.eigenvalues.size
+        if [array.shape for array in arrays] != [(self.mean_splines.size,), (r,), (q, r), (q, q)]:
+            raise ValueError("the model's parts have shapes that do not agree")
+        if not all(np.isfinite(part).all() for part in (*arrays, self.noise_variance)):
+            raise ValueError("the model's parts are not finite")
+
+    def finished(self, centre: float, scale: float) -> "Model":
+        """Return the model in the user's units, without null eigenpairs and with each eigenfunction's sign fixed."""
+        kept = np.abs(self.eigenvalues) > _NUMERICAL_ZERO * np.abs(self.eigenvalues).max()
+        functions = self.eigenfunctions[:, kept]
+        integrals = self.splines.integrals @ functions
+        first_sizeable = (np.abs(functions) > 0.3 * np.abs(functions).max(axis=0)).argmax(axis=0)
+        tie_break = functions[first_sizeable, np.arange(functions.shape[1])]
+        return replace(
+            self,
+            mean=centre + scale * self.mean,
+            eigenvalues=scale**2 * self.eigenvalues[kept],
+            eigenfunctions=functions * np.sign(np.where(np.abs(integrals) > _NO_INTEGRAL, integrals, tie_break)),
+            uncertainty=scale**2 * self.uncertainty,
+            noise_variance=scale**2 * self.noise_variance,
+        )
+
+    @property
+    def rank(self) -> int:
+        return int(np.count_nonzero(self.eigenvalues > 0))
+
+    @cached_property
+    def prediction_factor(self) -> Floats:
+        """A square root of the coefficients' covariance, with the fit's own uncertainty."""
+        root = self.eigenfunctions[:, : self.rank] * np.sqrt(self.eigenvalues[: self.rank])
+        values, functions = self.splines.eigenpairs(root @ root.T + self.uncertainty)
+        kept = values > _NUMERICAL_ZERO * values[0]
+        return np.ascontiguousarray(functions[:, kept] * np.sqrt(values[kept]))
+
+    @property
+    def argument(self) -> tuple[Any, ...]:
+        noise = max(self.noise_variance, _LEAST_NOISE * float(np.sum(self.prediction_factor**2)))
+        return self.mean_splines.argument, self.mean, self.splines.argument, self.prediction_factor, noise
+
+    def score_targets(self, n_components: int) -> Floats:
+        """Return the map from the factor's standard normals to the leading scores."""
+        leading = self.splines.to_orthonormal(self.eigenfunctions[:, :n_components])
+        return leading.T @ self.splines.to_orthonormal(self.prediction_factor)

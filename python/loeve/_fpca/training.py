@@ -1,0 +1,120 @@
+"""What every FPCA estimator does before and after its own mathematics."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from .._checks import Floats, share, thread_count, warn, whole_number
+from .._curves.curves import Curves, Grid, as_curves
+from .._results import Columns
+from .domain import Domain
+from .model import Model
+from .result import FPCA
+
+# Squares of values must neither overflow nor vanish.
+_LARGEST_VALUE, _SMALLEST_SPREAD = 1e120, 1e-120
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """An estimator's answer, on the standardised scale."""
+
+    method: str
+    model: Model
+    tuning: Columns = field(default_factory=dict)
+    converged: bool = True
+    n_iterations: int = 0
+    notes: tuple[str, ...] = ()
+
+
+class Training:
+    """Checked curves and options."""
+
+    def __init__(
+        self, curves: Curves, n_components: int | None, variance_explained: float, domain: Any, n_threads: int | None
+    ) -> None:
+        self.curves = as_curves(curves)
+        self.n_components = None if n_components is None else whole_number(n_components, "n_components")
+        self.variance_explained = share(variance_explained, "variance_explained", may_be_one=True)
+        self.n_threads = thread_count(n_threads)
+        if not curves.n_observations:
+            raise ValueError("There are no rows with both a time and a value. FPCA needs several subjects' visits.")
+
+        times, first, last = _follow_up(curves)
+        self.n_subjects = len(first)
+        if self.n_subjects < 2:
+            raise ValueError("Only one subject has data. FPCA needs at least two, and is reliable from about ten.")
+        if (first == last).all():
+            raise ValueError(
+                "No subject was seen at two different times, so nothing shows how a curve moves. "
+                f"Check that {curves._names.id!r} names the subject, and not the row."
+            )
+        self.domain = Domain(curves._axis, float(first.min()), float(last.max()))
+        if domain is not None:
+            seen, self.domain = self.domain, Domain.given(domain, curves._axis)
+            if self.domain.outside(times).any():
+                raise ValueError(
+                    f"The data run from {seen}, which is outside the domain, {self.domain}. "
+                    "Widen it, or fit curves.between(start, end)."
+                )
+
+        # The mid-range and half-range are exact, so the order of subjects cannot move them.
+        values = curves._stored.values if isinstance(curves._stored, Grid) else curves._stored.value
+        low, high = float(np.fmin.reduce(values, axis=None)), float(np.fmax.reduce(values, axis=None))
+        if low == high:
+            raise ValueError(f"Every value is {low:g}. There is no variation to analyse.")
+        if max(-low, high) > _LARGEST_VALUE or high - low < _SMALLEST_SPREAD:
+            raise ValueError(f"The values run from {low:g} to {high:g}, too extreme to square. Change their unit.")
+
+    @cached_property
+    def standardisation(self) -> tuple[float, float]:
+        values = self.curves._rows.value
+        return float(values.mean()), float(values.std())
+
+    @property
+    def argument(self) -> tuple[Any, ...]:
+        return self.domain.argument(self.curves._rows, *self.standardisation)
+
+    def result(self, estimate: Estimate) -> FPCA:
+        model, n_components = estimate.model, self.n_components
+        if not model.rank:
+            raise ValueError("The estimated covariance is zero: the subjects do not differ by more than noise.")
+        if n_components is None:
+            cumulative = np.cumsum(model.eigenvalues[: model.rank])
+            n_components = int(np.searchsorted(cumulative, self.variance_explained * cumulative[-1])) + 1
+        if not estimate.converged:
+            warn(f"The fit did not converge in {estimate.n_iterations} iterations, and may be inexact.", RuntimeWarning)
+        return FPCA(
+            estimate.method,
+            n_components,
+            estimate.converged,
+            estimate.n_iterations,
+            estimate.tuning,
+            estimate.notes + _notes(model),
+            self.n_subjects,
+            self.curves.n_observations,
+            self.curves.n_dropped,
+            model,
+            self.domain,
+            self.curves._names,
+        )
+
+
+def _follow_up(curves: Curves) -> tuple[Floats, Floats, Floats]:
+    """Return the two extreme times, and the first and last time of each subject that has data."""
+    stored = curves._stored
+    if isinstance(stored, Grid):
+        unobserved = stored.unobserved
+        seen = ~unobserved.all(axis=1)
+        first = stored.time[unobserved.argmin(axis=1)[seen]]
+        last = stored.time[::-1][unobserved[:, ::-1].argmin(axis=1)[seen]]
+    else:
+        seen = np.diff(stored.offsets) > 0
+        first, last = stored.time[stored.offsets[:-1][seen]], stored.time[stored.offsets[1:][seen] - 1]
+    return np.array([first.min(), last.max()]), first, last
+
+
+def _notes(model: Model) -> tuple[str, ...]:
+    return ()

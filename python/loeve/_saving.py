@@ -1,0 +1,124 @@
+"""Every fit as one plain dict of arrays, numbers and text, and that dict as a file."""
+
+import dataclasses
+import json
+import os
+import secrets
+import types
+import typing
+import zipfile
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+
+FORMAT_VERSION = 1
+_HEADER = "loeve.json"
+
+
+class Saveable:
+    """A base for dataclasses that `load` can bring back. Subclasses give the name that files know them by."""
+
+    _kinds: ClassVar[dict[str, type]] = {}
+    _kind: ClassVar[str]
+
+    def __init_subclass__(cls, *, kind: str) -> None:
+        cls._kind = kind
+        Saveable._kinds[kind] = cls
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write this to a file that `loeve.load` reads. An old file is replaced only once the new one is whole."""
+        arrays: dict[str, Any] = {}
+
+        def set_aside(array: Any) -> dict[str, str]:
+            arrays[name := f"array{len(arrays)}"] = array
+            return {"array": name}
+
+        header = json.dumps(to_plain(self), default=set_aside)
+        target = Path(path).resolve()
+        draft = target.with_name(f".loeve-{secrets.token_hex(8)}.tmp")
+        try:
+            with draft.open("xb") as file:
+                arrays[_HEADER] = np.frombuffer(header.encode(), np.uint8)
+                np.savez(file, **arrays)
+                file.flush()
+                os.fsync(file.fileno())
+            if target.exists():
+                draft.chmod(target.stat().st_mode)
+            draft.replace(target)
+        except OSError as error:
+            raise OSError(error.errno, error.strerror, os.fspath(path)) from None
+        finally:
+            draft.unlink(missing_ok=True)
+
+
+def to_plain(saveable: Saveable) -> dict[str, Any]:
+    return {"version": FORMAT_VERSION, "kind": saveable._kind, "fields": _flatten(saveable)}
+
+
+def from_plain(plain: dict[str, Any]) -> Any:
+    return _rebuild(plain["fields"], Saveable._kinds[plain["kind"]])
+
+
+def _flatten(value: Any) -> Any:
+    if dataclasses.is_dataclass(value):
+        return {field.name: _flatten(getattr(value, field.name)) for field in dataclasses.fields(value)}
+    if isinstance(value, tuple):
+        return [_flatten(item) for item in value]
+    if isinstance(value, dict):
+        return {name: _flatten(item) for name, item in value.items()}
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def _rebuild(value: Any, hint: Any) -> Any:
+    """Build a value of the hinted type, or raise if the plain value is not one."""
+    origin, arguments = typing.get_origin(hint) or hint, typing.get_args(hint)
+    if origin in (types.UnionType, typing.Union):  # only `X | None` is saved
+        return None if value is None else _rebuild(value, arguments[0])
+    if dataclasses.is_dataclass(origin):
+        hints = typing.get_type_hints(origin)
+        return hint(**{name: _rebuild(item, hints[name]) for name, item in value.items()})
+    if origin is tuple:
+        return tuple(_rebuild(item, arguments[0]) for item in value)
+    if origin is dict:
+        return {name: _rebuild(item, arguments[1]) for name, item in value.items()}
+    if origin is float and isinstance(value, int):
+        return float(value)
+    if not isinstance(value, origin) or (origin is np.ndarray and value.dtype.kind not in "biuf"):
+        raise TypeError(f"found {type(value).__name__} in place of {origin.__name__}")
+    return value
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """Read a fit that its ``save`` method wrote, in this release or an earlier one. No code in the file runs.
+
+    Raises
+    ------
+    ValueError
+        If the file is not loeve's, is damaged, or was written by a newer release.
+    """
+    name = repr(os.fspath(path))
+    with open(path, "rb") as file:
+        is_archive = b"PK\x03\x04".startswith(file.read(4))
+        file.seek(0)
+        try:
+            plain = _read(file) if is_archive else None
+            if plain and plain["version"] <= FORMAT_VERSION and plain["kind"] in Saveable._kinds:
+                return from_plain(plain)
+        # What a damaged archive raises is not documented, and varies with where the damage is.
+        except Exception as error:
+            raise ValueError(f"{name} is cut short or damaged ({error}). Copy it again, or refit.") from error
+    if plain is None:
+        raise ValueError(f"{name} was not saved by loeve.")
+    raise ValueError(f"{name} was saved by a newer loeve (format {plain['version']}). Upgrade loeve to read it.")
+
+
+def _read(file: typing.BinaryIO) -> dict[str, Any] | None:
+    with np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
+        # We never compress, and a compressed member could expand without limit.
+        if _HEADER not in archive or any(item.compress_type != zipfile.ZIP_STORED for item in archive.zip.infolist()):
+            return None
+        return json.loads(
+            archive[_HEADER].tobytes(),
+            object_hook=lambda entry: archive[entry["array"]] if list(entry) == ["array"] else entry,
+        )

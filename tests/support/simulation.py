@@ -1,0 +1,60 @@
+"""Wong and Zhang's simulation model, for the tests and the benchmarks."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+CELLS = [(rank, n, m) for rank in (2, 4, 10) for n in (50, 100, 200) for m in (10, 20)]
+GRID = (np.arange(100) + 0.5) / 100
+
+
+def true_mean(t):
+    return 3 * np.sin(3 * np.pi * (t + 0.5)) + 2 * t**3
+
+
+def true_eigenvalues(rank):
+    return 1 / np.arange(2, rank + 2) ** 2
+
+
+def true_eigenfunctions(t, rank):
+    k = np.arange(rank)
+    return np.sqrt(2) * np.cos(2 * np.pi * (k // 2 + 1) * np.asarray(t)[..., None] - np.pi / 2 * (k % 2))
+
+
+@dataclass
+class Sample:
+    id: np.ndarray
+    time: np.ndarray
+    value: np.ndarray
+    scores: np.ndarray
+
+    @property
+    def columns(self):
+        return self.id, self.time, self.value
+
+    def curves_at(self, t):
+        return true_mean(t) + self.scores @ true_eigenfunctions(t, self.scores.shape[1]).T
+
+    def covariance_error(self, on_grid):
+        """The integrated squared error of an estimate on GRID x GRID."""
+        rank = self.scores.shape[1]
+        functions = true_eigenfunctions(GRID, rank)
+        return np.mean((on_grid - functions * true_eigenvalues(rank) @ functions.T) ** 2)
+
+    def oracle_error(self):
+        """The error of the sample covariance of the whole noise-free curves."""
+        return self.covariance_error(np.cov(self.curves_at(GRID).T))
+
+
+def simulate(rank=4, n=200, m=10, noise_variance=0.01, seed=0):
+    """n subjects with m visits each at uniform times; m = (low, high) draws each subject's number."""
+    rng = np.random.default_rng(seed)
+    counts = np.full(n, m) if np.isscalar(m) else rng.integers(m[0], m[1] + 1, n)
+    ids = np.repeat(np.arange(n), counts)
+    time = rng.uniform(size=len(ids))
+    scores = rng.normal(size=(n, rank)) * np.sqrt(true_eigenvalues(rank))
+    value = true_mean(time) + np.sqrt(noise_variance) * rng.normal(size=len(ids))
+    for start in range(0, len(ids), 2**16):
+        rows = slice(start, start + 2**16)
+        value[rows] += np.sum(true_eigenfunctions(time[rows], rank) * scores[ids[rows]], axis=1)
+    return Sample(ids, time, value, scores)
