@@ -20,6 +20,7 @@ struct LaneView {
 
   Lanes& operator()(Index i, Index j) const { return data[i * row_stride + j * col_stride]; }
   [[nodiscard]] LaneView transposed() const { return {data, cols, rows, col_stride, row_stride}; }
+  [[nodiscard]] LaneView top(Index count) const { return {data, count, cols, row_stride, col_stride}; }
   [[nodiscard]] LaneView columns(Index first, Index count) const {
     return {data + first * col_stride, rows, count, row_stride, col_stride};
   }
@@ -29,7 +30,7 @@ struct LaneView {
 class LaneBuffer {
  public:
   LaneView shaped(Index rows, Index cols) {
-    if (static_cast<Index>(storage_.size()) < rows * cols) storage_.resize(rows * cols, Lanes::Zero());
+    if (static_cast<Index>(storage_.size()) <= rows * cols) storage_.resize(rows * cols + 1, Lanes::Zero());
     return {storage_.data(), rows, cols, cols, 1};
   }
 
@@ -43,48 +44,64 @@ enum class Part : std::uint8_t {
   kLowerLeft,    // the left factor is lower triangular, with its zeros stored
 };
 
-// Calls store(i, j, (a b')(i, j)), keeping a tile of sums in registers.
+namespace detail {
+
+template <int kRows, int kCols, bool kDiagonal, class Store>
+EIGEN_ALWAYS_INLINE void product_tile(LaneView a, LaneView b, Index i0, Index j0, Index inner, const Store& store) {
+  const Lanes* left = a.data + i0 * a.row_stride;
+  const Lanes* right = b.data + j0 * b.row_stride;
+  std::array<std::array<Lanes, kCols>, kRows> sum;
+  for (auto& row : sum)
+    for (auto& entry : row) entry.setZero();
+  for (Index t = 0; t < inner; ++t, left += a.col_stride, right += b.col_stride)
+    for (int i = 0; i < kRows; ++i)
+      for (int j = 0; j < (kDiagonal ? i + 1 : kCols); ++j)
+        sum[i][j] += left[i * a.row_stride] * right[j * b.row_stride];
+#pragma GCC unroll 4
+  for (int i = 0; i < kRows; ++i)
+#pragma GCC unroll 4
+    for (int j = 0; j < (kDiagonal ? i + 1 : kCols); ++j) store(i0 + i, j0 + j, sum[i][j]);
+}
+
+template <int kRows, Part kPart, class Store>
+EIGEN_ALWAYS_INLINE void product_strip(LaneView a, LaneView b, Index i0, const Store& store) {
+  constexpr int kCols = kRows == 1 ? 6 : 3;
+  const Index inner = kPart == Part::kLowerLeft ? i0 + kRows : a.cols;
+  const Index end = kPart == Part::kLowerResult ? i0 : b.rows;
+  Index j0 = 0;
+  for (; j0 + kCols <= end; j0 += kCols) product_tile<kRows, kCols, false>(a, b, i0, j0, inner, store);
+  for (; j0 < end; ++j0) product_tile<kRows, 1, false>(a, b, i0, j0, inner, store);
+  if constexpr (kPart == Part::kLowerResult) product_tile<kRows, kRows, true>(a, b, i0, i0, inner, store);
+}
+
+}  // namespace detail
+
+// Calls store(i, j, (a b')(i, j)), keeping a tile of sums in registers. Everything is taken by value: a SIMD store
+// may alias anything, so whatever sits behind a reference would be read again after each one.
 template <Part kPart = Part::kWhole, class Store>
-void row_products(const LaneView& a, const LaneView& b, const Store& store) {
-  constexpr int kTile = 3;
-  for (Index i0 = 0; i0 < a.rows; i0 += kTile) {
-    const Index inner = kPart == Part::kLowerLeft ? std::min(i0 + kTile, a.cols) : a.cols;
-    for (Index j0 = 0; j0 < (kPart == Part::kLowerResult ? i0 + 1 : b.rows); j0 += kTile) {
-      std::array<const Lanes*, kTile> left{};
-      std::array<const Lanes*, kTile> right{};
-      std::array<std::array<Lanes, kTile>, kTile> sum;
-      for (int i = 0; i < kTile; ++i) {
-        left[i] = a.data + std::min(i0 + i, a.rows - 1) * a.row_stride;
-        right[i] = b.data + std::min(j0 + i, b.rows - 1) * b.row_stride;
-        for (int j = 0; j < kTile; ++j) sum[i][j].setZero();
-      }
-      for (Index t = 0; t < inner; ++t)
-        for (int i = 0; i < kTile; ++i)
-          for (int j = 0; j < kTile; ++j) sum[i][j] += left[i][t * a.col_stride] * right[j][t * b.col_stride];
-      for (int i = 0; i < kTile; ++i)
-        for (int j = 0; j < kTile; ++j)
-          if (i0 + i < a.rows && j0 + j < (kPart == Part::kLowerResult ? i0 + i + 1 : b.rows))
-            store(i0 + i, j0 + j, sum[i][j]);
-    }
-  }
+EIGEN_DONT_INLINE void row_products(LaneView a, LaneView b, Store store) {
+  Index i0 = 0;
+  for (; i0 + 3 <= a.rows; i0 += 3) detail::product_strip<3, kPart>(a, b, i0, store);
+  for (; i0 < a.rows; ++i0) detail::product_strip<1, kPart>(a, b, i0, store);
 }
 
 // out = a b'
 template <Part kPart = Part::kWhole>
-void multiply_rows(const LaneView& a, const LaneView& b, const LaneView& out) {
-  row_products<kPart>(a, b, [&](Index i, Index j, const Lanes& value) { out(i, j) = value; });
+void multiply_rows(LaneView a, LaneView b, LaneView out) {
+  row_products<kPart>(a, b, [out](Index i, Index j, const Lanes& value) { out(i, j) = value; });
+}
+
+// out(i, 0) -= the squared norm of row i of a b'
+inline void subtract_squared_products(LaneView a, LaneView b, LaneView out) {
+  row_products(a, b, [out](Index i, Index, const Lanes& value) { out(i, 0) -= value.square(); });
 }
 
 // out = a x, for single columns x and out
-inline void multiply_column(const LaneView& a, const LaneView& x, const LaneView& out) {
-  for (Index i = 0; i < a.rows; ++i) {
-    Lanes sum = Lanes::Zero();
-    for (Index t = 0; t < a.cols; ++t) sum += a(i, t) * x(t, 0);
-    out(i, 0) = sum;
-  }
+inline void multiply_column(LaneView a, LaneView x, LaneView out) {
+  multiply_rows(x.transposed(), a, out.transposed());
 }
 
-inline Lanes squared_norm(const LaneView& a) {
+inline Lanes squared_norm(LaneView a) {
   Lanes total = Lanes::Zero();
   for (Index i = 0; i < a.rows; ++i) {
     Lanes row = Lanes::Zero();
@@ -96,7 +113,7 @@ inline Lanes squared_norm(const LaneView& a) {
 
 // Replaces the lower triangle of a = L L' by the whole of L^-1, and returns log det a.
 // No pivot is smaller than `floor` in exact arithmetic, so rounding is not allowed to make one so.
-inline Lanes invert_cholesky(const LaneView& a, double floor) {
+inline Lanes invert_cholesky(LaneView a, double floor) {
   constexpr Index kPivotsPerLog = 8;  // few enough that their product cannot overflow
   const Index n = a.rows;
   Lanes log_det = Lanes::Zero();

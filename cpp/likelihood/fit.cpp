@@ -16,6 +16,8 @@ constexpr Index kMostCoefficients = 1500;
 constexpr double kLeastGain = 1;
 // A stretch without data that is longer than this gets bands that are too narrow unless the basis is supple.
 constexpr double kWideGap = 0.1;
+// With fewer subjects than this, one or two wild ones would pass for a missed component.
+constexpr double kSubjectsPerSpline = 20;
 
 class Search {
  public:
@@ -82,7 +84,9 @@ class Search {
 
   bool grow(Candidate& best, const Matrix& missed) {
     const Index added = std::min(missed.cols(), most_rank(best.basis) - best.model.rank());
-    if (added <= 0) return false;
+    const bool trusted = best.model.rank() >= kFirstRank ||
+                         data_.census.n_subjects >= kSubjectsPerSpline * static_cast<double>(best.basis.size());
+    if (added <= 0 || !trusted) return false;
     Model larger = best.model;
     larger.add_components(missed.leftCols(added));
     return keep_if_better(best, converge(best.basis, std::move(larger), trials_[best.trial].supple));

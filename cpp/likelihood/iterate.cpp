@@ -14,6 +14,11 @@ constexpr int kSettlingIterations = 2;
 // A component's worth is noisy until the covariance changes by less than this.
 constexpr double kCalmEnoughToPrune = 0.03;
 
+// Rotating the components does not respect their priors, so on awkward data the iteration can circle or drift
+// downhill. It has done what it can once the evidence has not risen by kLeastRise for this many iterations.
+constexpr int kPatience = 15;
+constexpr double kLeastRise = 0.05;
+
 // Far below the sampling error, which shrinks with the root of the number of subjects.
 double tolerance(const Census& census) { return 1e-3 * std::min(1.0, std::sqrt(1000 / census.n_subjects)); }
 
@@ -81,12 +86,23 @@ Outcome iterate(Model& model, const Basis& basis, const Data& data) {
   double change = 1;
   double divergence = 0;
   double evidence = 0;
+  Model best;
+  Outcome best_outcome{};
   for (int iteration = 1;; ++iteration) {
     const Sums sums = data.checked_sums(basis.spline, model.pass_input(basis));
     const double last_evidence = std::exchange(evidence, -(sums.deviance + divergence) / 2);
     const Matrix from = model.theta;
     const double last_noise = model.variances[0];
     const bool settled = iteration > kSettlingIterations + 1;
+
+    if (settled && (best_outcome.n_iterations == 0 || evidence > best_outcome.evidence + kLeastRise)) {
+      best = model;
+      best_outcome = {evidence, iteration, true};
+    }
+    if (settled && iteration >= best_outcome.n_iterations + kPatience) {
+      model = std::move(best);
+      return {best_outcome.evidence, iteration, true};
+    }
 
     const ThetaFit fit = update_theta(model, basis, sums);
     divergence = fit.divergence;

@@ -4,10 +4,15 @@ from typing import Any
 
 from .._curves.curves import Curves
 from .._progress import Progress
-from .dense import dense_grid, fit_dense
-from .likelihood import fit_likelihood
+from .dense import fit_dense
+from .grid import GridMoments, dense_grid
+from .likelihood import GridSums, LocalSums, fit_likelihood
+from .model import Model
 from .result import FPCA
-from .training import Training
+from .training import Estimate, Training
+
+# Filled cells carry no noise, so only a grid this complete may stand in for its rows.
+_NEARLY_COMPLETE = 0.995
 
 
 def fpca(
@@ -23,8 +28,8 @@ def fpca(
 
     The model is ``y_ij = mu(t_ij) + X_i(t_ij) + noise``, with ``X_i`` a Gaussian process: a few smooth components
     plus a small stationary remainder. Its rank, smoothness and basis are chosen by a variational bound on the
-    marginal likelihood. Curves that share a grid of 50 times or more, with at least 90% of its cells observed, are
-    fitted through their sample covariance instead.
+    marginal likelihood. Curves that share a grid of 50 times or more, with each subject and each time 80%
+    complete, are fitted through their sample covariance instead.
 
     Parameters
     ----------
@@ -53,5 +58,23 @@ def fpca(
     """
     training = Training(curves, n_components, variance_explained, domain, n_threads)
     with Progress("fpca", progress) as bar:
-        grid = dense_grid(training)
-        return training.result(fit_likelihood(training, bar) if grid is None else fit_dense(grid, training, bar))
+        return training.result(_estimate(training, bar))
+
+
+def _estimate(training: Training, progress: Progress) -> Estimate:
+    grid = dense_grid(training)
+    if grid is not None:
+        estimate, moments = fit_dense(grid, training.domain.to_unit(grid.time), progress)
+        if not _gains_from_smoothing(estimate.model, moments):
+            return estimate
+        if training.curves.n_observations >= _NEARLY_COMPLETE * grid.values.size:
+            sums = GridSums(moments, training.n_threads)
+            return fit_likelihood(sums, sums.centre, sums.scale, progress)
+    return fit_likelihood(LocalSums(training.argument, training.n_threads), *training.standardisation, progress)
+
+
+def _gains_from_smoothing(model: Model, moments: GridMoments) -> bool:
+    """Whether the likelihood would beat the plain covariance: for smooth curves that are noisy, or few and not exact."""
+    n_splines, n_times = model.splines.size, len(moments.u)
+    noise_share = model.noise_variance * n_times / moments.trace
+    return n_splines <= 50 and (noise_share * n_splines / n_times > 0.05 or (moments.n < 100 and noise_share > 1e-3))

@@ -78,7 +78,9 @@ class Prediction(Frozen):
         return data_frame(self.to_dict())
 
     def __repr__(self) -> str:
-        size = f"{len(self.ids)} subjects x {len(self.time)} times" if self.value.ndim == 2 else f"{len(self.ids)} pairs"
+        size = (
+            f"{len(self.ids)} subjects x {len(self.time)} times" if self.value.ndim == 2 else f"{len(self.ids)} pairs"
+        )
         return f"Prediction({size}, {100 * self.level:g}% bands)"
 
 

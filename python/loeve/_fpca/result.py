@@ -139,7 +139,9 @@ class FPCA(Frozen, Saveable, kind="fpca"):
         check_output_size(len(as_curves(curves)), len(times), remedy=_FEWER)
         check_output_size(len(times), model.splines.size, remedy=_FEWER)
         u, visits, threads = self._domain.to_unit(times), self._visits(curves), thread_count(n_threads)
-        moments = engine.condition(visits, model.argument, model.splines.values(u, model.prediction_factor), False, threads)
+        moments = engine.condition(
+            visits, model.argument, model.splines.values(u, model.prediction_factor), False, threads
+        )
         value, variance = moments["mean"], moments["spread"]
         if n_components is not None:
             k = self._count(n_components)

@@ -42,7 +42,7 @@ class Training:
         if not curves.n_observations:
             raise ValueError("There are no rows with both a time and a value. FPCA needs several subjects' visits.")
 
-        times, first, last = _follow_up(curves)
+        first, last = _follow_up(curves)
         self.n_subjects = len(first)
         if self.n_subjects < 2:
             raise ValueError("Only one subject has data. FPCA needs at least two, and is reliable from about ten.")
@@ -54,13 +54,12 @@ class Training:
         self.domain = Domain(curves._axis, float(first.min()), float(last.max()))
         if domain is not None:
             seen, self.domain = self.domain, Domain.given(domain, curves._axis)
-            if self.domain.outside(times).any():
+            if self.domain.outside(np.array([seen.start, seen.end])).any():
                 raise ValueError(
                     f"The data run from {seen}, which is outside the domain, {self.domain}. "
                     "Widen it, or fit curves.between(start, end)."
                 )
 
-        # The mid-range and half-range are exact, so the order of subjects cannot move them.
         values = curves._stored.values if isinstance(curves._stored, Grid) else curves._stored.value
         low, high = float(np.fmin.reduce(values, axis=None)), float(np.fmax.reduce(values, axis=None))
         if low == high:
@@ -92,7 +91,7 @@ class Training:
             estimate.converged,
             estimate.n_iterations,
             estimate.tuning,
-            estimate.notes + _notes(model),
+            estimate.notes,
             self.n_subjects,
             self.curves.n_observations,
             self.curves.n_dropped,
@@ -102,8 +101,8 @@ class Training:
         )
 
 
-def _follow_up(curves: Curves) -> tuple[Floats, Floats, Floats]:
-    """Return the two extreme times, and the first and last time of each subject that has data."""
+def _follow_up(curves: Curves) -> tuple[Floats, Floats]:
+    """Return the first and last time of each subject that has data."""
     stored = curves._stored
     if isinstance(stored, Grid):
         unobserved = stored.unobserved
@@ -113,8 +112,4 @@ def _follow_up(curves: Curves) -> tuple[Floats, Floats, Floats]:
     else:
         seen = np.diff(stored.offsets) > 0
         first, last = stored.time[stored.offsets[:-1][seen]], stored.time[stored.offsets[1:][seen] - 1]
-    return np.array([first.min(), last.max()]), first, last
-
-
-def _notes(model: Model) -> tuple[str, ...]:
-    return ()
+    return first, last

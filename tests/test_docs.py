@@ -1,0 +1,41 @@
+"""Every example in the docs and the docstrings runs."""
+
+import doctest
+import importlib
+import pkgutil
+import re
+import runpy
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import loeve
+
+ROOT = Path(__file__).parent.parent
+EXAMPLE = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
+PAGES = [
+    page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if EXAMPLE.search(page.read_text("utf-8"))
+]
+MODULES = [m.name for m in pkgutil.walk_packages(loeve.__path__, "loeve.") if "._engine_" not in m.name]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_a_pages_examples_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    exec("\n".join(EXAMPLE.findall(page.read_text("utf-8"))), names)
+    assert names["loeve"] is loeve
+
+
+def test_docstrings_show_what_their_examples_give():
+    results = [
+        doctest.testmod(importlib.import_module(name), extraglobs={"loeve": loeve, "np": np}) for name in MODULES
+    ]
+    assert sum(result.failed for result in results) == 0
+    assert sum(result.attempted for result in results) > 0
+
+
+def test_the_demo_runs(capsys):
+    runpy.run_path(str(ROOT / "examples" / "pbc.py"))
+    assert "Method: penalised likelihood, converged" in capsys.readouterr().out
