@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.20)
 project(loeve LANGUAGES CXX)
 
 option(LOEVE_THIS_CPU_ONLY "Build one module, for this machine's CPU alone" OFF)
+option(LOEVE_UNITY "Compile each folder as one unit: faster once, slower after an edit" ON)
 option(LOEVE_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
 
 set(CMAKE_CXX_STANDARD 17)
@@ -18,10 +19,18 @@ execute_process(
 
 file(GLOB_RECURSE SOURCES CONFIGURE_DEPENDS cpp/*.cpp)
 
+# Parsing Eigen and instantiating its products takes most of a file's compile time, so each folder is one unit.
+foreach(source IN LISTS SOURCES)
+  cmake_path(GET source PARENT_PATH folder)
+  cmake_path(GET folder FILENAME group)
+  set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+endforeach()
+
 # The same sources make one module for each kind of CPU. Further arguments are compiler flags.
 function(add_engine variant)
   set(target _engine_${variant})
   pybind11_add_module(${target} NO_EXTRAS ${SOURCES})
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${LOEVE_UNITY} UNITY_BUILD_MODE GROUP)
   target_include_directories(${target} PRIVATE cpp)
   target_include_directories(${target} SYSTEM PRIVATE "${EIGEN_HEADERS}")
   target_compile_definitions(${target} PRIVATE LOEVE_MODULE=${target} EIGEN_DONT_PARALLELIZE)

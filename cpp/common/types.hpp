@@ -6,11 +6,13 @@
 
 namespace loeve {
 
-using Index = Eigen::Index;
+using Eigen::Index;
 using Vector = Eigen::VectorXd;
 using Matrix = Eigen::MatrixXd;
 using RowMatrix = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
 using Indices = Eigen::Matrix<std::int64_t, Eigen::Dynamic, 1>;
+
+constexpr double kPi = 3.14159265358979323846;
 
 // Views of the caller's memory, for arrays that grow with the data.
 using VectorView = Eigen::Ref<const Vector>;

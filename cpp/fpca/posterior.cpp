@@ -15,11 +15,12 @@ void check(const Process& process) {
   require(process.noise_variance > 0, "the noise variance must be positive");
 }
 
-// Shards of a few milliseconds, so that Ctrl-C is seen whatever the size of the model and the subjects.
+// Shards of well under a second, so that Ctrl-C is seen whatever the size of the model and the subjects.
 Shards shards_for(const Curves& curves, const Process& process) {
+  constexpr Index kOperationsPerShard = 2'000'000'000;
   const Index rows = 1 + curves.n_rows() / std::max<Index>(curves.n_subjects(), 1);
   const Index cost = rows * process.factor.cols() * std::min(rows, process.factor.cols());
-  return {curves.n_subjects(), std::clamp<Index>((Index{1} << 31) / cost, 1, 256)};
+  return {curves.n_subjects(), std::clamp<Index>(kOperationsPerShard / cost, 1, 256)};
 }
 
 // The posterior of w for one subject after another. With X the subject's rows of basis * factor, it factors the
@@ -53,7 +54,7 @@ class Posterior {
   [[nodiscard]] const Vector& mean() const { return mean_; }
 
   [[nodiscard]] Vector variance(const RowMatrixView& targets) const {
-    const Vector squares = (targets * root_.transpose()).rowwise().squaredNorm();
+    Vector squares = (targets * root_.transpose()).rowwise().squaredNorm();
     if (!few_visits_) return squares;
     return (targets.rowwise().squaredNorm() - squares).cwiseMax(0);
   }

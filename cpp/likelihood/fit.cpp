@@ -32,8 +32,11 @@ class Search {
     }
     if (data_.census.largest_gap() > kWideGap && keep_if_better(best, start(intervals(best), true)))
       findings = examine(best);
-    for (Index rank = best.model.rank(); grow(best, findings.missed_components) && best.model.rank() > rank;) {
-      rank = best.model.rank();
+    for (Index offered = kFirstRank; findings.missed_a_component || best.model.rank() >= offered;) {
+      const Index rank = best.model.rank();
+      offered = std::min(rank + findings.candidates.cols(), most_rank(best.basis));
+      if (offered <= rank || !grow(best, findings.candidates.leftCols(offered - rank)) || best.model.rank() <= rank)
+        break;
       findings = examine(best);
     }
     return report(best);
@@ -82,13 +85,12 @@ class Search {
     return true;
   }
 
-  bool grow(Candidate& best, const Matrix& missed) {
-    const Index added = std::min(missed.cols(), most_rank(best.basis) - best.model.rank());
-    const bool trusted = best.model.rank() >= kFirstRank ||
-                         data_.census.n_subjects >= kSubjectsPerSpline * static_cast<double>(best.basis.size());
-    if (added <= 0 || !trusted) return false;
+  bool grow(Candidate& best, const Matrix& components) {
+    if (best.model.rank() < kFirstRank &&
+        data_.census.n_subjects < kSubjectsPerSpline * static_cast<double>(best.basis.size()))
+      return false;
     Model larger = best.model;
-    larger.add_components(missed.leftCols(added));
+    larger.add_components(components);
     return keep_if_better(best, converge(best.basis, std::move(larger), trials_[best.trial].supple));
   }
 

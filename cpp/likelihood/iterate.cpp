@@ -16,7 +16,7 @@ constexpr double kCalmEnoughToPrune = 0.03;
 
 // Rotating the components does not respect their priors, so on awkward data the iteration can circle or drift
 // downhill. It has done what it can once the evidence has not risen by kLeastRise for this many iterations.
-constexpr int kPatience = 15;
+constexpr int kPatience = 50;
 constexpr double kLeastRise = 0.05;
 
 // Far below the sampling error, which shrinks with the root of the number of subjects.

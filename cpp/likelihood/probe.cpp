@@ -17,7 +17,7 @@ Matrix complete(const Matrix& given, const Spline& finer) {
   return out;
 }
 
-// Directions that the data do not see must not look like findings, so they get this share of the mean information.
+// Keeps directions that the data do not see from looking like findings.
 Matrix with_floor(Matrix information) {
   information.diagonal().array() += 1e-6 * information.diagonal().array() + 1e-12 * information.diagonal().mean();
   return information;
@@ -36,9 +36,11 @@ bool curves_need_finer(const Matrix& scatter, const Matrix& information, const C
   return scatter.trace() > information.trace() * (1 + kExcessWorthFitting + kStandardErrors * std::sqrt(2 / freedom));
 }
 
-// Directions in which subjects vary more than the model allows, past the Marchenko-Pastur edge of chance.
-Matrix missed_components(const Matrix& scatter, const Matrix& information, double n_subjects) {
+// Directions in which subjects vary more than the model allows. One is evident if it passes the Marchenko-Pastur edge
+// of chance. A few more are offered, since the residual processes hide the later ones.
+Findings missed_components(const Matrix& scatter, const Matrix& information, double n_subjects) {
   constexpr double kExcessWorthFitting = 0.03;
+  constexpr Index kSpare = 3;
   const auto q = static_cast<double>(scatter.rows());
   // Subjects seen at different times carry unequal information, which halves their effective number.
   const double edge = std::pow(1 + std::sqrt(2 * q / n_subjects), 2) + kExcessWorthFitting;
@@ -46,10 +48,11 @@ Matrix missed_components(const Matrix& scatter, const Matrix& information, doubl
   Matrix floored = information;
   floored.diagonal().array() += 1e-3 * information.diagonal().mean();
   const Eigenpairs excess = symmetric_eigen(scatter, floored);
-  const Index count = (excess.values.array() > edge).count();
-  // The size that makes the model expect the variance that was seen.
-  return excess.vectors.leftCols(count) *
-         (n_subjects * (excess.values.head(count).array() - 1)).sqrt().matrix().asDiagonal();
+  const Index evident = (excess.values.array() > edge).count();
+  const Index count = std::min(evident + kSpare, (excess.values.array() > 1).count());
+  // Each gets the size that makes the model expect the variance that was seen, and enough to survive its first steps.
+  const Vector sizes = (n_subjects * (excess.values.head(count).array().max(edge) - 1)).sqrt();
+  return {false, evident > 0, excess.vectors.leftCols(count) * sizes.asDiagonal()};
 }
 
 }  // namespace
@@ -66,12 +69,15 @@ Findings probe(const Model& model, const Basis& basis, const Spline& finer, cons
   const Sums sums = data.checked_sums(finer, input);
   const Matrix information = unpack(sums.precision.col(0), fine);
 
+  Findings findings =
+      missed_components(sums.scatter.topLeftCorner(q, q), information.topLeftCorner(q, q), data.census.n_subjects);
+  findings.candidates = fitted.vectors * findings.candidates;
   const Index extra = fine - q;
-  return {extra > 0 && (mean_needs_finer(sums.target, information, data.census.n_rows()) ||
-                        curves_need_finer(sums.scatter.bottomRightCorner(extra, extra),
-                                          information.bottomRightCorner(extra, extra), data.census)),
-          fitted.vectors * missed_components(sums.scatter.topLeftCorner(q, q), information.topLeftCorner(q, q),
-                                             data.census.n_subjects)};
+  findings.needs_finer_basis =
+      extra > 0 && (mean_needs_finer(sums.target, information, data.census.n_rows()) ||
+                    curves_need_finer(sums.scatter.bottomRightCorner(extra, extra),
+                                      information.bottomRightCorner(extra, extra), data.census));
+  return findings;
 }
 
 }  // namespace loeve::likelihood

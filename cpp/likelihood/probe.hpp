@@ -7,7 +7,8 @@ namespace loeve::likelihood {
 // What a converged model has missed, by score tests from one more pass.
 struct Findings {
   bool needs_finer_basis;
-  Matrix missed_components;  // as columns, the most evident first
+  bool missed_a_component;
+  Matrix candidates;  // for further components, as columns, the most promising first
 };
 
 // `finer` must contain the basis's splines; it may be the same.

@@ -104,7 +104,8 @@ class ShardPass {
         const double* field = rows_.fields.row(rows_.offsets[subjects[lane]] + j).data();
         const double* f = tables_.functions.row(first_spline(field, tables_.functions.rows())).data();
         for (Index a = 0; a < width; ++a)
-          row[a] = field[1] * f[a] + field[2] * f[width + a] + field[3] * f[2 * width + a] + field[4] * f[3 * width + a];
+          row[a] =
+              field[1] * f[a] + field[2] * f[width + a] + field[3] * f[2 * width + a] + field[4] * f[3 * width + a];
         row[width - 1] = field[kRowFields - 1] - row[width - 1];
       }
       const double* __restrict from = lane_rows_.data();
@@ -323,9 +324,9 @@ Sums sum_subjects(const RowsView& rows, const PassInput& input, const Runner& ru
                   Vector::Zero(v),
                   Matrix::Zero(v, v),
                   0};
-  Sums sums = sum_over_shards(
-      Shards::of(n, 256, 1024), runner, zero,
-      [&](Index begin, Index end, Sums& part) { ShardPass(rows, input, tables, part).add(begin, end); });
+  Sums sums = sum_over_shards(Shards::of(n, 256, 1024), runner, zero, [&](Index begin, Index end, Sums& part) {
+    ShardPass(rows, input, tables, part).add(begin, end);
+  });
 
   const double noise = input.variances[0];
   sums.deviance += rows.leftover_count * std::log(noise) + rows.leftover_squares / noise;

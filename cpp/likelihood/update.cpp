@@ -98,7 +98,7 @@ void update_penalties(Model& model, const Basis& basis, double largest_gap) {
   constexpr double kLargestPenalty = 1e8;  // over the variance within subjects
   const Index q = basis.size();
   const Matrix prior = prior_precision(model, basis);
-  const double least_ratio = std::pow(2 * largest_gap / EIGEN_PI, 4);
+  const double least_ratio = std::pow(2 * largest_gap / kPi, 4);
   const auto factor = [&](double freed, double used) {
     return std::clamp(freed / std::max(used, kTiny), 1 / kLargestFactor, kLargestFactor);
   };

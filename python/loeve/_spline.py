@@ -60,6 +60,6 @@ class Splines(Frozen):
         return engine.spline_from_orthonormal(self.argument, coordinates)
 
     def eigenpairs(self, covariance: Floats) -> tuple[Floats, Floats]:
-        """Return the descending L2 eigenvalues of a covariance of coefficients, and the eigenfunctions' coefficients."""
+        """Return the descending L2 eigenvalues of a covariance of coefficients, and its eigenfunctions."""
         values, vectors = np.linalg.eigh(self.to_orthonormal(self.to_orthonormal(covariance).T))
         return values[::-1], self.from_orthonormal(vectors[:, ::-1])

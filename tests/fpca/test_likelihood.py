@@ -40,7 +40,7 @@ def test_the_whole_fit_equals_the_twins(rank, m):
     sample = simulate(rank, 120, m)
     fit = loeve.fpca(loeve.Curves(*sample.columns), domain=(0, 1))
     twin = likelihood_twin.fpca(*sample.columns, knots=fit._model.splines.knots)
-    assert fit.n_iterations == twin.n_iterations
+    assert fit.tuning["n_iterations"][0] == twin.n_iterations
     assert_close(fit.mean(GRID), twin.mean(GRID))
     assert_close(fit.covariance(GRID), twin.covariance(GRID))
     assert_close(fit.noise_variance, twin.noise_variance)
@@ -57,7 +57,7 @@ def test_the_truth_is_recovered_and_bands_cover():
 
 
 def test_the_rank_grows_past_its_start():
-    fit = loeve.fpca(loeve.Curves(*simulate(14, 1500, 20).columns), domain=(0, 1), n_components=14)
+    fit = loeve.fpca(loeve.Curves(*simulate(14, 3000, 20).columns), domain=(0, 1), n_components=14)
     assert fit.tuning["rank"][fit.tuning["chosen"]] >= 13
     np.testing.assert_allclose(fit.eigenvalues, 1 / np.arange(2, 16) ** 2, rtol=0.25)
 

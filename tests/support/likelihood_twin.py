@@ -108,7 +108,9 @@ def step_variances(now, sums, freedom, noise_only, scale):
     lower[0], upper[0] = max(now[0] / (2 if noise_only else 3), 1e-6 * scale) - now[0], 2 * now[0]
     unit = np.sqrt(information.diagonal())
     root = np.linalg.cholesky(information / np.outer(unit, unit) + 1e-3 * np.eye(len(now)))
-    step = 0.6 * lsq_linear(root.T, np.linalg.solve(root, gradient / unit), (lower * unit, upper * unit), "bvls").x
+    step = (
+        0.6 * lsq_linear(root.T, np.linalg.solve(root, gradient / unit), (lower * unit, upper * unit), "bvls", 1e-15).x
+    )
     return (now + step / unit).clip(0), step[0] / np.sqrt(2)
 
 

@@ -132,7 +132,7 @@ def as_numbers(column: Column, expected: str = "a number") -> Floats:
 def as_matrix(data: Any, label: str, *, copy: bool = False) -> Floats:
     """Return a matrix of floats, with NaN for missing cells. Without `copy` it may share the user's memory."""
     if isinstance(data, np.ma.MaskedArray):
-        data = data.astype(float if data.dtype.kind in "biuf" else object).filled(np.nan)
+        data = np.ma.filled(data.astype(float if data.dtype.kind in "biuf" else object), np.nan)
     cells = np.asarray(data) if hasattr(data, "__array__") else np.array(data, object)
     if cells.ndim != 2:
         raise ValueError(f"{label} must be a matrix, with rows of equal length, but has shape {cells.shape}.")

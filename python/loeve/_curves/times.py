@@ -115,7 +115,7 @@ def _parse_moment(cell: Any) -> tuple[str, Any, Any] | None:
     if isinstance(cell, dt.datetime) and cell.utcoffset() is not None:
         return "instant", np.datetime64(cell.astimezone(dt.UTC).replace(tzinfo=None), "us"), cell.tzinfo
     if isinstance(cell, dt.date | np.datetime64):
-        return "date", np.datetime64(cell, "us"), None
+        return "date", np.datetime64(cell).astype("datetime64[us]"), None
     if isinstance(cell, dt.timedelta | np.timedelta64):
         return "duration", np.timedelta64(cell, "us"), None
     return None

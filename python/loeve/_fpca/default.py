@@ -74,7 +74,7 @@ def _estimate(training: Training, progress: Progress) -> Estimate:
 
 
 def _gains_from_smoothing(model: Model, moments: GridMoments) -> bool:
-    """Whether the likelihood would beat the plain covariance: for smooth curves that are noisy, or few and not exact."""
+    """Whether the likelihood would beat the plain covariance: on smooth curves that are noisy, or few."""
     n_splines, n_times = model.splines.size, len(moments.u)
     noise_share = model.noise_variance * n_times / moments.trace
     return n_splines <= 50 and (noise_share * n_splines / n_times > 0.05 or (moments.n < 100 and noise_share > 1e-3))

@@ -29,7 +29,7 @@ def _bases(u: Floats) -> list[Splines]:
     ratios = np.diff(u)[1:] / np.diff(u)[:-1]
     degree = 1 if max(ratios.max(), 1 / ratios.min()) > _UNEVEN_STEPS else 3
     finest = min(len(u) * 7 // 8, MAX_SPLINES)
-    sizes = [size for size in _FEWEST_SPLINES * 2 ** np.arange(8) if size < 0.8 * finest]
+    sizes = [_FEWEST_SPLINES << j for j in range(8) if _FEWEST_SPLINES << j < 0.8 * finest]
     index = np.arange(len(u))
     return [
         Splines.through(np.interp(np.linspace(0, len(u) - 1, size), index, u), degree)

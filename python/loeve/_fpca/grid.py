@@ -33,8 +33,8 @@ def dense_grid(training: Training) -> Grid | None:
         if values.size - np.count_nonzero(grid.unobserved) < curves.n_observations:
             return None  # replicates
     if curves.n_observations < grid.values.size:
-        subjects, times = ~grid.unobserved.all(axis=1), ~grid.unobserved.all(axis=0)
-        grid = Grid(grid.time[times], grid.values[np.ix_(subjects, times)])
+        subjects, columns = (np.flatnonzero(~grid.unobserved.all(axis=axis)) for axis in (1, 0))
+        grid = Grid(grid.time[columns], grid.values[np.ix_(subjects, columns)])
         if max(grid.unobserved.mean(axis=axis).max() for axis in (0, 1)) > 1 - MIN_FILLED + 1e-9:
             return None
     u = training.domain.to_unit(grid.time)

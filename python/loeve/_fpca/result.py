@@ -132,7 +132,7 @@ class FPCA(Frozen, Saveable, kind="fpca"):
         --------
         >>> curves = loeve.Curves.from_frame(loeve.datasets.pbc(), id="id", time="day", value="albumin")
         >>> loeve.fpca(curves).predict(curves.select([2, 4]), [365, 730]).value.round(1)
-        array([[3.5, 3.4],
+        array([[3.7, 3.6],
                [2.8, 2.7]])
         """
         model, times, level = self._model, self._domain.read(t), share(level, "level")

@@ -1,0 +1,59 @@
+# Each target sets up all that it needs in .venv. Only Python 3.11 or later, make and a C++17 compiler are assumed.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+# One module for this CPU builds three times faster. `make test VARIANTS=all` builds what a wheel holds.
+VARIANTS ?= native
+CPP := $(shell find cpp -name '*.[ch]pp')
+INSTALL := $(BIN)/python -m pip install --quiet
+BUILD := PATH="$(abspath $(BIN)):$$PATH" $(INSTALL) --no-build-isolation
+
+.PHONY: demo test lint format sanitize check-install bench clean
+
+demo: $(VENV)/built-$(VARIANTS)
+	$(BIN)/python examples/pbc.py
+
+test: $(VENV)/built-$(VARIANTS) $(VENV)/group-test
+	$(BIN)/python -m pytest
+
+lint: $(VENV)/group-build $(VENV)/group-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/clang-format --dry-run --Werror $(CPP)
+	$(BIN)/python tools/tidy.py
+
+format: $(VENV)/group-lint
+	$(BIN)/ruff format .
+	$(BIN)/clang-format -i $(CPP)
+
+# The tests under AddressSanitizer and UBSan, with GCC on Linux.
+sanitize: $(VENV)/group-build $(VENV)/group-test
+	rm -f $(VENV)/built-*
+	$(BUILD) -e . -Cbuild-dir=build/sanitize -Ccmake.define.LOEVE_THIS_CPU_ONLY=ON -Ccmake.define.LOEVE_SANITIZE=ON
+	LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)" \
+	ASAN_OPTIONS=detect_leaks=0 $(BIN)/python -m pytest --capture=sys
+
+check-install: $(VENV)/group-build
+	$(BIN)/python tools/check_install.py
+
+bench: $(VENV)/built-all $(VENV)/group-bench
+	$(BIN)/python -m bench $(ONLY)
+
+clean:
+	rm -rf $(VENV) build
+
+$(VENV)/pyvenv.cfg:
+	$(PYTHON) -m venv $(VENV)
+	$(INSTALL) "pip>=25.1"
+
+.PRECIOUS: $(VENV)/group-%
+$(VENV)/group-%: pyproject.toml | $(VENV)/pyvenv.cfg
+	$(INSTALL) --group $*
+	touch $@
+
+$(VENV)/built-%: $(VENV)/group-build CMakeLists.txt $(CPP)
+	@echo "Compiling the core. The first time, this takes a few minutes."
+	rm -f $(VENV)/built-*
+	$(BUILD) -e . -Cbuild-dir=build/$* -Ccmake.define.LOEVE_THIS_CPU_ONLY=$(if $(filter native,$*),ON,OFF)
+	touch $@
