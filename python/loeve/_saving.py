@@ -116,7 +116,8 @@ def load(path: str | os.PathLike[str]) -> Any:
 def _read(file: typing.BinaryIO) -> dict[str, Any] | None:
     with np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
         # We never compress, and a compressed member could expand without limit.
-        if _HEADER not in archive or any(item.compress_type != zipfile.ZIP_STORED for item in archive.zip.infolist()):
+        members = zipfile.ZipFile(file).infolist()
+        if _HEADER not in archive or any(member.compress_type != zipfile.ZIP_STORED for member in members):
             return None
         return json.loads(
             archive[_HEADER].tobytes(),
