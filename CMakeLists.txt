@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.20)
 project(loeve LANGUAGES CXX)
 
 option(LOEVE_THIS_CPU_ONLY "Build one module, for this machine's CPU alone" OFF)
-option(LOEVE_UNITY "Compile each folder as one unit: faster once, slower after an edit" ON)
+option(LOEVE_UNITY "Compile many files as one unit: faster once, slower after an edit" ON)
 option(LOEVE_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
 
 set(CMAKE_CXX_STANDARD 17)
@@ -19,12 +19,10 @@ execute_process(
 
 file(GLOB_RECURSE SOURCES CONFIGURE_DEPENDS cpp/*.cpp)
 
-# Parsing Eigen and instantiating its products takes most of a file's compile time, so each folder is one unit.
-foreach(source IN LISTS SOURCES)
-  cmake_path(GET source PARENT_PATH folder)
-  cmake_path(GET folder FILENAME group)
-  set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
-endforeach()
+# Instantiating Eigen's products takes most of a file's compile time, so the mathematics is compiled as one unit.
+set_source_files_properties(${SOURCES} PROPERTIES UNITY_GROUP mathematics)
+file(GLOB BINDINGS cpp/bindings/*.cpp)
+set_source_files_properties(${BINDINGS} PROPERTIES UNITY_GROUP bindings)
 
 # The same sources make one module for each kind of CPU. Further arguments are compiler flags.
 function(add_engine variant)
@@ -38,6 +36,10 @@ function(add_engine variant)
   target_link_libraries(${target} PRIVATE Threads::Threads)
   if(NOT MSVC)
     target_compile_options(${target} PRIVATE -Wall -Wextra -ffp-contract=fast -fno-math-errno)
+  endif()
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+    # The parts of -O3 that the kernels need, at half its compile time. The warning misfires in Eigen's AVX-512 code.
+    target_compile_options(${target} PRIVATE -O2 -fpeel-loops -ftree-vectorize -fvect-cost-model=dynamic -Wno-maybe-uninitialized)
   endif()
   if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
     # Otherwise the variants would share Eigen's symbols, and one could run another's instructions.

@@ -66,6 +66,13 @@ auto released(int n_threads, const Work& work) {
   return work(Runner{n_threads, poll});
 }
 
+inline std::function<void(double)> reporter(const py::function& report) {
+  return [&report](double share) {
+    const py::gil_scoped_acquire gil;
+    report(share);
+  };
+}
+
 // (knots, degree)
 using SplineArgument = std::pair<Vector, int>;
 inline Spline to_spline(const SplineArgument& argument) { return {argument.first, argument.second}; }
@@ -92,5 +99,7 @@ void bind_curves(py::module_& module);
 void bind_spline(py::module_& module);
 void bind_fpca(py::module_& module);
 void bind_likelihood(py::module_& module);
+void bind_rkhs(py::module_& module);
+void bind_local(py::module_& module);
 
 }  // namespace loeve::bindings

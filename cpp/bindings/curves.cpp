@@ -11,6 +11,8 @@ void bind_curves(py::module_& module) {
     return to_dict(released(
         n_threads, [&](const Runner& runner) { return group_rows(subject, n_subjects, time, value, runner); }));
   });
+  module.def("census_breaks",
+             [](const py::dict& census, Index n_intervals) { return from_dict<Census>(census).breaks(n_intervals); });
   module.def("take_census", [](const CurvesArgument& curves, int n_threads) {
     const Curves view = to_curves(curves);
     return to_dict(released(n_threads, [&](const Runner& runner) { return take_census(view, runner); }));

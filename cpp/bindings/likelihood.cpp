@@ -1,4 +1,5 @@
 #include "bindings/convert.hpp"
+#include "likelihood/calibrate.hpp"
 #include "likelihood/fit.hpp"
 
 namespace loeve::bindings {
@@ -7,6 +8,7 @@ using namespace likelihood;
 
 LOEVE_FIELDS(Rows, LOEVE_FIELD(offsets), LOEVE_FIELD(fields), LOEVE_FIELD(leftover_count),
              LOEVE_FIELD(leftover_squares));
+LOEVE_FIELDS(Calibration, LOEVE_FIELD(noise_variance), LOEVE_FIELD(remainder));
 LOEVE_FIELDS(StartSums, LOEVE_FIELD(all), LOEVE_FIELD(between));
 LOEVE_FIELDS(PassInput, LOEVE_FIELD(basis), LOEVE_FIELD(theta), LOEVE_FIELD(spread), LOEVE_FIELD(shapes),
              LOEVE_FIELD(variances));
@@ -31,21 +33,23 @@ py::dict with_rows(const py::dict& rows, int n_threads, const Work& work) {
   return to_dict(released(n_threads, [&](const Runner& runner) { return work(view, runner); }));
 }
 
+Data to_data(const py::dict& census, const py::function& start_sums, const py::function& sums,
+             const py::function& report) {
+  return {from_dict<Census>(census),
+          [&](const Spline& spline) {
+            const py::gil_scoped_acquire gil;
+            return from_dict<StartSums>(start_sums(spline.knots()));
+          },
+          [&](const Spline& spline, const PassInput& input) {
+            const py::gil_scoped_acquire gil;
+            return from_dict<Sums>(sums(spline.knots(), to_dict(input)));
+          },
+          reporter(report)};
+}
+
 py::dict fit_with_callbacks(const py::dict& census, const py::function& start_sums, const py::function& sums,
                             const py::function& report) {
-  const Data data{from_dict<Census>(census),
-                  [&](const Spline& spline) {
-                    const py::gil_scoped_acquire gil;
-                    return from_dict<StartSums>(start_sums(spline.knots()));
-                  },
-                  [&](const Spline& spline, const PassInput& input) {
-                    const py::gil_scoped_acquire gil;
-                    return from_dict<Sums>(sums(spline.knots(), to_dict(input)));
-                  },
-                  [&](double share) {
-                    const py::gil_scoped_acquire gil;
-                    report(share);
-                  }};
+  const Data data = to_data(census, start_sums, sums, report);
   const Fit result = released(1, [&](const Runner&) { return fit(data); });
   py::list trials;
   for (const Trial& trial : result.trials) trials.append(to_dict(trial));
@@ -71,6 +75,13 @@ void bind_likelihood(py::module_& module) {
     const auto pass = from_dict<PassInput>(input);
     return with_rows(rows, n_threads,
                      [&](const RowsView& view, const Runner& runner) { return sum_subjects(view, pass, runner); });
+  });
+  module.def("likelihood_calibrate", [](const py::dict& census, const py::function& sums, const Vector& knots,
+                                        const Matrix& factor, double known_noise) {
+    const py::function unused;
+    const Data data = to_data(census, unused, sums, unused);
+    return to_dict(
+        released(1, [&](const Runner&) { return calibrate(data, Spline(knots, kRowWidth - 1), factor, known_noise); }));
   });
   module.def("likelihood_fit", fit_with_callbacks);
 }

@@ -24,4 +24,6 @@ PYBIND11_MODULE(LOEVE_MODULE, module) {
   bind_spline(module);
   bind_fpca(module);
   bind_likelihood(module);
+  bind_rkhs(module);
+  bind_local(module);
 }

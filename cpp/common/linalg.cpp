@@ -11,20 +11,6 @@ namespace {
 // Below this size plain loops beat blocked products.
 constexpr Index kSmallBlock = 16;
 
-Eigen::LLT<Matrix> cholesky(const Matrix& a) {
-  require(a.rows() == a.cols(), "the matrix must be square");
-  Eigen::LLT<Matrix> factor(a);
-  for (const double lift : {1e-14, 1e-12, 1e-10, 1e-8, 1e-6}) {
-    if (factor.info() == Eigen::Success) break;
-    Matrix lifted = a;
-    lifted.diagonal() *= 1 + lift;
-    factor.compute(lifted);
-  }
-  require(factor.info() == Eigen::Success && factor.matrixLLT().diagonal().allFinite(),
-          "a matrix that should be positive definite is not");
-  return factor;
-}
-
 // NOLINTNEXTLINE(misc-no-recursion): the depth is the logarithm of the size.
 void invert_lower(Eigen::Ref<Matrix> a) {
   const Index n = a.rows();
@@ -48,6 +34,26 @@ void invert_lower(Eigen::Ref<Matrix> a) {
 
 }  // namespace
 
+Cholesky::Cholesky(const Matrix& a) {
+  require(a.rows() == a.cols(), "the matrix must be square");
+  Eigen::LLT<Matrix> factor(a);
+  for (const double lift : {1e-14, 1e-12, 1e-10, 1e-8, 1e-6}) {
+    if (factor.info() == Eigen::Success) break;
+    Matrix lifted = a;
+    lifted.diagonal() *= 1 + lift;
+    factor.compute(lifted);
+  }
+  require(factor.info() == Eigen::Success && factor.matrixLLT().diagonal().allFinite(),
+          "a matrix that should be positive definite is not");
+  lower_ = factor.matrixL();
+}
+
+Vector Cholesky::solve(Vector b) const {
+  lower_.triangularView<Eigen::Lower>().solveInPlace(b);
+  lower_.triangularView<Eigen::Lower>().adjoint().solveInPlace(b);
+  return b;
+}
+
 Eigenpairs symmetric_eigen(const Matrix& a) {
   require(a.rows() == a.cols() && a.allFinite(), "an eigendecomposition needs a finite square matrix");
   if (a.rows() == 0) return {};
@@ -64,7 +70,7 @@ Eigenpairs symmetric_eigen(const Matrix& a, const Matrix& b) {
 }
 
 InverseRoot inverse_root(const Matrix& a) {
-  Matrix lower = cholesky(a).matrixL();
+  Matrix lower = Cholesky(a).lower();
   const double log_det = 2 * lower.diagonal().array().log().sum();
   invert_lower(lower);
   return {std::move(lower), log_det};
@@ -83,7 +89,9 @@ Matrix lower_gram(const Matrix& lower) {
   return out;
 }
 
-Vector solve_positive(const Matrix& a, const Vector& b) { return cholesky(a).solve(b); }
+Vector symmetric_times(const Eigen::Ref<const Matrix>& a, const Vector& x) {
+  return a.selfadjointView<Eigen::Lower>() * x;
+}
 
 // The primal active-set method.
 Vector minimise_in_box(const Matrix& a, const Vector& b, const Vector& lower, const Vector& upper) {

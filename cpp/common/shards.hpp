@@ -73,6 +73,10 @@ void for_each_shard(const Shards& shards, const Runner& runner, const Work& work
 template <class Sums, class Add>
 Sums sum_over_shards(const Shards& shards, const Runner& runner, const Sums& zero, const Add& add) {
   Sums total = zero;
+  if (shards.count <= shards.size) {
+    add(0, shards.count, total);
+    return total;
+  }
   std::map<Index, Sums> waiting;
   Index due = 0;
   std::mutex lock;

@@ -47,6 +47,8 @@ double Census::largest_gap() const {
 }
 
 Vector Census::breaks(Index n_intervals) const {
+  check();
+  require(n_intervals >= 1, "there must be an interval");
   const Vector weights = ((last - first).array() > kSameTime).select(counts, counts.cwiseMin(1));
   std::vector<double> used;
   std::copy_if(weights.begin(), weights.end(), std::back_inserter(used), [](double w) { return w > 0; });
@@ -67,6 +69,7 @@ Vector Census::breaks(Index n_intervals) const {
       add(last[bin], std::min(weights[bin], kHeaviestBin * *middle) - 1);
     }
   add(1, 1);
+  require(times.size() > 1, "the census has no times");
 
   const auto blend = [&](size_t j) { return (times[j] + ranks[j] / ranks.back()) / 2; };
   Vector points = Vector::LinSpaced(n_intervals + 1, 0, 1);

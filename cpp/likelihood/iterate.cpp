@@ -14,6 +14,9 @@ constexpr int kSettlingIterations = 2;
 // A component's worth is noisy until the covariance changes by less than this.
 constexpr double kCalmEnoughToPrune = 0.03;
 
+// The expansion step chases the same variance at the same time; two full steps would overshoot together.
+constexpr double kVarianceDamping = 0.6;
+constexpr double kLeastNoise = 1e-6;  // of the variance within subjects
 // Rotating the components does not respect their priors, so on awkward data the iteration can circle or drift
 // downhill. It has done what it can once the evidence has not risen by kLeastRise for this many iterations.
 constexpr int kPatience = 50;
@@ -71,7 +74,7 @@ Sums Data::checked_sums(const Spline& spline, const PassInput& input) const {
   const Index k = input.theta.rows();
   const Index q = input.theta.cols();
   const Index v = input.variances.size();
-  require(has_shape(out.precision, packed_size(q), packed_size(k)) && has_shape(out.target, q, k) &&
+  require(has_shape(out.precision, input.spread.rows(), input.spread.cols()) && has_shape(out.target, q, k) &&
               has_shape(out.moments, k, k) && out.worth.size() == k - 1 && has_shape(out.scatter, q, q) &&
               out.seen.size() == v && out.expected.size() == v && has_shape(out.information, v, v),
           "the sums are for another model");
@@ -106,8 +109,10 @@ Outcome iterate(Model& model, const Basis& basis, const Data& data) {
 
     const ThetaFit fit = update_theta(model, basis, sums);
     divergence = fit.divergence;
-    const double noise_step =
-        update_variances(model, sums, iteration > 1 ? fit.freedom.sum() : 0, iteration <= kSettlingIterations);
+    const double noise_step = update_variances(
+        model.variances, sums,
+        {iteration > 1 ? fit.freedom.sum() : 0, iteration > kSettlingIterations ? Free::kBoth : Free::kNoise,
+         kLeastNoise * model.within_scale, kVarianceDamping});
     update_penalties(model, basis, largest_gap);
     const Matrix expand = expansion(sums);
     const Matrix turn = rotate(

@@ -50,7 +50,8 @@ class ShardPass {
         noise_(input.variances[0]),
         lane_rows_(kLanes, q_ + r_ + 1),
         moments_(RowMatrix::Zero(kBlock, tiles_for(packed_size(r_ + 1)) * kTile)),
-        precision_(RowMatrix::Zero(r_ > 0 ? packed_size(q_) + kGramRowsAtOnce : 0, moments_.cols())),
+        precision_(RowMatrix::Zero(r_ > 0 && sums.precision.size() > 0 ? packed_size(q_) + kGramRowsAtOnce : 0,
+                                   moments_.cols())),
         targets_(kBlock, q_),
         grams_(gram_buffer_.shaped(r_ > 0 ? kBlock / kLanes : 2, packed_size(q_) + kGramRowsAtOnce)),
         doubt_(doubt_buffer_.shaped(moments_.cols(), 1)) {}
@@ -71,6 +72,7 @@ class ShardPass {
       filled_ += kLanes;
       if (filled_ == kBlock || first + kLanes >= n) add_block();
     }
+    if (sums_.precision.size() == 0) return;
     if (r_ > 0) {
       sums_.precision += precision_.topLeftCorner(packed_size(q_), packed_size(r_ + 1));
     } else {
@@ -242,7 +244,7 @@ class ShardPass {
     }
     if (r_ == 0) {
       sums_.scatter.noalias() += targets.transpose() * targets;
-    } else {
+    } else if (sums_.precision.size() > 0) {
       add_precision();
     }
     filled_ = 0;
@@ -310,12 +312,12 @@ Sums sum_subjects(const RowsView& rows, const PassInput& input, const Runner& ru
   const Index v = input.variances.size();
   rows.check(input.basis.rows());
   require(q >= 1 && k >= 1 && v >= 1 && input.theta.cols() == q && has_shape(input.shapes, q, v - 1) &&
-              has_shape(input.spread, packed_size(q), packed_size(k)),
+              (has_shape(input.spread, packed_size(q), packed_size(k)) || has_shape(input.spread, 0, 0)),
           "the model's parts have shapes that do not agree");
   const Index n = rows.offsets.size() - 1;
 
   const Tables tables(input);
-  const Sums zero{Matrix::Zero(packed_size(q), packed_size(k)),
+  const Sums zero{Matrix::Zero(input.spread.rows(), input.spread.cols()),
                   Matrix::Zero(q, k),
                   Matrix::Zero(k, k),
                   Vector::Zero(k - 1),

@@ -9,9 +9,11 @@
 namespace loeve::likelihood {
 
 struct PassInput {
-  RowMatrix basis;   // splines x q: X is the spline design times this
-  Matrix theta;      // k x q: its posterior mean
-  RowMatrix spread;  // packed(q) x packed(k): the packed G times this gives <G, Cov(theta_a, theta_b)>
+  RowMatrix basis;  // splines x q: X is the spline design times this
+  Matrix theta;     // k x q: its posterior mean
+  // packed(q) x packed(k): the packed G times this gives <G, Cov(theta_a, theta_b)>. Empty if theta is known, and then
+  // the sums have no precision.
+  RowMatrix spread;
   Matrix shapes;     // q x c: the spectrum of each residual process
   Vector variances;  // s2, then tau for each shape
 };

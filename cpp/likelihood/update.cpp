@@ -56,19 +56,17 @@ ThetaFit update_theta(Model& model, const Basis& basis, const Sums& sums) {
           (flat_prior * solution.array().square() + kept - 1 - flat_prior.log()).sum() + root.log_det};
 }
 
-double update_variances(Model& model, const Sums& sums, double freedom, bool noise_only) {
-  // The expansion step chases the same variance at the same time; two full steps would overshoot together.
-  constexpr double kDamping = 0.6;
+double update_variances(Vector& variances, const Sums& sums, const VarianceStep& how) {
   constexpr double kLargestFactor = 3;
-  constexpr double kLeastNoise = 1e-6;      // of the variance within subjects
   constexpr double kLeastFreedom = 0.05;    // of the residuals' degrees of freedom
   constexpr double kRevivalShare = 0.1;     // of those, for a process that stands at zero
   constexpr double kCollinearRidge = 1e-3;  // processes that the data cannot tell apart share the step
-  const Vector& now = model.variances;
+  const Vector now = variances;
+  const bool noise_only = how.free == Free::kNoise;
 
   // As in REML, the residuals are expected to fall short by what theta has fitted.
   const double residual_freedom = sums.expected.dot(now);
-  const Vector expected = sums.expected.cwiseMax(kTiny) * std::max(1 - freedom / residual_freedom, kLeastFreedom);
+  const Vector expected = sums.expected.cwiseMax(kTiny) * std::max(1 - how.freedom / residual_freedom, kLeastFreedom);
   // Average information, rescaled to the size that Fisher's has, since far from the optimum they differ.
   const Vector rescale = expected.cwiseQuotient(sums.seen.cwiseMax(1e-12 * expected)).cwiseSqrt();
   Matrix information = rescale.asDiagonal() * sums.information * rescale.asDiagonal();
@@ -81,15 +79,16 @@ double update_variances(Model& model, const Sums& sums, double freedom, bool noi
   Vector lower = -now;
   Vector upper = (kLargestFactor - 1) * now + kRevivalShare * residual_freedom * expected.cwiseInverse();
   if (noise_only) lower.setZero(), upper.setZero();
-  lower[0] = std::max(now[0] / (noise_only ? 2 : kLargestFactor), kLeastNoise * model.within_scale) - now[0];
+  lower[0] = std::max(now[0] / (noise_only ? 2 : kLargestFactor), how.least_noise) - now[0];
   upper[0] = (kLargestFactor - 1) * now[0];
+  if (how.free == Free::kProcesses) lower[0] = upper[0] = 0;
 
   const Vector scale = information.diagonal().cwiseMax(kTiny).cwiseSqrt();
   information = scale.cwiseInverse().asDiagonal() * information * scale.cwiseInverse().asDiagonal();
   information.diagonal().array() += kCollinearRidge;
-  const Vector step = kDamping * minimise_in_box(information, gradient.cwiseQuotient(scale), lower.cwiseProduct(scale),
-                                                 upper.cwiseProduct(scale));
-  model.variances = (now + step.cwiseQuotient(scale)).cwiseMax(0);
+  const Vector step = how.share * minimise_in_box(information, gradient.cwiseQuotient(scale), lower.cwiseProduct(scale),
+                                                  upper.cwiseProduct(scale));
+  variances = (now + step.cwiseQuotient(scale)).cwiseMax(0);
   return step[0] / std::sqrt(2.0);
 }
 

@@ -15,9 +15,17 @@ struct ThetaFit {
 // The joint Gaussian posterior of the mean and the components.
 ThetaFit update_theta(Model& model, const Basis& basis, const Sums& sums);
 
-// A damped scoring step for the noise and, unless `noise_only`, the residual processes. `freedom` is what theta has
-// used up. Returns the noise's step in units of its standard error.
-double update_variances(Model& model, const Sums& sums, double freedom, bool noise_only);
+enum class Free : std::uint8_t { kNoise, kProcesses, kBoth };
+
+struct VarianceStep {
+  double freedom;  // that theta has used up
+  Free free;
+  double least_noise;
+  double share;  // of the full step
+};
+
+// A scoring step for the noise and the residual processes. Returns the noise's step in units of its standard error.
+double update_variances(Vector& variances, const Sums& sums, const VarianceStep& how);
 
 // Fellner-Schall steps. The gap between times bounds the roughness, or components would sag between visits.
 void update_penalties(Model& model, const Basis& basis, double largest_gap);

@@ -5,6 +5,7 @@ import os
 import sys
 import warnings
 from pathlib import Path
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
@@ -34,7 +35,7 @@ def whole_number(value: Any, name: str, least: int = 1) -> int:
 
 
 def real_number(value: Any, name: str) -> float:
-    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+    if isinstance(value, bool | np.timedelta64) or not isinstance(value, numbers.Real):
         raise TypeError(f"{name} must be a number, not {value!r}.")
     if not np.isfinite(float(value)):
         raise ValueError(f"{name} must be finite, not {value}.")
@@ -46,6 +47,11 @@ def share(value: Any, name: str, *, may_be_one: bool = False) -> float:
     if not (0 < number < 1 or (may_be_one and number == 1)):
         raise ValueError(f"{name} must be between 0 and 1, such as 0.95, not {value}.")
     return number
+
+
+def normal_quantile(level: Any) -> float:
+    """Return the half-width, in standard deviations, of an interval at this level."""
+    return -NormalDist().inv_cdf((1 - share(level, "level")) / 2)
 
 
 def flag(value: Any, name: str) -> bool:

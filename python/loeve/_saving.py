@@ -77,7 +77,12 @@ def _rebuild(value: Any, hint: Any) -> Any:
         return None if value is None else _rebuild(value, arguments[0])
     if dataclasses.is_dataclass(origin):
         hints = typing.get_type_hints(origin)
-        return hint(**{name: _rebuild(item, hints[name]) for name, item in value.items()})
+        members = {name: _rebuild(item, hints[name]) for name, item in value.items()}
+        if hint.__dataclass_params__.init:
+            return hint(**members)
+        stream = hint.__new__(hint)  # whose constructor makes an empty one
+        vars(stream).update({field.name: members[field.name] for field in dataclasses.fields(hint)})
+        return stream
     if origin is tuple:
         return tuple(_rebuild(item, arguments[0]) for item in value)
     if origin is dict:

@@ -1,6 +1,7 @@
 """Splines on [0, 1]: the form in which every fitted function is kept."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -22,6 +23,11 @@ class Splines(Frozen):
         degree = min(degree, len(points) - 1)
         inner = np.convolve(points, np.full(degree, 1 / degree), "valid")[1:-1]
         return Splines(np.r_[np.zeros(degree + 1), inner, np.ones(degree + 1)], degree)
+
+    @staticmethod
+    def for_times(census: dict[str, Any], n_intervals: int) -> "Splines":
+        """Return cubic splines whose knots are closer where the census has more distinct times."""
+        return Splines(np.r_[0, 0, 0, engine.census_breaks(census, n_intervals), 1, 1, 1], 3)
 
     @property
     def size(self) -> int:

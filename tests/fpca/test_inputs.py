@@ -11,7 +11,7 @@ from loeve import Curves
 from support.compare import assert_close
 from support.simulation import simulate
 
-ESTIMATORS = [loeve.fpca]
+ESTIMATORS = [loeve.fpca, loeve.fpca_rkhs, loeve.fpca_local_linear]
 DAYS = np.arange(0, 401, 50)
 
 

@@ -104,13 +104,12 @@ def step_variances(now, sums, freedom, noise_only, scale):
     information, gradient = sums["information"] * np.outer(rescale, rescale), sums["seen"] - expected
     gradient[0] += 1 / now[0]
     information[0, 0] += 1 / now[0] ** 2
-    lower, upper = (0 * now, 1e-14 * now) if noise_only else (-now, 2 * now + 0.1 * dof / expected)
+    lower, upper = -now, 2 * now + 0.1 * dof / expected
     lower[0], upper[0] = max(now[0] / (2 if noise_only else 3), 1e-6 * scale) - now[0], 2 * now[0]
-    unit = np.sqrt(information.diagonal())
-    root = np.linalg.cholesky(information / np.outer(unit, unit) + 1e-3 * np.eye(len(now)))
-    step = (
-        0.6 * lsq_linear(root.T, np.linalg.solve(root, gradient / unit), (lower * unit, upper * unit), "bvls", 1e-15).x
-    )
+    unit, free, step = np.sqrt(information.diagonal()), slice(1 if noise_only else None), 0 * now
+    root = np.linalg.cholesky((information / np.outer(unit, unit) + 1e-3 * np.eye(len(now)))[free, free])
+    bounds = (lower * unit)[free], (upper * unit)[free]
+    step[free] = 0.6 * lsq_linear(root.T, np.linalg.solve(root, (gradient / unit)[free]), bounds, "bvls", 1e-15).x
     return (now + step / unit).clip(0), step[0] / np.sqrt(2)
 
 

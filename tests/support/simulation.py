@@ -58,3 +58,26 @@ def simulate(rank=4, n=200, m=10, noise_variance=0.01, seed=0):
         rows = slice(start, start + 2**16)
         value[rows] += np.sum(true_eigenfunctions(time[rows], rank) * scores[ids[rows]], axis=1)
     return Sample(ids, time, value, scores)
+
+
+def cosine_mean(t):
+    return 2 * np.sin(2 * np.pi * t)
+
+
+def cosine_root(t):
+    """Yang and Yao's ten components, each times its standard deviation."""
+    k = np.arange(10)
+    return np.where(k > 0, np.sqrt(2), 1) * np.cos(np.pi * k * np.asarray(t)[:, None]) * np.sqrt(0.4) / (k + 1)
+
+
+def cosine_covariance(t):
+    return cosine_root(t) @ cosine_root(t).T
+
+
+def simulate_cosines(n, rng, m=None, first_id=0):
+    """Yang and Yao's model, with noise of variance 0.25. Without m, each subject has 3 to 9 visits."""
+    counts = np.rint(rng.normal(6, 2, 2 * n + 50)).astype(int)
+    subject = np.repeat(np.arange(n), m or counts[np.abs(counts - 6) <= 3][:n])
+    time = rng.uniform(size=len(subject))
+    curves = np.sum(cosine_root(time) * rng.normal(size=(n, 10))[subject], axis=1)
+    return subject + first_id, time, cosine_mean(time) + curves + 0.5 * rng.normal(size=len(time))

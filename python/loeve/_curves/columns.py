@@ -144,3 +144,30 @@ def as_matrix(data: Any, label: str, *, copy: bool = False) -> Floats:
     for j in range(cells.shape[1]):
         matrix[:, j] = as_numbers(Column(f"Column {j} of {label}", cells[:, j], None, None))
     return matrix
+
+
+def finite_vector(data: Any, label: str) -> Floats:
+    if isinstance(data, np.ndarray) and _is_plainly_finite(data, 1):
+        return data
+    values = as_numbers(read_column(data, label))
+    if np.isnan(values).any():
+        raise ValueError(f"{label} is missing in row {np.isnan(values).argmax()} (counting from 0). Remove or fill it.")
+    return values
+
+
+def finite_matrix(data: Any, label: str) -> Floats:
+    if isinstance(data, np.ndarray) and _is_plainly_finite(data, 2):
+        return data
+    matrix = as_matrix(data, label)
+    if np.isnan(matrix).any():
+        row, column = np.argwhere(np.isnan(matrix))[0]
+        raise ValueError(f"{label} is missing in row {row}, column {column} (counting from 0). Remove or fill it.")
+    return matrix
+
+
+def _is_plainly_finite(array: NDArray[Any], ndim: int) -> bool:
+    """Check the usual case in one pass, with no copy."""
+    if type(array) is not np.ndarray or array.ndim != ndim or array.dtype != float or not array.flags.c_contiguous:
+        return False
+    with np.errstate(all="ignore"):
+        return bool(np.isfinite(np.vdot(array, array)))

@@ -66,6 +66,12 @@ class TimeAxis:
         zone = zoneinfo.ZoneInfo(self.zone) if self.zone else dt.UTC
         return np.array([moment.replace(tzinfo=dt.UTC).astimezone(zone) for moment in moments.tolist()], object)
 
+    def span(self, length: Any) -> Any:
+        """Return a duration in days if times are in days, and anything else as it is."""
+        if self.kind != "number" and isinstance(length, dt.timedelta | np.timedelta64):
+            return float(np.timedelta64(length) / _DAY)
+        return length
+
     def show(self, value: float) -> str:
         if self.kind in ("number", "duration"):
             return f"{value:.12g}" + " days" * (self.kind == "duration")

@@ -1,5 +1,6 @@
 """Runs the core's likelihood fit on curves that are in this process's memory."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,8 @@ from .model import Model
 from .training import Estimate
 
 Sums = dict[str, Any]
+
+_CALIBRATION_INTERVALS = 22
 
 
 class LocalSums:
@@ -92,3 +95,24 @@ def fit_likelihood(sums: LocalSums, centre: float, scale: float, progress: Progr
     tuning["chosen"] = np.arange(len(fit["trials"])) == fit["chosen"]
     converged = bool(tuning["converged"][fit["chosen"]])
     return Estimate("penalised likelihood", model, tuning, converged, int(tuning["n_iterations"].sum()))
+
+
+def calibrate(model: Model, sums: LocalSums, census: Sums, known_noise: float = 0) -> Model:
+    """Give another estimator's covariance the noise, and the allowance for its errors, that make its bands honest.
+
+    Both are the likeliest for the residuals behind `sums`, which have unit variance. A `known_noise` above 0 is kept.
+    """
+    if not model.rank:
+        return model
+    coarse, u = Splines.for_times(census, _CALIBRATION_INTERVALS), np.linspace(0, 1, 2 * model.splines.size)
+    u = np.unique(
+        np.r_[u, np.interp(np.linspace(0, coarse.size + 3, 8 * coarse.size), np.arange(coarse.size + 4), coarse.knots)]
+    )
+    count = min(model.rank, coarse.size)
+    root = model.splines.values(u, model.eigenfunctions[:, :count] * np.sqrt(model.eigenvalues[:count]))
+    found = engine.likelihood_calibrate(census, sums.iteration, coarse.knots, coarse.fit(u, root), known_noise)
+    carried = model.splines.fit(u, coarse.values(u, np.eye(coarse.size)))
+    of_mean = model.eigenfunctions * model.eigenvalues.clip(0) @ model.eigenfunctions.T / census["n_subjects"]
+    return replace(
+        model, uncertainty=carried @ found["remainder"] @ carried.T + of_mean, noise_variance=found["noise_variance"]
+    )

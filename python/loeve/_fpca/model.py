@@ -41,7 +41,7 @@ class Model(Frozen):
 
     def finished(self, centre: float, scale: float) -> "Model":
         """Return the model in the user's units, without null eigenpairs and with each eigenfunction's sign fixed."""
-        kept = np.abs(self.eigenvalues) > _NUMERICAL_ZERO * np.abs(self.eigenvalues).max()
+        kept = np.abs(self.eigenvalues) > _NUMERICAL_ZERO * np.abs(self.eigenvalues).max(initial=0)
         functions = self.eigenfunctions[:, kept]
         integrals = self.splines.integrals @ functions
         first_sizeable = (np.abs(functions) > 0.3 * np.abs(functions).max(axis=0)).argmax(axis=0)

@@ -1,13 +1,12 @@
 """The one result of every FPCA estimator."""
 
 from dataclasses import dataclass
-from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._checks import Floats, check_output_size, flag, share, thread_count, warn, whole_number
+from .._checks import Floats, check_output_size, flag, normal_quantile, share, thread_count, warn, whole_number
 from .._curves.columns import read_column
 from .._curves.curves import Curves, Names, Rows, as_curves
 from .._curves.ids import find_subjects
@@ -38,6 +37,8 @@ class FPCA(Frozen, Saveable, kind="fpca"):
     n_iterations : int
     tuning : dict of columns
         Each setting that the estimator tried. The column ``chosen`` marks the one that it kept.
+    details : dict of numbers
+        What is particular to the estimator, such as its bandwidths or its objective.
     notes : tuple of str
         What a reader should know about this fit. `summary` prints them.
     n_subjects, n_observations, n_dropped : int
@@ -49,6 +50,7 @@ class FPCA(Frozen, Saveable, kind="fpca"):
     converged: bool
     n_iterations: int
     tuning: Columns
+    details: dict[str, float]
     notes: tuple[str, ...]
     n_subjects: int
     n_observations: int
@@ -189,6 +191,7 @@ class FPCA(Frozen, Saveable, kind="fpca"):
             f"FPCA of {names.value} over {names.time}, from {self._domain}",
             f"Data:   {self.n_subjects} subjects, {self.n_observations} observations{dropped}",
             f"Method: {self.method}" + (f", {state} after {self.n_iterations} iterations" if self.n_iterations else ""),
+            *(f"        {name.replace('_', ' ')} {value:.4g}" for name, value in self.details.items()),
             f"Noise:  standard deviation {np.sqrt(self.noise_variance):.4g}",
             "",
             "component  eigenvalue   share  cumulative",
@@ -243,7 +246,7 @@ class FPCA(Frozen, Saveable, kind="fpca"):
         if flag(noise, "noise"):
             variance += self.noise_variance
         sd = np.sqrt(variance, out=variance)
-        lower = NormalDist().inv_cdf((1 - level) / 2) * sd
+        lower = -normal_quantile(level) * sd
         upper = value - lower
         lower += value
         return Prediction(ids, self._domain.axis.restore(times), value, sd, lower, upper, level, self._names)

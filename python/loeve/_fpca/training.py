@@ -7,19 +7,21 @@ from typing import Any
 import numpy as np
 
 from .._checks import Floats, share, thread_count, warn, whole_number
-from .._curves.curves import Curves, Grid, as_curves
+from .._curves.curves import Curves, Grid, Names, Rows, as_curves
 from .._results import Columns
 from .domain import Domain
 from .model import Model
 from .result import FPCA
 
-# Squares of values must neither overflow nor vanish.
-_LARGEST_VALUE, _SMALLEST_SPREAD = 1e120, 1e-120
+# Fourth powers of values must neither overflow nor vanish.
+LARGEST_VALUE, _SMALLEST_SPREAD = 1e60, 1e-60
+# Residuals below this share of the values' spread are a smoother's rounding.
+_NO_RESIDUAL = 1e-8
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """An estimator's answer, on the standardised scale."""
+    """An estimator's answer."""
 
     method: str
     model: Model
@@ -27,6 +29,28 @@ class Estimate:
     converged: bool = True
     n_iterations: int = 0
     notes: tuple[str, ...] = ()
+    details: dict[str, float] = field(default_factory=dict)
+
+
+class Selection:
+    """How many components to keep."""
+
+    def __init__(self, n_components: int | None, variance_explained: float) -> None:
+        self._count = None if n_components is None else whole_number(n_components, "n_components")
+        self._share = share(variance_explained, "variance_explained", may_be_one=True)
+
+    def result(self, estimate: Estimate, sizes: tuple[int, int, int], domain: Domain, names: Names) -> FPCA:
+        """`sizes` counts the subjects, the observations and the dropped rows."""
+        model, count = estimate.model, self._count
+        if not model.rank:
+            raise ValueError("The estimated covariance is zero: there is no variation between subjects beyond noise.")
+        if count is None:
+            cumulative = np.cumsum(model.eigenvalues[: model.rank])
+            count = int(np.searchsorted(cumulative, self._share * cumulative[-1])) + 1
+        if not estimate.converged:
+            warn(f"The fit did not converge in {estimate.n_iterations} iterations, and may be inexact.", RuntimeWarning)
+        report = estimate.converged, estimate.n_iterations, estimate.tuning, estimate.details, estimate.notes
+        return FPCA(estimate.method, count, *report, *sizes, model, domain, names)
 
 
 class Training:
@@ -36,8 +60,7 @@ class Training:
         self, curves: Curves, n_components: int | None, variance_explained: float, domain: Any, n_threads: int | None
     ) -> None:
         self.curves = as_curves(curves)
-        self.n_components = None if n_components is None else whole_number(n_components, "n_components")
-        self.variance_explained = share(variance_explained, "variance_explained", may_be_one=True)
+        self._selection = Selection(n_components, variance_explained)
         self.n_threads = thread_count(n_threads)
         if not curves.n_observations:
             raise ValueError("There are no rows with both a time and a value. FPCA needs several subjects' visits.")
@@ -64,8 +87,10 @@ class Training:
         low, high = float(np.fmin.reduce(values, axis=None)), float(np.fmax.reduce(values, axis=None))
         if low == high:
             raise ValueError(f"Every value is {low:g}. There is no variation to analyse.")
-        if max(-low, high) > _LARGEST_VALUE or high - low < _SMALLEST_SPREAD:
-            raise ValueError(f"The values run from {low:g} to {high:g}, too extreme to square. Change their unit.")
+        if max(-low, high) > LARGEST_VALUE or high - low < _SMALLEST_SPREAD:
+            raise ValueError(
+                f"The values run from {low:g} to {high:g}, too extreme to compute with. Change their unit."
+            )
 
     @cached_property
     def standardisation(self) -> tuple[float, float]:
@@ -77,28 +102,16 @@ class Training:
         return self.domain.argument(self.curves._rows, *self.standardisation)
 
     def result(self, estimate: Estimate) -> FPCA:
-        model, n_components = estimate.model, self.n_components
-        if not model.rank:
-            raise ValueError("The estimated covariance is zero: the subjects do not differ by more than noise.")
-        if n_components is None:
-            cumulative = np.cumsum(model.eigenvalues[: model.rank])
-            n_components = int(np.searchsorted(cumulative, self.variance_explained * cumulative[-1])) + 1
-        if not estimate.converged:
-            warn(f"The fit did not converge in {estimate.n_iterations} iterations, and may be inexact.", RuntimeWarning)
-        return FPCA(
-            estimate.method,
-            n_components,
-            estimate.converged,
-            estimate.n_iterations,
-            estimate.tuning,
-            estimate.notes,
-            self.n_subjects,
-            self.curves.n_observations,
-            self.curves.n_dropped,
-            model,
-            self.domain,
-            self.curves._names,
-        )
+        sizes = self.n_subjects, self.curves.n_observations, self.curves.n_dropped
+        return self._selection.result(estimate, sizes, self.domain, self.curves._names)
+
+
+def residual_scale(residuals: Rows, training: Training) -> float:
+    """Return the root mean square of the residuals from a mean."""
+    scale = float(np.sqrt(np.mean(residuals.value**2)))
+    if scale < _NO_RESIDUAL * training.standardisation[1]:
+        raise ValueError("Every value lies on the mean curve. There is no variation between subjects to analyse.")
+    return scale
 
 
 def _follow_up(curves: Curves) -> tuple[Floats, Floats]:

@@ -1,0 +1,35 @@
+#include "likelihood/calibrate.hpp"
+
+#include <cmath>
+
+#include "likelihood/update.hpp"
+
+namespace loeve::likelihood {
+
+Calibration calibrate(const Data& data, const Spline& spline, const Matrix& factor, double known_noise) {
+  constexpr int kMaxSteps = 50;
+  constexpr double kTolerance = 0.01;  // of the variances' sum, and of the noise
+  data.census.check();
+  require(factor.rows() == spline.size(), "the factor needs a row for each spline");
+  const Basis basis = make_basis(spline, data.census, false);
+  const Matrix waves = basis.functions * basis.waves;
+  const Index n_shapes = basis.shapes.cols();
+
+  // The data are standardised, so their variance is 1.
+  PassInput input{
+      waves, Matrix::Zero(factor.cols() + 1, basis.size()), {}, basis.shapes, Vector::Constant(n_shapes + 1, 0.01)};
+  input.theta.bottomRows(factor.cols()) = factor.transpose() * spline.gram() * waves;
+  input.variances[0] = known_noise > 0 ? known_noise : 0.1;
+  for (int step = 0; step < kMaxSteps; ++step) {
+    const Vector before = input.variances;
+    update_variances(input.variances, data.checked_sums(spline, input),
+                     {0, known_noise > 0 ? Free::kProcesses : Free::kBoth, 1e-8, 1});
+    if (std::abs(input.variances[0] - before[0]) < kTolerance * before[0] &&
+        std::abs(input.variances.sum() - before.sum()) < kTolerance * before.sum())
+      break;
+  }
+  const Vector spectrum = basis.shapes * input.variances.tail(n_shapes);
+  return {input.variances[0], waves * spectrum.asDiagonal() * waves.transpose()};
+}
+
+}  // namespace loeve::likelihood

@@ -1,0 +1,159 @@
+"""Wong and Zhang's covariance estimator."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from .._checks import Floats, flag, real_number
+from .._curves.columns import finite_vector
+from .._curves.curves import Curves
+from .._engine import engine
+from .._progress import Progress
+from .._spectral import trace_share
+from .._spline import Splines
+from .folds import N_FOLDS, require_folds, subject_folds
+from .likelihood import LocalSums, calibrate
+from .model import Model
+from .result import FPCA
+from .training import Estimate, Training, residual_scale
+
+_PENALTY_NAMES = {1.0: "trace", 0.0: "Hilbert-Schmidt"}
+_MEAN_INTERVALS = 88
+_COVARIANCE_INTERVALS = 22
+_GIVEN_MEAN_POINTS = 1025
+
+
+def fpca_rkhs(
+    curves: Curves,
+    *,
+    penalty: str | float = "trace",
+    psd: bool = True,
+    strength: float | None = None,
+    mean: Callable[[Any], Any] | None = None,
+    n_components: int | None = None,
+    variance_explained: float = 0.99,
+    domain: Any = None,
+    n_threads: int | None = None,
+    progress: bool | None = None,
+) -> FPCA:
+    """Estimate the covariance with a spectral penalty in a reproducing kernel Hilbert space.
+
+    With time on [0, 1] and residuals r from the mean, the covariance C minimises::
+
+        mean_i  mean_{j != k} (r_ij r_ik - C(t_ij, t_ik))^2  +  strength * (s * trace_norm + (1 - s) / 2 * hs_norm^2)
+
+    where the norms are those of C as an operator on the Sobolev space of order 2.
+
+    Parameters
+    ----------
+    penalty
+        The share s: "trace" is 1, which gives a low rank, and "hs" (Hilbert-Schmidt) is 0. When `strength` is tuned,
+        a share in between applies to residuals of unit variance, so that the values' unit does not matter.
+    psd
+        Whether C must be positive semidefinite.
+    strength
+        For values in their own unit. The default is chosen by five-fold cross-validation over whole curves.
+    mean
+        The mean, if it is known: a function of an array of times. The default is a smoothing spline, tuned by GCV.
+    n_components, variance_explained, domain, n_threads, progress
+        As in `fpca`.
+
+    Returns
+    -------
+    FPCA
+        Its `tuning` holds the path: ``strength``, ``validation_error`` and ``chosen``. Its `details` hold
+        ``strength``, ``trace_share``, ``rank``, ``loss``, ``objective`` and ``optimality``.
+
+    References
+    ----------
+    Wong and Zhang (2019). Nonparametric operator-regularized covariance function estimation for functional data.
+    Computational Statistics and Data Analysis 131, 131-144.
+
+    Examples
+    --------
+    >>> curves = loeve.Curves.from_frame(loeve.datasets.pbc(), id="id", time="day", value="albumin")
+    >>> loeve.fpca_rkhs(curves, strength=1e-4).details["rank"]
+    2.0
+    """
+    training = Training(curves, n_components, variance_explained, domain, n_threads)
+    share, psd = trace_share(penalty), flag(psd, "psd")
+    if strength is None:
+        require_folds(curves._rows, "Give strength= to fit without it.")
+    elif real_number(strength, "strength") <= 0:
+        raise ValueError(f"strength must be positive, not {strength}.")
+
+    census = engine.take_census(training.argument, training.n_threads)
+    mean_splines, mean_coefficients, fitted = (
+        _smoothed_mean(training, census) if mean is None else _given(mean, training)
+    )
+    residuals = replace(curves._rows, value=curves._rows.value - fitted)
+    scale = residual_scale(residuals, training)
+    argument = training.domain.argument(residuals, 0, scale)
+
+    # The core sees residuals of unit variance: there the loss is smaller by scale^4, and the trace by scale^2.
+    if strength is None:
+        folds, n_folds, trace, frobenius = subject_folds(residuals, training.domain), N_FOLDS, share, 1 - share
+    else:
+        folds, n_folds = np.zeros(len(curves), np.int64), 1
+        trace, frobenius = strength * share / scale**2, strength * (1 - share)
+    splines = Splines.for_times(census, _COVARIANCE_INTERVALS)
+    weights = {"trace": trace, "frobenius": frobenius, "semidefinite": psd}
+    with Progress("fpca_rkhs", progress) as bar:
+        fit = engine.rkhs_fit(argument, splines.argument, folds, n_folds, weights, bar.update, training.n_threads)
+
+    values, functions = splines.eigenpairs(fit["covariance"])
+    kept = np.sort(np.argsort(-np.abs(values))[: fit["rank"]])
+    if not (values[kept] > 0).any():
+        cause = "Lower strength=, or leave it out." if strength else "The subjects do not differ by more than noise."
+        raise ValueError(f"The estimated covariance is zero. {cause}")
+    model = Model(splines, np.zeros(splines.size), splines, values[kept], functions[:, kept], 0 * fit["covariance"], 0)
+    model = calibrate(model, LocalSums(argument, training.n_threads), census).finished(0, scale)
+
+    in_own_unit = trace * scale**2 + frobenius
+    path = np.array(fit["path_strengths"])
+    return training.result(
+        Estimate(
+            f"RKHS, {_PENALTY_NAMES.get(share, 'mixed')} penalty" + ", semidefinite" * psd,
+            replace(model, mean_splines=mean_splines, mean=mean_coefficients),
+            {
+                "strength": in_own_unit * path,
+                "validation_error": np.array(fit["path_errors"]) * scale**4,
+                "chosen": path == fit["strength"],
+            },
+            fit["converged"],
+            fit["n_iterations"],
+            details={
+                "strength": in_own_unit * fit["strength"],
+                "trace_share": trace * scale**2 / in_own_unit,
+                "rank": float(fit["rank"]),
+                "loss": fit["loss"] * scale**4,
+                "objective": fit["objective"] * scale**4,
+                "optimality": fit["optimality"],
+            },
+        )
+    )
+
+
+def _smoothed_mean(training: Training, census: dict[str, Any]) -> tuple[Splines, Floats, Floats]:
+    """Return the mean's splines, its coefficients, and its value at each row."""
+    splines, (centre, scale) = Splines.for_times(census, _MEAN_INTERVALS), training.standardisation
+    coefficients = centre + scale * engine.smooth_by_gcv(training.argument, splines.argument, training.n_threads)
+    return splines, coefficients, splines.values(training.domain.to_unit(training.curves._rows.time), coefficients)
+
+
+def _given(mean: Callable[[Any], Any], training: Training) -> tuple[Splines, Floats, Floats]:
+    if not callable(mean):
+        raise TypeError("mean must be a function of an array of times, such as lambda t: 0 * t.")
+
+    def at(times: Floats) -> Floats:
+        values = mean(training.domain.axis.restore(times))
+        values = finite_vector(np.full(len(times), values) if np.ndim(values) == 0 else values, "The given mean")
+        if len(values) != len(times):
+            raise ValueError(f"mean returned {len(values)} values for {len(times)} times.")
+        return values
+
+    u = np.linspace(0, 1, _GIVEN_MEAN_POINTS)
+    splines, times = Splines.through(u), np.linspace(training.domain.start, training.domain.end, len(u))
+    return splines, splines.fit(u, at(times)), at(training.curves._rows.time)

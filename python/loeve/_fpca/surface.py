@@ -1,0 +1,104 @@
+"""From a smoothed mean and covariance on a grid to a model. The local linear estimators share this."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from .._checks import Floats, whole_number
+from .._local.sums import LocalFits, is_gaussian, positive, relative_width
+from .._results import Columns
+from .._spline import Splines
+from .domain import Domain
+from .model import Model
+
+MAX_GRID = 501
+# The bandwidth that is best for the covariance's integrated error flattens the later components.
+_UNDERSMOOTHING = 0.6
+_WIDEST_FOR_COMPONENTS = 0.25
+# If the lags show no noise at all, predictions assume this share of the curves' variance.
+_LEAST_NOISE = 1e-4
+_WIDENING = 1.1
+
+
+class Smoothing:
+    """A local linear FPCA's checked options. Bandwidths are shares of the domain."""
+
+    def __init__(
+        self, domain: Domain, mean_bandwidth: Any, covariance_bandwidth: Any, kernel: str, n_grid: int
+    ) -> None:
+        self.domain, self.gaussian, self.n_grid = domain, is_gaussian(kernel), whole_number(n_grid, "n_grid", 4)
+        if n_grid > MAX_GRID:
+            raise ValueError(f"n_grid must be at most {MAX_GRID}, not {n_grid}.")
+        self._asked = {"mean": mean_bandwidth, "covariance": covariance_bandwidth}
+        self.bandwidths = {
+            name: positive(domain.axis.span(asked), f"{name}_bandwidth") / domain.length
+            for name, asked in self._asked.items()
+            if not (asked is None or (isinstance(asked, str) and asked == "cv"))
+        }
+        self._given, self._tables = set(self.bandwidths), dict[str, Columns]()
+
+    @property
+    def grid(self) -> Floats:
+        return np.linspace(0, 1, self.n_grid)
+
+    @property
+    def is_tuned(self) -> bool:
+        return len(self._given) < 2
+
+    def choose(self, name: str, tune: Callable[[bool], Columns]) -> None:
+        if name not in self._given:
+            table = self._tables[name] = tune(self.gaussian)
+            width = float(table["bandwidth"][table["chosen"]][0])
+            if name == "covariance" and self._asked[name] is None:
+                width = min(_UNDERSMOOTHING * width, _WIDEST_FOR_COMPONENTS / relative_width(self.gaussian))
+            self.bandwidths[name] = width
+
+    def smooth(self, name: str, moments: Callable[[float], Floats], points: Floats | None = None) -> Floats:
+        """Return the mean at `points`, or the covariance on the grid, from the moments at a bandwidth."""
+        d, width = 2 if points is None else 1, self.bandwidths[name]
+        fits = LocalFits(moments(width), d)
+        shape = (self.n_grid, self.n_grid) if points is None else (len(points),)
+        if name not in self._given:
+            while not fits.mass.any():  # the grid's nodes may all miss the few times at which there are visits
+                fits = LocalFits(moments(width := 2 * width), d)
+            return fits.tame(shape, width * relative_width(self.gaussian))
+        if fits.singular.any():
+            nodes = np.unravel_index(fits.singular.argmax(), shape)
+            u = (self.grid if points is None else points)[list(nodes)]
+            place = " and ".join(self.domain.axis.show(time) for time in self.domain.start + self.domain.length * u)
+            while width < 2 and LocalFits(moments(width := max(_WIDENING * width, 1e-3)), d).singular.any():
+                pass
+            cure = f"{name}_bandwidth={1.01 * width * self.domain.length:.3g} would work."
+            raise ValueError(
+                f"{name}_bandwidth is too small at {place}, where the window holds too few "
+                f"{'pairs of visits' if d == 2 else 'visits'}. {cure if width < 2 else 'Leave it out for a safe fit.'}"
+            )
+        return fits.value.reshape(shape)
+
+    @property
+    def details(self) -> dict[str, float]:
+        return {f"{name}_bandwidth": width * self.domain.length for name, width in self.bandwidths.items()}
+
+    @property
+    def tuning(self) -> Columns:
+        tables = self._tables.values()
+        if not tables:
+            return {}
+        columns = {name: np.concatenate([table[name] for table in tables]) for name in next(iter(tables))}
+        is_covariance = np.concatenate(
+            [np.full(len(t["chosen"]), name == "covariance") for name, t in self._tables.items()]
+        )
+        return {"is_covariance": is_covariance} | columns | {"bandwidth": columns["bandwidth"] * self.domain.length}
+
+
+def surface_model(mean: Floats, covariance: Floats, noise_variance: float, n_subjects: int) -> Model:
+    """Interpolate values at even nodes. The negative eigenvalues are pure error, so they stand for its size."""
+    mean_nodes, nodes = np.linspace(0, 1, len(mean)), np.linspace(0, 1, len(covariance))
+    mean_splines, splines = Splines.through(mean_nodes), Splines.through(nodes)
+    values, functions = splines.eigenpairs(splines.fit(nodes, splines.fit(nodes, covariance).T))
+    uncertainty = functions * np.where(values > 0, values / n_subjects, -values) @ functions.T
+    noise_variance = noise_variance or _LEAST_NOISE * float(values.clip(0).sum())
+    return Model(
+        mean_splines, mean_splines.fit(mean_nodes, mean), splines, values, functions, uncertainty, noise_variance
+    )

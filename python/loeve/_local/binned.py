@@ -1,0 +1,156 @@
+"""Binned sums of curves. They add in any order, and give the mean, covariance and noise at any bandwidth."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from .._checks import Floats, Integers
+from .._engine import engine
+from .._results import Columns, Frozen
+from .sums import LocalFits, grid_points, relative_width
+
+ROW_NODES = 1001
+PAIR_NODES = 301
+# Cross-validation needs only a coarse picture.
+_TUNING_NODES, _TUNING_GRID = 101, 51
+_MEAN_BANDWIDTHS = np.geomspace(1, 0.008, 31)
+_COVARIANCE_BANDWIDTHS = np.geomspace(0.8, 0.03, 16)
+_NOISE_LAG = 0.1
+ONE, Y, Z, YZ, YY, ZZ = range(6)
+
+
+def _hats(n_nodes: int, n_coarse: int) -> Floats:
+    """Return the n_nodes x n_coarse matrix that interpolates linearly between even nodes."""
+    return np.maximum(1 - np.abs(np.linspace(0, n_coarse - 1, n_nodes)[:, None] - np.arange(n_coarse)), 0)
+
+
+def _less(pairs: Floats, first: Any, second: Any) -> Floats:
+    """Return the pairs' channels after `first` is taken from y and `second` from z."""
+    one, y, z, yz, yy, zz = np.moveaxis(pairs, -1, 0)
+    new_y, new_z = y - first * one, z - second * one
+    return np.stack(
+        [one, new_y, new_z, yz - first * z - second * new_y, yy - first * (y + new_y), zz - second * (z + new_z)], -1
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class RowBins(Frozen):
+    """For each fold and node, the weight of the rows and the weighted sum of their values."""
+
+    sums: Floats
+
+    @staticmethod
+    def of(curves: tuple[Any, ...], folds: Integers, n_folds: int, by_subject: bool = False) -> "RowBins":
+        return RowBins(engine.bin_rows(curves, folds, n_folds, ROW_NODES, by_subject).reshape(n_folds, -1, 2))
+
+    def less(self, offset: float) -> "RowBins":
+        return RowBins(self.sums - offset * self.sums[..., :1] * [0, 1])
+
+    def moments(self, at: Floats, bandwidth: float, gaussian: bool) -> Floats:
+        return _line_sums(self.sums.sum(axis=0), at, bandwidth, gaussian)
+
+    def tune(self, gaussian: bool) -> Columns:
+        n_nodes = ROW_NODES // 4 + 1
+        folds, nodes = _hats(ROW_NODES, n_nodes).T @ self.sums, np.linspace(0, 1, n_nodes)
+        return _cross_validate(
+            _MEAN_BANDWIDTHS,
+            gaussian,
+            folds[..., 0],
+            folds[..., 1],
+            lambda fold, width: _line_sums(folds[fold], nodes, width, gaussian),
+        )
+
+
+def _line_sums(totals: Floats, at: Floats, bandwidth: float, gaussian: bool) -> Floats:
+    return engine.point_sums(grid_points(len(totals), 1), totals, at[:, None], bandwidth, gaussian, 1, False, 1)
+
+
+@dataclass(frozen=True, eq=False)
+class PairBins(Frozen):
+    """For each fold and packed pair of nodes a >= b, the sums of 1, y, z, y z, y^2 and z^2, with y at a and z at b."""
+
+    sums: Floats
+
+    @staticmethod
+    def of(
+        curves: tuple[Any, ...], folds: Integers, n_folds: int, n_threads: int, by_subject: bool = False
+    ) -> "PairBins":
+        sums = engine.bin_pairs(curves, folds, n_folds, PAIR_NODES, by_subject, False, n_threads)
+        return PairBins(sums.reshape(n_folds, -1, 6))
+
+    def less(self, mean: float | Floats) -> "PairBins":
+        """Return the sums of the residuals from a constant, or from a mean that is given at the nodes."""
+        a, b = np.tril_indices(PAIR_NODES)
+        at_nodes = np.broadcast_to(mean, PAIR_NODES)
+        return PairBins(_less(self.sums, at_nodes[a], at_nodes[b]))
+
+    @cached_property
+    def _squares(self) -> Floats:
+        """The counts and the products as symmetric matrices, for each fold."""
+        a, b = np.indices((PAIR_NODES, PAIR_NODES))
+        packed = np.maximum(a, b) * (np.maximum(a, b) + 1) // 2 + np.minimum(a, b)
+        return np.array([self.sums[..., channel].take(packed, axis=1) for channel in (ONE, YZ)])
+
+    def moments(self, n_grid: int, bandwidth: float, gaussian: bool) -> Floats:
+        return engine.binned_pair_sums(*self._squares.sum(axis=1), n_grid, bandwidth, gaussian)
+
+    def tune(self, gaussian: bool) -> Columns:
+        coarsen, to_grid = _hats(PAIR_NODES, _TUNING_NODES), _hats(_TUNING_NODES, _TUNING_GRID)
+        counts, products = coarsen.T @ self._squares @ coarsen
+        return _cross_validate(
+            _COVARIANCE_BANDWIDTHS,
+            gaussian,
+            to_grid.T @ counts @ to_grid,
+            to_grid.T @ products @ to_grid,
+            lambda fold, width: engine.binned_pair_sums(counts[fold], products[fold], _TUNING_GRID, width, gaussian),
+        )
+
+    def by_lag(self) -> Floats:
+        a, b = np.tril_indices(PAIR_NODES)
+        return np.stack([np.bincount(a - b, channel) for channel in self.sums.sum(axis=0).T], axis=1)
+
+
+def _cross_validate(
+    half_widths: Floats, gaussian: bool, counts: Floats, totals: Floats, moments: Callable[[int, float], Floats]
+) -> Columns:
+    """Score each bandwidth, from the widest down, on each fold's counts and totals at the nodes of a grid."""
+    bandwidths = half_widths / relative_width(gaussian)
+    used = [fold for fold in range(len(counts)) if counts[fold].max() > 1e-9 * counts.max()]
+    errors = np.zeros(len(bandwidths))
+    for place, width in enumerate(bandwidths if len(used) > 1 else []):
+        parts = [moments(fold, width) for fold in used]
+        for index, fold in enumerate(used):
+            others = np.sum(parts[:index] + parts[index + 1 :], axis=0)
+            fit = LocalFits(others, counts.ndim - 1).tame(counts.shape[1:], half_widths[place])
+            errors[place] += np.sum(fit * (counts[fold] * fit - 2 * totals[fold]))
+    errors /= counts.sum()
+    # Where visits are at a few set times, all narrow windows fit alike. The widest of them is the safest.
+    best = np.argmax(errors <= errors.min() + 1e-9 * np.abs(errors).max())
+    return {
+        "bandwidth": bandwidths,
+        "validation_error": errors - errors.min(),
+        "chosen": np.arange(len(errors)) == best,
+    }
+
+
+def noise_from_lags(sums: Floats) -> float:
+    """Extrapolate half the squared difference of a subject's residuals to a lag of zero, along lag^2.
+
+    `sums` has the pairs' channels for each lag in nodes. The answer is 0 if the lags cannot tell.
+    """
+    lags, counts = np.linspace(0, 1, len(sums)), sums[:, ONE]
+    halves = (sums[:, YY] + sums[:, ZZ]) / 2 - sums[:, YZ]
+    # Lag zero already holds both orders of each pair, and the other lags one.
+    sides = np.where(lags > 0, 2, 1)
+    for reach in _NOISE_LAG * 1.5 ** np.arange(8):
+        kernel, square = sides * np.maximum(1 - (lags / reach) ** 2, 0), (lags / reach) ** 2
+        moments = np.array(
+            [[*(kernel * counts @ square**p for p in range(3)), kernel @ halves, kernel * square @ halves]]
+        )
+        fit = LocalFits(moments, 1)
+        if fit.inflation[0] < 10 and fit.mass[0] > 1e-9 * counts.sum():
+            return max(float(fit.value[0]), 0)
+    return 0

@@ -1,0 +1,214 @@
+"""Local linear regression in one to three dimensions."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .._checks import Floats, flag, thread_count
+from .._curves.columns import finite_vector
+from .._engine import engine
+from .._progress import Progress
+from .._results import Columns, Frozen
+from .._saving import Saveable
+from .sums import MOST_INFLATION, LocalFits, as_points, is_gaussian, per_axis, relative_width
+
+# Data are binned when exact sums would weigh more than this many pairs of a point and a target.
+_MOST_EXACT_PAIRS = 5e6
+# For 1, 2 and 3 dimensions:
+_NODES_PER_BANDWIDTH = (24, 15, 8)
+_MOST_NODES = (100_000, 1000, 128)
+_TUNING_NODES = (501, 41, 13)
+_WIDENING = 1.25
+# With so wide a window the fit is one plane through all the data.
+_WIDEST = 10
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class LocalLinear(Frozen, Saveable, kind="local_linear"):
+    """A regression function at M points.
+
+    Attributes
+    ----------
+    at : (M,) or (M, d)
+    value, sd : (M,)
+        The estimate and its standard error, which leaves out the smoothing's bias.
+    bandwidth : (d,)
+        For each coordinate, in its own unit.
+    tuning : dict of columns
+        The ``bandwidth`` that were tried, as shares of each coordinate's range, with their ``validation_error``.
+    """
+
+    at: Floats
+    value: Floats
+    sd: Floats
+    bandwidth: Floats
+    tuning: Columns
+
+    def __repr__(self) -> str:
+        return f"LocalLinear({len(self.value)} points, bandwidth {np.array2string(self.bandwidth, precision=4)})"
+
+
+class _Smoother:
+    """Points, scaled to the unit cube, and their values' departures from an offset."""
+
+    def __init__(self, x: Floats, y: Floats, gaussian: bool, n_threads: int) -> None:
+        self._x, self._y, self.gaussian, self._n_threads = x, y, gaussian, n_threads
+        self.n, self.d = x.shape
+        self.low, self.high = engine.extremes(x)
+        if np.isnan(self.low).any():
+            as_points(x[:, 0] if self.d == 1 else x, "x")
+        self.span, self.offset = self.high - self.low, float(y[0])
+
+    def rows(self, n_nodes: int | None) -> tuple[Floats, Floats]:
+        """Return points, and their totals of 1, y and y^2: the data's own, or those of occupied bins."""
+        if n_nodes is None or n_nodes**self.d >= self.n:
+            y = finite_vector(self._y, "y") - self.offset
+            return (self._x - self.low) / self.span, np.c_[np.ones(self.n), y, y * y]
+        bins = engine.bin_points(self._x, self._y, self.offset, self.low, self.high, n_nodes, self._n_threads)
+        if not np.isfinite(bins).all():
+            finite_vector(self._y, "y")
+        occupied = np.flatnonzero(bins[:, 0])
+        return np.transpose(np.unravel_index(occupied, (n_nodes,) * self.d)) / (n_nodes - 1), bins[occupied]
+
+    def sums(self, rows: tuple[Floats, Floats], at: Floats, widths: Floats, squared: bool = False) -> Floats:
+        return engine.point_sums(rows[0] / widths, rows[1], at / widths, 1, self.gaussian, 1, squared, self._n_threads)
+
+    def tune(self, progress: Progress) -> Columns:
+        """Return the leave-one-out error of each bandwidth."""
+        n_nodes = _TUNING_NODES[self.d - 1]
+        points, totals = self.rows(n_nodes)
+        narrowest = max(2 / n_nodes, self.n ** (-1 / self.d))
+        candidates = np.geomspace(2, narrowest, 4 + int(np.log(2 / narrowest) / np.log(_WIDENING)))
+        candidates /= relative_width(self.gaussian)
+        peak = (1 / np.sqrt(2 * np.pi) if self.gaussian else 0.75) ** self.d
+        count, total, squares = totals.T
+        around_mean = np.maximum(squares - total * (2 * total.sum() / self.n) + count * (total.sum() / self.n) ** 2, 0)
+        errors = []
+        for done, width in enumerate(candidates):
+            progress.update(done / len(candidates))
+            fits = LocalFits(self.sums((points, totals[:, :2]), points, np.full(self.d, width)), self.d)
+            kept = 1 - peak * fits.influence[:, 0]
+            # A point that its neighbours cannot predict is predicted by the mean.
+            alone = fits.singular | (kept < 1e-3)
+            residual = np.maximum(squares - 2 * fits.value * total + fits.value**2 * count, 0)
+            errors.append(np.where(alone, around_mean, residual / np.where(alone, 1, kept) ** 2).sum() / self.n)
+        best = int(np.argmax(np.array(errors) <= min(errors) + 1e-12 * around_mean.mean()))
+        return {"bandwidth": candidates, "validation_error": np.array(errors), "chosen": np.arange(len(errors)) == best}
+
+    def fit(self, rows: tuple[Floats, Floats], at: Floats, widths: Floats) -> tuple[Floats, Floats, Floats]:
+        """Return the value, its standard error (NaN if the window leaves no residual) and its inflation."""
+        k, (i, j) = self.d + 1, np.triu_indices(self.d + 1)
+        sums, squared = self.sums(rows, at, widths), self.sums((rows[0], rows[1][:, :2]), at, widths, True)
+        fits = LocalFits(sums[:, :-k], self.d)
+        gram, squared_gram = np.empty((2, len(at), k, k))
+        gram[:, i, j] = gram[:, j, i] = sums[:, : len(i)]
+        squared_gram[:, i, j] = squared_gram[:, j, i] = squared[:, : len(i)]
+        gram[fits.singular] = np.eye(k)
+        freedom = fits.mass - np.trace(np.linalg.solve(gram, squared_gram), axis1=1, axis2=2)
+        residual = np.maximum(sums[:, -k] - np.sum(fits.coefficients * sums[:, -2 * k : -k], axis=1), 0)
+        noise = residual / np.where(freedom > 1e-6 * fits.mass, freedom, np.nan)
+        sd = np.sqrt(noise * np.einsum("ma,mab,mb->m", fits.influence, squared_gram, fits.influence).clip(0))
+        return self.offset + fits.value, sd, np.where(np.isnan(sd), np.inf, fits.inflation)
+
+    def fit_widening(
+        self, rows: tuple[Floats, Floats], at: Floats, widths: Floats, most_inflation: float
+    ) -> tuple[Floats, Floats, Floats]:
+        """Fit, widening the window of each point that needs it. Returns the factors that it took, too."""
+        value, sd, inflation = self.fit(rows, at, widths)
+        factors, factor = np.ones(len(at)), 1.0
+        while (poor := np.flatnonzero(inflation > most_inflation)).size and factor * widths.min() < _WIDEST:
+            factors[poor] = factor = factor * _WIDENING
+            value[poor], sd[poor], inflation[poor] = self.fit(rows, at[poor], factor * widths)
+        if np.isinf(inflation).any():
+            raise ValueError(
+                "No bandwidth gives a fit: the points of x lie on a line or plane, or `at` is far outside them."
+            )
+        return value, sd, factors
+
+
+def local_linear(
+    x: Any,
+    y: Any,
+    at: Any,
+    *,
+    bandwidth: Any = None,
+    kernel: str = "epanechnikov",
+    binned: bool | None = None,
+    n_threads: int | None = None,
+    progress: bool | None = None,
+) -> LocalLinear:
+    """Estimate E(y | x) at the points `at`, by a kernel-weighted line or plane around each.
+
+    Parameters
+    ----------
+    x : (n,) or (n, d), with d up to 3
+    y : (n,)
+    at : (M,) or (M, d)
+    bandwidth
+        A number, or one for each coordinate. The default is the share of each coordinate's range with the least
+        leave-one-out error, and widens at points where it would hold too few data.
+    kernel
+        "epanechnikov" or "gaussian".
+    binned
+        Whether to bin the data linearly first. The default does so for large data only.
+    n_threads, progress
+        As in `fpca`.
+
+    References
+    ----------
+    Fan and Gijbels (1996). Local Polynomial Modelling and Its Applications. Chapman and Hall.
+
+    Examples
+    --------
+    >>> x = np.linspace(0, 1, 50)
+    >>> loeve.local_linear(x, 2 * x + 1, [0.25, 1.0]).value
+    array([1.5, 3. ])
+    """
+    # Checking plain arrays for NaN would cost as much as smoothing them, so the smoother does it on its way.
+    points = x.reshape(len(x), -1) if _is_plain(x) and x.shape[1:] in ((), (1,), (2,), (3,)) else as_points(x, "x")
+    values = y if _is_plain(y) and y.ndim == 1 else finite_vector(y, "y")
+    n, d = points.shape
+    targets = as_points(at, "at", d)
+    if len(values) != n:
+        raise ValueError(f"x has {n} rows, but y has {len(values)}.")
+    if n < d + 2:
+        raise ValueError(f"There are {n} points, and a fit with standard errors needs at least {d + 2}.")
+    smoother = _Smoother(np.ascontiguousarray(points), values, is_gaussian(kernel), thread_count(n_threads))
+    if not smoother.span.all():
+        raise ValueError(f"Coordinate {smoother.span.argmin()} of x (counting from 0) is constant. Leave it out.")
+
+    tuning: Columns = {}
+    with Progress("local_linear", progress) as bar:
+        if bandwidth is None:
+            tuning = smoother.tune(bar)
+            widths = np.repeat(tuning["bandwidth"][tuning["chosen"]], d)
+        else:
+            widths = per_axis(bandwidth, d) / smoother.span
+    narrowest = np.clip(widths.min() * relative_width(smoother.gaussian), 1e-9, 0.25)
+    n_nodes = int(_NODES_PER_BANDWIDTH[d - 1] / narrowest) + 2
+    use_bins = (
+        n * len(targets) * min(2 * widths[0], 1) > _MOST_EXACT_PAIRS if binned is None else flag(binned, "binned")
+    )
+    rows = smoother.rows(n_nodes if use_bins and n_nodes <= _MOST_NODES[d - 1] else None)
+
+    unit = (targets - smoother.low) / smoother.span
+    value, sd, factors = smoother.fit_widening(rows, unit, widths, MOST_INFLATION if bandwidth is None else 1e9)
+    if bandwidth is not None and factors.max(initial=1) > 1:
+        place, enough = targets[factors.argmax()], 1.01 * factors.max() * widths * smoother.span
+        raise ValueError(
+            f"The bandwidth is too small at {_shown(place)}, where the window holds too few points. "
+            f"bandwidth={_shown(enough)} would work."
+        )
+    if not np.isfinite(value).all():
+        raise ValueError("y has values too large to square. Change their unit.")
+    return LocalLinear(np.array(targets[:, 0] if d == 1 else targets), value, sd, widths * smoother.span, tuning)
+
+
+def _is_plain(data: Any) -> bool:
+    return type(data) is np.ndarray and data.dtype == float and data.ndim > 0 and data.size > 0
+
+
+def _shown(point: Floats) -> str:
+    text = ", ".join(f"{coordinate:.4g}" for coordinate in point)
+    return text if len(point) == 1 else f"({text})"
