@@ -108,6 +108,11 @@ def exercise_everything():
     loeve.local_linear(np.arange(300), np.arange(300) % 7, [5], bandwidth=99, binned=True)
     loeve.core.kernel_sums([1, 2], [3, 4], [1], 2), loeve.core.apg(np.eye(3), np.eye(2), 0.1, max_iterations=9)
     loeve.core.spectral_prox(np.eye(2), 0.1)
+    x = np.random.default_rng(0).normal(size=(12, 4))
+    for form in ("direct", "gram", "dual"):
+        loeve.core.krylov_pls(x, x[:, :2], 3, form=form)
+    loeve.pls(x, x[:, 0], dependence="auto")
+    loeve.pls(x, x[:, 0], dependence=loeve.ARIMA([0.5, 0.2], 1, 0.3)).forecast(x, (x, x[:, 0]))
     loeve.fpca(loeve.Curves.from_grid(np.random.default_rng(0).normal(size=(4, 50)).cumsum(1), np.arange(50)))
 
 

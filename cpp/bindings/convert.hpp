@@ -95,11 +95,4 @@ inline Curves to_curves(const CurvesArgument& argument) {
           Scale{value_scale.first, value_scale.second}};
 }
 
-void bind_curves(py::module_& module);
-void bind_spline(py::module_& module);
-void bind_fpca(py::module_& module);
-void bind_likelihood(py::module_& module);
-void bind_rkhs(py::module_& module);
-void bind_local(py::module_& module);
-
 }  // namespace loeve::bindings

@@ -1,5 +1,17 @@
 #include "bindings/convert.hpp"
 
+namespace loeve::bindings {
+
+void bind_curves(py::module_& module);
+void bind_spline(py::module_& module);
+void bind_fpca(py::module_& module);
+void bind_likelihood(py::module_& module);
+void bind_rkhs(py::module_& module);
+void bind_local(py::module_& module);
+void bind_pls(py::module_& module);
+
+}  // namespace loeve::bindings
+
 namespace {
 
 // The widest variant of this module that the CPU can run. Importing a wider one would end the process.
@@ -26,4 +38,5 @@ PYBIND11_MODULE(LOEVE_MODULE, module) {
   bind_likelihood(module);
   bind_rkhs(module);
   bind_local(module);
+  bind_pls(module);
 }

@@ -33,6 +33,14 @@ void BandCholesky::solve_upper(Eigen::Ref<RowMatrix> x) const {
   }
 }
 
+void BandCholesky::multiply_lower(Eigen::Ref<RowMatrix> x) const {
+  require(x.rows() == factor_.cols(), "the right-hand side has the wrong number of rows");
+  for (Index j = x.rows() - 1; j >= 0; --j) {
+    for (Index h = 1; h < reach(j); ++h) x.row(j + h) += factor_(h, j) * x.row(j);
+    x.row(j) *= factor_(0, j);
+  }
+}
+
 void BandCholesky::multiply_upper(Eigen::Ref<RowMatrix> x) const {
   require(x.rows() == factor_.cols(), "the right-hand side has the wrong number of rows");
   for (Index j = 0; j < x.rows(); ++j) {

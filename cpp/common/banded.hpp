@@ -15,7 +15,9 @@ class BandCholesky {
 
   void solve_lower(Eigen::Ref<RowMatrix> x) const;     // L^-1 x
   void solve_upper(Eigen::Ref<RowMatrix> x) const;     // L^-T x
+  void multiply_lower(Eigen::Ref<RowMatrix> x) const;  // L x
   void multiply_upper(Eigen::Ref<RowMatrix> x) const;  // L' x
+  [[nodiscard]] const Matrix& band() const { return factor_; }
 
  private:
   explicit BandCholesky(Matrix factor) : factor_(std::move(factor)) {}

@@ -60,50 +60,60 @@ class WindowSums {
 };
 
 template <int kDimensions>
-void bin_range(const RowMatrixView& x, const VectorView& y, double offset, const Vector& low, const Vector& density,
-               Index n_nodes, Index begin, Index end, RowMatrix& bins) {
+[[gnu::flatten]] void bin_range(const RowMatrixView& x, const VectorView& y, double offset, const Vector& low,
+                                const Vector& density, Index n_nodes, Index begin, Index end, RowMatrix& bins) {
   constexpr unsigned kCorners = 1U << static_cast<unsigned>(kDimensions);
+  // A batch's cells are all found before any is written, since a load may have to wait for earlier stores' addresses.
+  constexpr int kBatch = 8;
+  using Batch = Eigen::Array<double, kBatch, 1>;
   // Just short of the last node, so that every point has a node above it.
   const double last = std::nextafter(static_cast<double>(n_nodes - 1), 0.0);
+  const Eigen::Array<double, kDimensions, 1> origin = low, scale = density;
   const Eigen::Array4d constant(1, 0, 0, 0), linear(0, 1, 0, 0), square(0, 0, 1, 0);
   double* const out = bins.data();
-  // Each chunk's cells are found by vector operations first, which leaves only the scattering to do point by point.
-  using Chunk = Eigen::Array<double, Eigen::Dynamic, 1, 0, kChunk, 1>;
-  Eigen::Array<int, Eigen::Dynamic, 1, 0, kChunk, 1> nodes, cells;
-  std::array<Chunk, kDimensions> upper_share, lower_share;
-  Chunk values;
-  for (Index first = begin; first < end; first += kChunk) {
-    const Index n = std::min(kChunk, end - first);
-    values = y.segment(first, n).array() - offset;
+
+  const auto add = [&](const double* points, const double* values, int count) {
+    std::array<Batch, kDimensions> upper_share;
+    Batch cells = Batch::Zero();
     for (int j = 0; j < kDimensions; ++j) {
-      Chunk& position = upper_share[j];
-      if (x.outerStride() == 1) {
-        position = (Eigen::Map<const Eigen::ArrayXd>(x.data() + first, n) - low[j]) * density[j];
-      } else {
-        position = (x.col(j).segment(first, n).array() - low[j]) * density[j];
-      }
-      position = position.template max<Eigen::PropagateNumbers>(0.0).min(last);
-      nodes = position.template cast<int>();
-      position -= position.floor();
-      lower_share[j] = 1 - position;
-      cells = j == 0 ? nodes : (cells * static_cast<int>(n_nodes) + nodes).eval();
+      const Eigen::Map<const Batch, 0, Eigen::InnerStride<kDimensions>> coordinate(points + j);
+      const Batch position =
+          ((Batch(coordinate) - origin[j]) * scale[j]).template max<Eigen::PropagateNumbers>(0.0).min(last);
+      upper_share[j] = position - position.floor();
+      cells = cells * static_cast<double>(n_nodes) + position.floor();
     }
-    for (Index i = 0; i < n; ++i) {
-      const Eigen::Array4d powers = constant + values[i] * (linear + values[i] * square);
-      double* const cell = out + Index{4} * cells[i];
+    std::array<double*, kBatch> cell{};
+    for (int i = 0; i < kBatch; ++i) cell[i] = out + 4 * static_cast<Index>(cells[i]);
+    const Batch centred = Eigen::Map<const Batch>(values) - offset;
+#pragma GCC unroll 8
+    for (int i = 0; i < count; ++i) {
+      const Eigen::Array4d powers = constant + centred[i] * (linear + centred[i] * square);
 #pragma GCC unroll 8
       for (unsigned corner = 0; corner < kCorners; ++corner) {
-        double share = 1;
+        Eigen::Array4d share = powers;
         Index step = 0;
         for (unsigned j = 0; j < kDimensions; ++j) {
           const bool upper = ((corner >> j) & 1U) != 0;
-          share *= upper ? upper_share[j][i] : lower_share[j][i];
+          if (upper) {
+            share *= upper_share[j][i];
+          } else {
+            share -= share * upper_share[j][i];
+          }
           step = step * n_nodes + (upper ? 1 : 0);
         }
-        Eigen::Map<Eigen::Array4d>(cell + 4 * step) += share * powers;
+        Eigen::Map<Eigen::Array4d>(cell[i] + 4 * step) += share;
       }
     }
-  }
+  };
+  const double* const points = x.data();
+  const double* const values = y.data();
+  Index i = begin;
+  for (; i + kBatch <= end; i += kBatch) add(points + i * kDimensions, values + i, kBatch);
+  std::array<double, size_t{kBatch} * kDimensions> last_points{};
+  std::array<double, kBatch> last_values{};
+  std::copy(points + i * kDimensions, points + end * kDimensions, last_points.begin());
+  std::copy(values + i, values + end, last_values.begin());
+  add(last_points.data(), last_values.data(), static_cast<int>(end - i));
 }
 
 }  // namespace
@@ -210,7 +220,8 @@ RowMatrix bin_points(const RowMatrixView& x, const VectorView& y, double offset,
                      Index n_nodes, const Runner& runner) {
   constexpr double kMostNodes = 1e7;
   const Index d = x.cols();
-  require(d >= 1 && d <= kMaxDimensions && y.size() == x.rows() && low.size() == d && high.size() == d,
+  require(d >= 1 && d <= kMaxDimensions && x.outerStride() == d && y.size() == x.rows() && low.size() == d &&
+              high.size() == d,
           "the points' shapes do not agree");
   const double size = std::pow(static_cast<double>(n_nodes), static_cast<double>(d));
   require(n_nodes >= 2 && size <= kMostNodes, "the number of nodes is out of range");

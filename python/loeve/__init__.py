@@ -13,12 +13,17 @@ from ._fpca.sketch import FPCASketch
 from ._local.online import online_efficiency_bound
 from ._local.online_regression import OnlineEstimate, OnlineLocalLinear
 from ._local.regression import LocalLinear, local_linear
+from ._pls.dependence import ARIMA
+from ._pls.fit import pls
+from ._pls.result import PLS
 from ._saving import load
 
 __version__ = "0.1.0"
 
 __all__ = [
+    "ARIMA",
     "FPCA",
+    "PLS",
     "Curves",
     "FPCASketch",
     "LocalLinear",
@@ -37,4 +42,5 @@ __all__ = [
     "load",
     "local_linear",
     "online_efficiency_bound",
+    "pls",
 ]

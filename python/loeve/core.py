@@ -1,6 +1,7 @@
 """The compiled kernels on plain arrays, for those who want a fast backend for their own estimator."""
 
 from ._local.sums import KernelSums, kernel_sums
+from ._pls.kernel import KrylovPath, krylov_pls
 from ._spectral import SpectralSolution, apg, spectral_prox
 
-__all__ = ["KernelSums", "SpectralSolution", "apg", "kernel_sums", "spectral_prox"]
+__all__ = ["KernelSums", "KrylovPath", "SpectralSolution", "apg", "kernel_sums", "krylov_pls", "spectral_prox"]

@@ -1,0 +1,58 @@
+"""Reads a matrix of features, with its column names if it has any."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._curves.columns import as_matrix, finite_vector
+
+Names = tuple[str, ...] | None
+
+
+def read_features(data: Any, label: str = "X") -> tuple[NDArray[Any], Names]:
+    """Return a matrix of float32 or float64 that may share the user's memory. `require_finite` completes the check."""
+    labels = list(data) if isinstance(data, Mapping) else getattr(data, "column_names", getattr(data, "columns", None))
+    if labels is None:
+        is_plain = type(data) is np.ndarray and data.ndim == 2 and data.dtype in (np.float32, np.float64)
+        return data if is_plain else as_matrix(data, label), None
+
+    names = tuple(map(str, labels))
+    if len(set(names)) < len(names):
+        raise ValueError(f"{label} has two columns called {next(n for n in names if names.count(n) > 1)!r}.")
+    if hasattr(data, "iloc") and all(dtype in (np.float32, np.float64) for dtype in data.dtypes):
+        matrix = np.asarray(data)
+    else:
+        columns = [finite_vector(data[name], f"Column {name!r} of {label}") for name in labels]
+        if len({len(column) for column in columns}) != 1:
+            raise ValueError(f"{label} needs one or more columns, all of one length.")
+        matrix = np.stack(columns, axis=1)
+    return matrix, names
+
+
+def require_finite(matrix: NDArray[Any], names: Names, label: str = "X") -> None:
+    if not np.isfinite(matrix).all():
+        row, column = np.argwhere(~np.isfinite(matrix))[0]
+        raise ValueError(
+            f"{label} has {matrix[row, column]} in row {row} (counting from 0) of column "
+            f"{names[column] if names else int(column)!r}. Remove the row, or fill the cell."
+        )
+
+
+def read_new_features(data: Any, names: Names, n_features: int, label: str = "X") -> NDArray[Any]:
+    """Read rows for a fitted model. If both have names, they must agree, in order too."""
+    matrix, new_names = read_features(data, label)
+    if names and new_names and names != new_names:
+        absent, extra = sorted(set(names) - set(new_names))[:5], sorted(set(new_names) - set(names))[:5]
+        if absent or extra:
+            raise ValueError(
+                f"{label} lacks the columns {absent}." if absent else f"{label} has the unknown columns {extra}."
+            )
+        raise ValueError(
+            f"{label} has its columns in another order than in training. Select them by fit.feature_names."
+        )
+    if matrix.shape[1] != n_features:
+        raise ValueError(f"{label} has {matrix.shape[1]} columns, but the model was fitted on {n_features}.")
+    require_finite(matrix, new_names, label)
+    return matrix

@@ -1,0 +1,80 @@
+"""PLS's checked data, as plain or whitened rows."""
+
+from typing import Any, NoReturn
+
+import numpy as np
+
+from .._checks import Floats
+from .._curves.columns import finite_vector
+from .._features import Names, read_features, require_finite
+from .dependence import ARIMA, Runs
+from .forms import Rows
+
+_SAMPLE_ROWS = 32
+_LARGEST_VALUE = 1e120
+
+
+def read_responses(y: Any, n: int) -> tuple[Floats, Names, bool]:
+    """Return an n x q matrix, its names, and whether it came as a vector."""
+    shape = getattr(y, "shape", None)
+    is_vector = len(shape) < 2 if shape else not isinstance(y, dict) and not any(np.ndim(row) for row in list(y)[:1])
+    matrix, names = (finite_vector(y, "y")[:, None], None) if is_vector else read_features(y, "y")
+    require_finite(matrix, names, "y")
+    if len(matrix) != n:
+        raise ValueError(f"X has {n} rows, but y has {len(matrix)}.")
+    return matrix.astype(float, copy=False), names, is_vector
+
+
+class Data:
+    def __init__(self, x: Any, y: Any, sample_weight: Any = None) -> None:
+        self.x, self.names = read_features(x)
+        self.n, self.p = self.x.shape
+        self.y, self.response_names, self.is_vector = read_responses(y, self.n)
+        self.weights: Floats | None = None
+        self.n_used = self.n
+        if sample_weight is not None:
+            weights = finite_vector(sample_weight, "sample_weight")
+            if len(weights) != self.n or weights.min(initial=0) < 0:
+                raise ValueError(f"sample_weight needs a weight of 0 or more for each of the {self.n} rows.")
+            self.n_used = int(np.count_nonzero(weights))
+            self.weights = weights * (self.n_used / (weights.sum() or 1))
+        if self.n_used < 2 or not self.p or not self.y.shape[1]:
+            raise ValueError(
+                f"PLS needs two rows or more, a feature and a response, but X is {self.n_used} x {self.p}."
+            )
+
+        # A rough mean, for accuracy alone. It is exact for a constant column.
+        sample = np.arange(self.n) if self.weights is None else np.flatnonzero(self.weights)
+        sample = sample[:: max(len(sample) // _SAMPLE_ROWS, 1)]
+        with np.errstate(all="ignore"):
+            x_sample, y_sample = self.x[sample].astype(float, copy=False), self.y[sample]
+            self.x_shift, self.y_shift = (rows[0] + np.mean(rows - rows[0], axis=0) for rows in (x_sample, y_sample))
+        if not max(np.abs(self.y).max(), np.abs(self.x_shift).max()) < _LARGEST_VALUE or np.isnan(self.x_shift).any():
+            self.refuse()
+        self._rounding = np.finfo(self.x.dtype).eps / 2 * np.abs(self.x_shift)
+
+    def refuse(self) -> NoReturn:
+        require_finite(self.x, self.names)
+        raise ValueError("X or y has values too large to square. Change their unit.")
+
+    def rows(self, runs: Runs | None = None, model: ARIMA | Floats | None = None, n_threads: int = 1) -> Rows:
+        roots = None if self.weights is None else np.sqrt(self.weights)
+        x, shift, y, constant = self.x, self.x_shift, self.y - self.y_shift, np.ones(self.n)
+        if runs is not None and model is not None:
+            require_finite(x, self.names)
+            whitened = np.empty((self.n, self.p + y.shape[1] + 1))
+            np.subtract(x, shift, out=whitened[:, : self.p])
+            whitened[:, self.p : -1], whitened[:, -1] = y, 1
+            whitened = runs.whiten(whitened, model, n_threads)
+            x, shift, y, constant = whitened[:, : self.p], 0 * shift, whitened[:, self.p : -1], whitened[:, -1].copy()
+        if roots is not None:
+            y, constant = roots[:, None] * y, roots * constant
+        return Rows(x, shift, roots, y, constant, self._rounding)
+
+    def residuals(self, coefficients: Floats) -> Floats:
+        """Return y - X coefficients, up to a constant."""
+        if self.x.dtype == float:
+            return self.y - self.x @ coefficients
+        return np.concatenate(
+            [y - x @ coefficients for x, y in zip(*(np.array_split(a, 16) for a in (self.x, self.y)), strict=True)]
+        )

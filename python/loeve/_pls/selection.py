@@ -1,0 +1,163 @@
+"""The PLS path under one model of the rows, and the size chosen on it."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from .._checks import Floats
+from .._progress import Progress
+from .data import Data
+from .dependence import ARIMA, Runs
+from .forms import Fold, Path, Solver
+from .result import PLS
+
+_DISCREPANCY_MARGIN = 1.5
+_MOST_ROWS_FOR_LIMITS = 1000
+
+
+@dataclass(frozen=True)
+class _Validation:
+    criterion: Floats
+    rmsecv: Floats
+    coef_sd: Floats
+
+
+class Fit:
+    def __init__(
+        self,
+        data: Data,
+        runs: Runs,
+        model: ARIMA | Floats | None,
+        count: int,
+        folds: list[Fold],
+        rule: str,
+        scale: bool,
+        n_threads: int,
+        progress: Progress,
+    ) -> None:
+        self._data, self._runs, self._model, self._count = data, runs, model, count
+        self._n = data.n_used - (runs.n_used_up(model) if isinstance(model, ARIMA) else 0)
+        if self._n < 2:
+            raise ValueError("Differencing leaves fewer than two rows. Check series= and time=.")
+        solver = Solver(data.rows(runs, model, n_threads), count, folds, scale, n_threads, data.refuse)
+        self._path = path = solver.path()
+        self._coefficients = path.coefficients(count)
+        explained = np.cumsum(
+            np.r_[np.zeros((1, len(path.y_squares))), path.padded("y_loadings", count).T ** 2], axis=0
+        )
+        self._residual_squares = np.maximum(path.y_squares - explained, 0)
+        self._validation = self._validate(solver, folds, progress) if folds else None
+
+        self._one_se = None
+        if self._validation:
+            errors = self._validation.criterion
+            self._one_se = int(np.argmax(errors * (1 - 1 / np.sqrt(self._n)) <= errors.min()))
+            self.size = self._one_se if rule == "one_se" else int(np.argmax(errors <= errors.min() + 1e-9 * errors[0]))
+        else:
+            self.size = count if rule == "given" else self._discrepancy_size()
+
+    @property
+    def coef(self) -> Floats:
+        return self._coefficients[self.size]
+
+    @property
+    def is_exact(self) -> bool:
+        return bool(self._residual_squares[self.size].sum() <= 1e-12 * self._residual_squares[0].sum())
+
+    def _discrepancy_size(self) -> int:
+        path, steps = self._path, np.arange(len(self._path))
+        x_left = path.x_squares - np.r_[0, np.cumsum(np.sum(path.parts["loadings"] ** 2, axis=0))][:-1]
+        noise = self._residual_squares[steps].sum(axis=1) / np.maximum(self._n - 1 - steps, 1)
+        return int(np.argmax(np.r_[path.parts["gradients"] ** 2 <= _DISCREPANCY_MARGIN * noise * x_left, True]))
+
+    def _validate(self, solver: Solver, folds: list[Fold], progress: Progress) -> _Validation:
+        data, count = self._data, self._count
+        raw = None if self._model is None else data.rows()
+        squares, raw_squares = np.zeros((2, count + 1, data.y.shape[1]))
+        shifts, shift_squares = np.zeros((2, *self._coefficients.shape))
+        for done, fold in enumerate(folds):
+            progress.update(done / len(folds))
+            path = solver.path(fold)
+            squares += solver.squared_errors(path, fold)
+            if raw is not None:
+                raw_squares += raw.squared_errors(self._with_level(path, fold), count, fold.test)
+            shift = path.coefficients(count) - self._coefficients
+            shifts += shift
+            shift_squares += shift**2
+        n_tested = sum(len(fold.test) if data.weights is None else data.weights[fold.test].sum() for fold in folds) or 1
+        jackknife = np.maximum(shift_squares - shifts**2 / len(folds), 0) * (len(folds) - 1) / len(folds)
+        rmsecv = np.sqrt((squares if raw is None else raw_squares) / n_tested)
+        return _Validation(np.sqrt(squares.mean(axis=1) / n_tested), rmsecv, np.sqrt(jackknife))
+
+    def _with_level(self, path: Path, fold: Fold | None = None) -> Path:
+        """Differences say nothing of the level, so it is anchored at the last row, or at the last before a fold."""
+        if not (isinstance(self._model, ARIMA) and self._model.d):
+            return path
+        data, order = self._data, self._runs.in_order(np.arange(self._data.n))
+        row = order[-1]
+        if fold is not None:
+            held = np.isin(order, fold.test)
+            row = order[held.argmax() - 1 if held.argmax() else held.argmin()]
+        return replace(path, centre=np.r_[data.x[row] - data.x_shift, data.y[row] - data.y_shift])
+
+    def result(self) -> PLS:
+        data, path, k, p, validation = (
+            self._data,
+            self._with_level(self._path),
+            self.size,
+            self._data.p,
+            self._validation,
+        )
+        x_centre, y_centre = data.x_shift + path.centre[:p], data.y_shift + path.centre[p:]
+        sizes = path.padded("sizes", k)
+        per_size = 1 / np.where(sizes > 0, sizes, 1)
+        rotations, loadings = path.padded("rotations", k) * sizes, path.padded("loadings", k) * per_size
+        y_loadings, x_scale = (
+            path.padded("y_loadings", k),
+            1 / np.where(path.column_factors > 0, path.column_factors, 1),
+        )
+        x_mean = x_centre if self._model is None else np.average(data.x, axis=0, weights=data.weights).astype(float)
+
+        # The limits for new rows. Scores have a known covariance unless the rows were whitened.
+        used = slice(None) if data.weights is None else np.flatnonzero(data.weights)
+        step = 1 if self._model is not None else -(-data.n_used // _MOST_ROWS_FOR_LIMITS)
+        rows = (data.x[::step] if isinstance(used, slice) else data.x[used[::step]]) - x_mean
+        if (x_scale != 1).any():
+            rows /= x_scale
+        scores = rows @ rotations
+        total = np.einsum("ij,ij->i", rows, rows)
+        q = total + np.sum(scores * (scores @ (loadings.T @ loadings) - 2 * (rows @ loadings)), axis=1)
+        # New rows lie further from the plane than those that it was fitted to.
+        q = np.maximum(q, 1e-14 * total) * (self._n + k + 1) / max(self._n - k - 1, 1)
+        covariance = np.diag(sizes**2 / (self._n - 1)) if self._model is None else scores.T @ scores / (len(scores) - 1)
+
+        def shaped(array: Floats) -> Floats:
+            return array[..., 0] if data.is_vector else array
+
+        return PLS(
+            n_components=k,
+            coef_path=shaped(self._coefficients),
+            intercept_path=shaped(y_centre - x_centre @ self._coefficients),
+            rmse=shaped(np.sqrt(self._residual_squares / self._n)),
+            rmsecv=shaped(validation.rmsecv) if validation else None,
+            criterion=validation.criterion if validation else None,
+            n_components_one_se=self._one_se,
+            coef_sd=shaped(validation.coef_sd[k]) if validation else None,
+            x_weights=path.padded("weights", k),
+            x_loadings=loadings,
+            x_rotations=rotations,
+            y_loadings=y_loadings * per_size,
+            x_variance_explained=np.sum((loadings * sizes) ** 2, axis=0) / (path.x_squares or 1),
+            y_variance_explained=np.sum(y_loadings**2, axis=0) / (path.y_squares.sum() or 1),
+            x_mean=x_mean,
+            x_scale=x_scale,
+            feature_names=data.names,
+            response_names=data.response_names,
+            form=path.form,
+            _n_rows=self._n,
+            _arima=self._model if isinstance(self._model, ARIMA) else None,
+            _had_row_covariance=isinstance(self._model, np.ndarray),
+            _score_covariance=covariance,
+            _q_mean=float(q.mean()),
+            _q_variance=float(q.var()),
+        )
