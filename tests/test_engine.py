@@ -112,6 +112,8 @@ def exercise_everything():
     for form in ("direct", "gram", "dual"):
         loeve.core.krylov_pls(x, x[:, :2], 3, form=form)
     loeve.pls(x, x[:, 0], dependence="auto")
+    banded = loeve.banded_covariance(x, bandwidth=2)
+    banded.solve(banded @ x.T)
     loeve.pls(x, x[:, 0], dependence=loeve.ARIMA([0.5, 0.2], 1, 0.3)).forecast(x, (x, x[:, 0]))
     loeve.fpca(loeve.Curves.from_grid(np.random.default_rng(0).normal(size=(4, 50)).cumsum(1), np.arange(50)))
 

@@ -4,11 +4,11 @@
 
 namespace loeve {
 
-std::optional<BandCholesky> BandCholesky::of(Matrix band) {
-  require(band.rows() >= 1, "a band needs its diagonal");
+std::optional<BandCholesky> BandCholesky::of(Matrix band, const Runner& runner) {
   BandCholesky out(std::move(band));
   Matrix& a = out.factor_;
   for (Index j = 0; j < a.cols(); ++j) {
+    if (j % 256 == 0) runner.poll();
     if (!(a(0, j) > 0)) return std::nullopt;
     const Index reach = out.reach(j);
     a.col(j).head(reach) /= std::sqrt(a(0, j));

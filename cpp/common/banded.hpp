@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "common/types.hpp"
+#include "common/shards.hpp"
 
 namespace loeve {
 
@@ -11,7 +11,10 @@ namespace loeve {
 class BandCholesky {
  public:
   // Empty if the matrix is not positive definite.
-  static std::optional<BandCholesky> of(Matrix band);
+  static std::optional<BandCholesky> of(Matrix band, const Runner& runner = {});
+  explicit BandCholesky(Matrix factor) : factor_(std::move(factor)) {
+    require(factor_.rows() >= 1, "a band needs its diagonal");
+  }
 
   void solve_lower(Eigen::Ref<RowMatrix> x) const;     // L^-1 x
   void solve_upper(Eigen::Ref<RowMatrix> x) const;     // L^-T x
@@ -20,7 +23,6 @@ class BandCholesky {
   [[nodiscard]] const Matrix& band() const { return factor_; }
 
  private:
-  explicit BandCholesky(Matrix factor) : factor_(std::move(factor)) {}
   [[nodiscard]] Index reach(Index j) const { return std::min(factor_.rows(), factor_.cols() - j); }
 
   Matrix factor_;

@@ -1,6 +1,7 @@
 """Fast, accurate statistics for functional and dependent data."""
 
 from . import core, datasets
+from ._banded import BandedCovariance, banded_covariance
 from ._curves.curves import Curves
 from ._engine import cpu_variant
 from ._fpca.default import fpca
@@ -16,6 +17,9 @@ from ._local.regression import LocalLinear, local_linear
 from ._pls.dependence import ARIMA
 from ._pls.fit import pls
 from ._pls.result import PLS
+from ._regression.bound import minimax_lower_bound, minimax_rate
+from ._regression.fit import functional_regression
+from ._regression.result import FunctionalRegression
 from ._saving import load
 
 __version__ = "0.1.0"
@@ -24,8 +28,10 @@ __all__ = [
     "ARIMA",
     "FPCA",
     "PLS",
+    "BandedCovariance",
     "Curves",
     "FPCASketch",
+    "FunctionalRegression",
     "LocalLinear",
     "OnlineEstimate",
     "OnlineFPCA",
@@ -33,14 +39,18 @@ __all__ = [
     "Prediction",
     "Residuals",
     "Scores",
+    "banded_covariance",
     "core",
     "cpu_variant",
     "datasets",
     "fpca",
     "fpca_local_linear",
     "fpca_rkhs",
+    "functional_regression",
     "load",
     "local_linear",
+    "minimax_lower_bound",
+    "minimax_rate",
     "online_efficiency_bound",
     "pls",
 ]

@@ -1,6 +1,7 @@
 """The checked container for functional data."""
 
 from collections.abc import Mapping
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -86,6 +87,7 @@ class Curves:
     _stored: Rows | Grid
     _axis: TimeAxis
     _names: Names
+    _is_in_given_order: bool  # so that a bare array of outcomes can be matched by position
     _dropped: Integers  # for each subject, then for rows without an id
 
     def __init__(self, id: Any, time: Any, value: Any) -> None:
@@ -174,7 +176,7 @@ class Curves:
         _refuse_repeats(chosen, self._ids)
         stored = self._stored
         stored = Grid(stored.time, stored.values[chosen]) if isinstance(stored, Grid) else stored.of(chosen)
-        return self._assemble(self._ids[chosen], stored, self._axis, self._names, np.r_[self._dropped[chosen], 0])
+        return self._part(self._ids[chosen], stored, np.r_[self._dropped[chosen], 0])
 
     def between(self, start: Any = None, end: Any = None) -> "Curves":
         """Return only the visits from `start` to `end`, both included. None is no bound. Every subject stays."""
@@ -185,7 +187,13 @@ class Curves:
         stored = self._stored
         kept = (stored.time >= first) & (stored.time <= last)
         stored = Grid(stored.time[kept], stored.values[:, kept]) if isinstance(stored, Grid) else stored.where(kept)
-        return self._assemble(self._ids, stored, self._axis, self._names, self._dropped)
+        return self._part(self._ids, stored, self._dropped)
+
+    def _part(self, ids: NDArray[Any], stored: Rows | Grid, dropped: Integers) -> "Curves":
+        part = copy(self)
+        vars(part).pop("_rows", None)
+        part._ids, part._stored, part._dropped = read_only(ids), stored, dropped
+        return part
 
     def _one_time(self, time: Any, label: str) -> float:
         if isinstance(time, float) and np.isinf(time):
@@ -214,7 +222,7 @@ class Curves:
                 "Give every row its subject's id, or remove the row."
             )
         self._stored, self._dropped = _complete_rows(subject, len(ids), times, values)
-        self._ids, self._names = read_only(ids), names
+        self._ids, self._names, self._is_in_given_order = read_only(ids), names, False
 
     @classmethod
     def _assemble(
@@ -222,7 +230,7 @@ class Curves:
     ) -> "Curves":
         curves = cls.__new__(cls)
         curves._ids, curves._stored, curves._dropped = read_only(ids), stored, dropped
-        curves._axis, curves._names = axis, names
+        curves._axis, curves._names, curves._is_in_given_order = axis, names, True
         return curves
 
 

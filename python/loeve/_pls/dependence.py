@@ -86,7 +86,7 @@ class Runs:
     def whiten(self, rows: Floats, model: ARIMA | Floats, n_threads: int) -> Floats:
         """Return the rows' innovations, each in its row's place. `rows` may be overwritten."""
         if not isinstance(model, ARIMA):
-            return np.linalg.solve(model, rows)
+            return np.asarray(np.linalg.solve(model, rows), float)
         ordered = self.in_order(rows)
         engine.arima_whiten(ordered, self.offsets, *model.argument, n_threads)
         if self.order is not None:
@@ -111,7 +111,7 @@ def covariance_root(data: Any, n: int) -> Floats:
     if np.abs(covariance - covariance.T).max() > _ASYMMETRY * np.abs(covariance).max():
         raise ValueError("The row covariance must be symmetric.")
     try:
-        root = np.linalg.cholesky(covariance)
+        root = np.asarray(np.linalg.cholesky(covariance), float)
         if (root.diagonal() ** 2 > n * np.finfo(float).eps * covariance.diagonal()).all():
             return root
     except np.linalg.LinAlgError:

@@ -1,0 +1,159 @@
+"""Outcomes and covariates: values that each subject has one of. They are matched by id, never by position."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._checks import Floats
+from .columns import Column, as_numbers, is_missing, read_column
+from .curves import Curves
+from .ids import number_subjects
+
+MAX_LEVELS = 1000
+# A column that the others explain to within this share of its length is collinear with them.
+_COLLINEAR = 1e-7
+
+
+def per_subject(data: Any, curves: Curves, label: str) -> dict[str, NDArray[Any]]:
+    """Return named columns with an entry for each of the curves' subjects: floats, or objects for a factor."""
+    id_name = curves._names.id
+    names = list(data) if isinstance(data, Mapping) else getattr(data, "column_names", getattr(data, "columns", None))
+    if names is not None and id_name in map(str, names):
+        key = next(name for name in names if str(name) == id_name)
+        return {
+            str(name): _match(data[key], data[name], curves, f"{name!r} in {label}") for name in names if name != key
+        }
+    if hasattr(data, "iloc"):
+        columns = {label if data.name is None else data.name: data} if names is None else {n: data[n] for n in names}
+        return {str(name): _match(data.index, column, curves, f"{name!r}") for name, column in columns.items()}
+    if isinstance(data, Mapping):
+        first = next(iter(data.values()), None)
+        if isinstance(first, str) or not hasattr(first, "__len__"):
+            return {label: _match(list(data), list(data.values()), curves, label)}
+        if isinstance(first, Mapping) and not set(data).isdisjoint(curves.ids.tolist()):
+            return per_subject({name: {id: row.get(name) for id, row in data.items()} for name in first}, curves, label)
+        return {str(name): only(per_subject(column, curves, repr(name)), repr(name)) for name, column in data.items()}
+
+    if not curves._is_in_given_order:
+        raise TypeError(
+            f"{label} must say which subject each value belongs to, since a long table's subjects are sorted. "
+            f"Pass a dict by id, a pandas Series indexed by id, or a table with the column {id_name!r}."
+        )
+    if names is None and np.ndim(data) == 2:
+        data = {f"x{j + 1}": column for j, column in enumerate(np.transpose(data))}
+        return per_subject(data, curves, label)
+    columns = {label: data} if names is None else {name: data[name] for name in names}
+    return {str(name): _match(curves.ids, column, curves, str(name)) for name, column in columns.items()}
+
+
+def only(columns: dict[str, NDArray[Any]], label: str) -> NDArray[Any]:
+    if len(columns) != 1:
+        raise ValueError(f"{label} must have one column besides the id, but has {list(columns)!r:.200}.")
+    return next(iter(columns.values()))
+
+
+def _is_factor(data: Any, column: Column) -> bool:
+    is_categorical = any(word in str(getattr(data, "dtype", "")).lower() for word in ("categor", "enum"))
+    return is_categorical or (
+        column.cells.dtype.kind in "OUT"
+        and any(isinstance(cell, str) and not is_missing(cell) for cell in column.cells)
+    )
+
+
+def _match(id_data: Any, data: Any, curves: Curves, label: str) -> NDArray[Any]:
+    ids, which = number_subjects(read_column(id_data, f"The id of {label}"))
+    column, levels = read_column(data, label), None
+    if len(column) != len(which):
+        raise ValueError(f"{label} has {len(column)} values for {len(which)} ids.")
+    if _is_factor(data, column):
+        levels, codes = number_subjects(column)
+        values = np.where(codes < 0, np.nan, codes)
+    else:
+        values = as_numbers(column)
+
+    places = {id: place for place, id in enumerate(curves.ids.tolist())}
+    subject = np.array([*(places.get(id, -1) for id in ids.tolist()), -1])[which]
+    known = (subject >= 0) & ~np.isnan(values)
+    subject, values, matched = subject[known], values[known], np.full(len(curves), np.nan)
+    matched[subject] = values
+
+    def shown(value: float) -> Any:
+        return float(value) if levels is None else levels.tolist()[int(value)]
+
+    if (differs := matched[subject] != values).any():
+        row = differs.argmax()
+        raise ValueError(
+            f"{label} varies within subject {curves.ids.tolist()[subject[row]]!r}: it is both {shown(values[row])!r} "
+            f"and {shown(matched[subject[row]])!r}. Give one value for each subject, such as the first."
+        )
+    if (absent := np.flatnonzero(np.isnan(matched))).size:
+        others = f" and {len(absent) - 1} more" if len(absent) > 1 else ""
+        raise ValueError(
+            f"{label} is missing for subject {curves.ids.tolist()[absent[0]]!r}{others}. "
+            "Supply it, or leave those subjects out with curves.select."
+        )
+    return (
+        matched if levels is None else np.array([str(level) for level in levels.tolist()], object)[matched.astype(int)]
+    )
+
+
+@dataclass(frozen=True)
+class Covariate:
+    name: str
+    levels: tuple[str, ...] | None  # of a factor; the first is the baseline
+
+    @property
+    def terms(self) -> list[str]:
+        return [self.name] if self.levels is None else [f"{self.name}[{level}]" for level in self.levels[1:]]
+
+    def encode(self, values: NDArray[Any]) -> Floats:
+        if (values.dtype == object) != (self.levels is not None):
+            raise TypeError(
+                f"The covariate {self.name!r} must be {'text' if self.levels else 'numbers'}, as in training."
+            )
+        if self.levels is None:
+            return values[:, None]
+        if unseen := set(values) - set(self.levels):
+            raise ValueError(f"The covariate {self.name!r} has the level {min(unseen)!r}, which training did not have.")
+        return (values[:, None] == np.array(self.levels[1:], object)).astype(float)
+
+
+def learn_covariates(data: Any, curves: Curves) -> tuple[tuple[Covariate, ...], Floats]:
+    """Return the covariates' coding, and their design matrix without an intercept."""
+    columns = {} if data is None else per_subject(data, curves, "covariates")
+    covariates, blocks = [], [np.empty((len(curves), 0))]
+    for name, values in columns.items():
+        levels = tuple(sorted(set(values))) if values.dtype == object else None
+        if (values == values[:1]).all():
+            raise ValueError(f"The covariate {name!r} is the same for every subject. Leave it out.")
+        if levels and len(levels) > min(MAX_LEVELS, max(len(curves) // 2, 2)):
+            raise ValueError(
+                f"The covariate {name!r} has {len(levels)} levels, such as {levels[-1]!r}. Should it be numbers?"
+            )
+        covariates.append(Covariate(name, levels))
+        blocks.append(covariates[-1].encode(values))
+    design, terms = np.concatenate(blocks, axis=1), [term for covariate in covariates for term in covariate.terms]
+    if terms:
+        centred = design - design.mean(axis=0)
+        left = np.r_[
+            np.abs(np.linalg.qr(centred / np.linalg.norm(centred, axis=0))[1].diagonal()), np.zeros(len(terms))
+        ]
+        if (left[: len(terms)] < _COLLINEAR).any():
+            place = int(np.argmax(left < _COLLINEAR))
+            raise ValueError(f"The covariate {terms[place]!r} is collinear with {terms[:place]!r:.200}. Leave one out.")
+    return tuple(covariates), design
+
+
+def apply_covariates(covariates: tuple[Covariate, ...], data: Any, curves: Curves) -> Floats:
+    names = [covariate.name for covariate in covariates]
+    if (data is None) == bool(names):
+        raise ValueError(
+            f"The fit has the covariates {names}, so pass covariates=." if names else "The fit has no covariates."
+        )
+    columns = {} if data is None else per_subject(data, curves, "covariates")
+    if absent := [name for name in names if name not in columns]:
+        raise ValueError(f"covariates lacks {absent[0]!r}.")
+    return np.concatenate([np.empty((len(curves), 0)), *(c.encode(columns[c.name]) for c in covariates)], axis=1)

@@ -1,0 +1,150 @@
+"""Regression of a number on a curve."""
+
+from typing import Any
+
+import numpy as np
+
+from .._checks import Floats, thread_count, whole_number
+from .._curves.curves import Curves, as_curves
+from .._curves.per_subject import learn_covariates, only, per_subject
+from .._distributions import t_quantile
+from .._fpca.default import fpca
+from .._fpca.result import FPCA
+from .result import Coefficient, FunctionalRegression
+from .scores import ScorePrior, posterior_scores
+from .slopes import Weighted
+
+MAX_COMPONENTS = 40
+_SUBJECTS_PER_COMPONENT = 4
+# A score of which the visits reveal less than this share only echoes the others.
+_LEAST_REVEALED = 0.02
+# The outcome's own noise is at least this share of the residual variance.
+_LEAST_NOISE = 0.01
+
+
+def functional_regression(
+    curves: Curves,
+    y: Any,
+    *,
+    covariates: Any = None,
+    method: str = "truncation",
+    n_components: int | None = None,
+    domain: Any = None,
+    n_threads: int | None = None,
+    progress: bool | None = None,
+) -> FunctionalRegression:
+    """Regress an outcome on each subject's noise-free curve, however sparsely that was seen, and on covariates.
+
+    The outcome is regressed on the expected principal component scores, with more weight on subjects whose curves
+    are better known.
+
+    Parameters
+    ----------
+    y, covariates
+        One value for each subject, matched by id: a dict by id, a pandas Series or frame indexed by id, or a table
+        with the curves' id column. `covariates` may also be a dict of those by name. Text is a factor. Bare arrays
+        are taken only for curves from `from_grid` or `from_lists`.
+    method
+        "truncation" keeps the leading components, as many as BIC prefers. "ridge" penalises the slope's L2 norm, by
+        BIC too. "pls" takes the directions that covary with the outcome, as many as cross-validation prefers.
+    n_components
+        A given number, for "truncation" or "pls".
+    domain, n_threads, progress
+        As in `fpca`.
+
+    References
+    ----------
+    Hall and Horowitz (2007). Methodology and convergence rates for functional linear regression. Annals of
+    Statistics 35, 70-91.
+
+    Examples
+    --------
+    >>> rng, t = np.random.default_rng(0), np.linspace(0, 1, 50)
+    >>> values = rng.normal(size=(40, 1)) + rng.normal(size=(40, 1)) * t
+    >>> fit = loeve.functional_regression(loeve.Curves.from_grid(values, t), 3 * values.mean(axis=1))
+    >>> fit.slope([0.2, 0.7]).round(3)
+    array([3., 3.])
+    """
+    if not isinstance(method, str) or method not in ("truncation", "ridge", "pls"):
+        raise ValueError(f'method must be "truncation", "ridge" or "pls", not {method!r}.')
+    if n_components is not None and (whole_number(n_components, "n_components") and method == "ridge"):
+        raise ValueError('n_components does not apply to method="ridge", which uses them all.')
+    named = per_subject(y, as_curves(curves), "y")
+    outcome, (coding, known) = only(named, "y"), learn_covariates(covariates, curves)
+    if outcome.dtype == object:
+        raise TypeError(f"y must be numbers, but has text such as {outcome[0]!r}.")
+    terms, n = ["intercept", *(term for covariate in coding for term in covariate.terms)], len(curves)
+    if len(set(terms)) < len(terms):
+        raise ValueError(f"The coefficients' names {terms} repeat. Rename a covariate.")
+    if n < len(terms) + _SUBJECTS_PER_COMPONENT:
+        raise ValueError(f"There are {n} subjects, and this regression needs {len(terms) + _SUBJECTS_PER_COMPONENT}.")
+    if np.ptp(outcome) == 0:
+        raise ValueError("y is the same for every subject. There is no variation to explain.")
+
+    components = fpca(curves, domain=domain, n_threads=n_threads, progress=progress)
+    means, covariances = _useful_scores(components, curves, n - len(terms), n_components, thread_count(n_threads))
+    covariate_means, prior = known.mean(axis=0), None
+    known = known - covariate_means
+    if coding:
+        prior = ScorePrior.learn(components, means, covariances, known)
+        means, covariances = prior.update(means, covariances, known)
+
+    # Least squares, and then once more with each subject weighted by the inverse of its residual variance.
+    fixed, centred, variances = np.c_[np.ones(n), known], outcome - outcome.mean(), np.ones(n)
+    for _ in range(2):
+        problem = Weighted(fixed, means, centred, variances)
+        found = problem.ridge() if method == "ridge" else problem.nested(method, n_components)
+        estimates = problem.with_fixed(found.slopes)
+        squares = (centred - np.c_[fixed, means] @ estimates) ** 2 * n / (n - len(terms) - found.freedom)
+        unknown = covariances @ found.slopes @ found.slopes
+        least = max(_LEAST_NOISE * squares.mean(), 1e-24 * centred.var())
+        noise = max(float(np.average(squares - unknown, weights=variances**-2)), least)
+        variances = np.broadcast_to(noise + unknown, n) / np.mean(noise + unknown)
+
+    estimates[0] += outcome.mean()
+    covariance, freedom = problem.covariance(found), n - len(terms) - found.freedom
+    # The reported intercept is for raw covariates and curves, not centred ones.
+    contrasts = np.eye(len(terms), len(estimates))
+    contrasts[0, 1:] = -np.r_[covariate_means, _mean_scores(components, means.shape[1])]
+    values, sds = contrasts @ estimates, np.sqrt(np.sum(contrasts @ covariance * contrasts, axis=1).clip(0))
+    half = t_quantile(0.95, freedom) * sds
+    rows = np.c_[values, sds, values - half, values + half].tolist()
+    return FunctionalRegression(
+        coefficients={term: Coefficient(*row) for term, row in zip(terms, rows, strict=True)},
+        method=method,
+        n_components=found.n_components,
+        noise_variance=float(noise),
+        tuning=found.tuning,
+        fpca=components,
+        _outcome=next(iter(named)),
+        _covariates=coding,
+        _covariate_means=covariate_means,
+        _prior=prior,
+        _estimates=estimates,
+        _covariance=covariance,
+        _slope_error=found.error,
+        _freedom=freedom,
+    )
+
+
+def _useful_scores(fit: FPCA, curves: Curves, n_free: int, asked: int | None, n_threads: int) -> tuple[Floats, Floats]:
+    most = min(fit._model.rank, n_free - 1)
+    if asked and asked > most:
+        raise ValueError(f"n_components is {asked}, but these curves allow only {most}.")
+    count = max(min(most, MAX_COMPONENTS, max(n_free // _SUBJECTS_PER_COMPONENT, 2)), asked or 1)
+    means, covariances = posterior_scores(fit, curves, count, n_threads)
+    # What each score adds to the earlier ones, as a share of its variance.
+    revealed = (
+        np.linalg.qr(means - means.mean(axis=0))[1].diagonal() ** 2 / len(means) / fit._model.eigenvalues[:count]
+    )
+    count = max(int(np.argmax(np.r_[revealed < _LEAST_REVEALED, True])), asked or 1)
+    return means[:, :count], covariances[:, :count, :count]
+
+
+def _mean_scores(fit: FPCA, count: int) -> Floats:
+    """Return the mean's integral against each eigenfunction, by a Gauss rule that is exact between the knots."""
+    model, (nodes, weights) = fit._model, np.polynomial.legendre.leggauss(4)
+    breaks = np.unique(np.r_[model.splines.knots, model.mean_splines.knots])
+    half = np.diff(breaks)[:, None] / 2
+    u = (breaks[:-1, None] + half * (1 + nodes)).ravel()
+    return (half * weights).ravel() * model.mean_splines.values(u, model.mean) @ fit._functions(u, count)

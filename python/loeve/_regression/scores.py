@@ -1,0 +1,78 @@
+"""The scores that stand for a curve in a regression: their expectations, and what the visits leave unknown."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._checks import Floats, check_output_size
+from .._curves.curves import Curves, Grid
+from .._engine import engine
+from .._fpca.result import FPCA
+from .._results import Frozen
+
+_MAX_STEPS = 200
+_TOLERANCE = 1e-4
+
+
+def posterior_scores(fit: FPCA, curves: Curves, count: int, n_threads: int) -> tuple[Floats, Floats]:
+    """Return (n, K) means and (n, K, K) covariances, for time on [0, 1]. A complete grid shares one covariance."""
+    model, stored = fit._model, curves._stored
+    is_shared = isinstance(stored, Grid) and len(curves) > 0 and not stored.unobserved.any()
+    check_output_size(len(curves), count, 1 if is_shared else count, remedy="Use fewer subjects at once.")
+    visits, targets = fit._visits(curves), model.score_targets(count)
+    found = engine.condition(visits, model.argument, targets, not is_shared, n_threads)
+    means = found["mean"]
+    if is_shared:
+        offsets, time, value, *scales = visits
+        found = engine.condition(
+            (offsets[:2], time[: offsets[1]], value[: offsets[1]], *scales), model.argument, targets, True, 1
+        )
+    return means, found["spread"].reshape(-1, count, count)
+
+
+@dataclass(frozen=True, eq=False)
+class ScorePrior(Frozen):
+    """The scores' distribution given the covariates.
+
+    Sparse visits shrink the scores toward their prior mean. Unless that mean follows the covariates, a covariate that
+    is correlated with the curve takes credit for the part of the curve's effect that was shrunk away.
+    """
+
+    root: Floats  # of the scores' covariance without covariates; the rest is for scores divided by it
+    slopes: Floats  # covariates x K
+    covariance: Floats
+
+    def update(self, means: Floats, covariances: Floats, covariates: Floats) -> tuple[Floats, Floats]:
+        """Turn posteriors under the fit's own prior into posteriors under this one."""
+        inverse = np.linalg.inv(self.root)
+        means, covariances = self._update_standard(means @ inverse.T, inverse @ covariances @ inverse.T, covariates)
+        return means @ self.root.T, self.root @ covariances @ self.root.T
+
+    def _update_standard(self, means: Floats, covariances: Floats, covariates: Floats) -> tuple[Floats, Floats]:
+        identity, precision = np.eye(len(self.root)), np.linalg.inv(self.covariance)
+        gain = np.linalg.inv(identity + covariances @ (precision - identity))
+        pulled = means[:, :, None] + covariances @ (covariates @ self.slopes @ precision)[:, :, None]
+        return (gain @ pulled)[:, :, 0], gain @ covariances
+
+    @staticmethod
+    def learn(fit: FPCA, means: Floats, covariances: Floats, covariates: Floats) -> "ScorePrior":
+        """Fit it by EM. The covariates are centred, and the scores' total covariance stays the fit's."""
+        (n, count), targets = means.shape, fit._model.score_targets(means.shape[1])
+        root, identity = np.linalg.cholesky(targets @ targets.T), np.eye(count)
+        inverse = np.linalg.inv(root)
+        standard = means @ inverse.T, inverse @ covariances @ inverse.T
+        # One made-up subject's worth of ridge for each score keeps the slopes of barely seen scores in bounds.
+        products = covariates.T @ covariates
+        prior = ScorePrior(root, np.zeros((covariates.shape[1], count)), identity)
+        for _ in range(_MAX_STEPS):
+            slopes = np.linalg.solve(
+                products * (1 + count / n), covariates.T @ prior._update_standard(*standard, covariates)[0]
+            )
+            left, directions = np.linalg.eigh(identity - slopes.T @ products @ slopes / n)
+            change, prior = (
+                slopes - prior.slopes,
+                ScorePrior(root, slopes, directions * left.clip(1 / n) @ directions.T),
+            )
+            if np.sum(change * (products @ change)) < n * _TOLERANCE**2:
+                break
+        return prior
