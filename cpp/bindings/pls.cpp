@@ -10,25 +10,45 @@ LOEVE_FIELDS(pls::Autoregression, LOEVE_FIELD(ar), LOEVE_FIELD(variance_left));
 
 void bind_pls(py::module_& module) {
   const py::call_guard<py::gil_scoped_release> no_gil;
-  module.def("pls_column_sums", [](const RowMatrixView& x, const VectorView& shift, const VectorView& row_factors,
-                                   const VectorView& constant, int n_threads) {
+  module.def("pls_pack_rows", pls::pack_rows<double>, "x"_a.noconvert(), "shift"_a, "row_factors"_a, "rest"_a, "rows"_a,
+             "out"_a, no_gil);
+  module.def("pls_pack_rows", pls::pack_rows<float>, "x"_a.noconvert(), "shift"_a, "row_factors"_a, "rest"_a, "rows"_a,
+             "out"_a, no_gil);
+  module.def("pls_column_squares",
+             [](const RowMatrixView& x, const VectorView& shift, const VectorView& row_factors, int n_threads) {
+               return released(n_threads, [&](const Runner& runner) {
+                 return pls::Design{x, shift, row_factors}.column_squares(runner);
+               });
+             });
+  module.def("pls_transposed_times", [](const RowMatrixView& x, const VectorView& shift, const VectorView& row_factors,
+                                        const Matrix& columns, int n_threads) {
     return released(n_threads, [&](const Runner& runner) {
-      return pls::Design{x, shift, row_factors, constant}.column_sums(runner);
+      return pls::Design{x, shift, row_factors}.transposed_times(columns, runner);
     });
   });
   module.def("pls_direct", [](const RowMatrixView& x, const VectorView& shift, const VectorView& row_factors,
-                              const VectorView& constant, const Vector& column_factors, const Matrix& y,
-                              Index n_components, const Vector& rounding, double norm, int n_threads) {
+                              const Vector& constant, const Vector& column_factors, const Matrix& y, Index n_components,
+                              const Vector& rounding, double norm, int n_threads) {
     return to_dict(released(n_threads, [&](const Runner& runner) {
-      return pls::direct_path({x, shift, row_factors, constant}, column_factors, y, n_components, rounding, norm,
+      return pls::direct_path({x, shift, row_factors}, constant, column_factors, y, n_components, rounding, norm,
                               runner);
     }));
   });
-  module.def("pls_gram", [](const RowMatrixView& gram, const Matrix& cross, Index n_components) {
-    return to_dict(released(1, [&](const Runner&) { return pls::gram_path(gram, cross, n_components); }));
+  module.def("pls_gram", [](const RowMatrixView& gram, const Vector& constant, const Vector& column_factors,
+                            const Matrix& cross, Index n_components) {
+    return to_dict(released(
+        1, [&](const Runner&) { return pls::gram_path(gram, constant, column_factors, cross, n_components); }));
   });
-  module.def("pls_dual", [](const RowMatrixView& kernel, const Matrix& y, Index n_components) {
-    return to_dict(released(1, [&](const Runner&) { return pls::dual_path(kernel, y, n_components); }));
+  module.def("pls_implicit_gram", [](const RowMatrixView& x, const VectorView& shift, const VectorView& row_factors,
+                                     double trace, const Vector& constant, const Vector& column_factors,
+                                     const Matrix& cross, Index n_components, int n_threads) {
+    return to_dict(released(n_threads, [&](const Runner& runner) {
+      return pls::gram_path({x, shift, row_factors}, trace, constant, column_factors, cross, n_components, runner);
+    }));
+  });
+  module.def("pls_dual", [](const RowMatrixView& kernel, const Vector& constant, const Vector& used, const Matrix& y,
+                            Index n_components) {
+    return to_dict(released(1, [&](const Runner&) { return pls::dual_path(kernel, constant, used, y, n_components); }));
   });
   module.def("partial_autocorrelations", pls::partial_autocorrelations);
   module.def("arima_whiten", [](const Eigen::Ref<RowMatrix>& rows, const IndicesView& offsets, const Vector& ar,

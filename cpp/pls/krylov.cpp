@@ -66,70 +66,51 @@ class Builder {
   Index count_ = 0;
 };
 
-Shards row_shards(const Design& design) {
-  // Large enough to pay for starting a thread.
-  return {design.x.rows(), std::max<Index>(16, 500'000 / design.x.cols())};
-}
-
-auto centred_row(const Design& design, Index i) { return design.x.row(i).transpose() - design.shift; }
-
-Vector times(const Design& design, const Vector& weight, const Runner& runner) {
-  Vector out(design.x.rows());
-  for_each_shard(row_shards(design), runner, [&](Index begin, Index end) {
-    for (Index i = begin; i < end; ++i)
-      out[i] = design.row_factors[i] == 0 ? 0 : design.row_factors[i] * centred_row(design, i).dot(weight);
-  });
-  return out;
-}
-
-// For columns that are already free of the constant.
-Matrix transposed_times(const Design& design, const Matrix& columns, const Runner& runner) {
-  const Matrix scaled = design.row_factors.asDiagonal() * columns;
-  const auto add = [&](Index begin, Index end, Matrix& sums) {
-    Index i = begin;
-    // Four rows at a time, so that the sums are read and written less often.
-    for (; i + 4 <= end; i += 4)
-      for (Index c = 0; c < scaled.cols(); ++c)
-        sums.col(c) += scaled(i, c) * centred_row(design, i) + scaled(i + 1, c) * centred_row(design, i + 1) +
-                       scaled(i + 2, c) * centred_row(design, i + 2) + scaled(i + 3, c) * centred_row(design, i + 3);
-    for (; i < end; ++i)
-      for (Index c = 0; c < scaled.cols(); ++c) sums.col(c) += scaled(i, c) * centred_row(design, i);
-  };
-  return sum_over_shards(row_shards(design), runner, Matrix::Zero(design.x.cols(), columns.cols()).eval(), add);
+Path normal_path(const std::function<Vector(const Vector&)>& gram_times, double trace, const Vector& constant,
+                 const Vector& column_factors, const Matrix& cross, Index n_components) {
+  const Index p = column_factors.size();
+  require(cross.rows() == p && constant.size() == p, "the shapes do not agree");
+  Builder path(p, cross.cols(), n_components);
+  Matrix gradient = cross;
+  while (!path.full()) {
+    Vector weight = gradient * leading_mix(gradient.transpose() * gradient);
+    if (!(path.orthonormalise(weight) > kEpsilon * cross.norm())) break;
+    Vector rotation = weight;
+    const Vector scaled = column_factors.cwiseProduct(weight);
+    Vector loading = column_factors.cwiseProduct(gram_times(scaled) - constant.dot(scaled) * constant);
+    for (int pass = 0; pass < 2; ++pass) {
+      const Vector overlap = path.loadings().transpose() * rotation;
+      rotation -= path.rotations() * overlap;
+      loading -= path.loadings() * overlap;
+    }
+    const double square = rotation.dot(loading);
+    if (!(square > kEpsilon * trace)) return path.finish(true);
+    const double size = std::sqrt(square);
+    const Vector y_loading = gradient.transpose() * rotation / size;
+    path.add(weight, rotation / size, loading / size, y_loading, size, gradient.norm());
+    gradient -= loading * (y_loading.transpose() / size);
+  }
+  return path.finish();
 }
 
 }  // namespace
 
-void Design::check() const {
-  require(x.cols() >= 1 && shift.size() == x.cols() && row_factors.size() == x.rows() && constant.size() == x.rows(),
-          "the design's shapes do not agree");
-}
-
-Matrix Design::column_sums(const Runner& runner) const {
-  check();
-  return sum_over_shards(row_shards(*this), runner, Matrix::Zero(x.cols(), 2).eval(),
-                         [&](Index begin, Index end, Matrix& sums) {
-                           for (Index i = begin; i < end; ++i) {
-                             sums.col(0) += (row_factors[i] * centred_row(*this, i)).cwiseAbs2();
-                             sums.col(1) += (row_factors[i] * constant[i]) * centred_row(*this, i);
-                           }
-                         });
-}
-
-Path direct_path(const Design& design, const Vector& column_factors, const Matrix& y, Index n_components,
-                 const Vector& rounding, double norm, const Runner& runner) {
+Path direct_path(const Design& design, const Vector& constant, const Vector& column_factors, const Matrix& y,
+                 Index n_components, const Vector& rounding, double norm, const Runner& runner) {
   design.check();
   const Index p = design.x.cols();
   const Index q = y.cols();
-  require(column_factors.size() == p && rounding.size() == p && y.rows() == design.x.rows(), "the shapes do not agree");
+  require(
+      column_factors.size() == p && rounding.size() == p && y.rows() == design.x.rows() && constant.size() == y.rows(),
+      "the shapes do not agree");
   Builder path(p, q, std::min(n_components, y.rows()));
   // The first column is the constant, which the scores must stay clear of too.
   Matrix scores(y.rows(), std::min({n_components, y.rows(), p}) + 1);
-  scores.col(0) = design.constant.normalized();
+  scores.col(0) = constant.normalized();
   Matrix residual_and_score(y.rows(), q + 1);
   auto residual = residual_and_score.leftCols(q);
   residual = y;
-  Matrix gradient = column_factors.asDiagonal() * transposed_times(design, y, runner);
+  Matrix gradient = column_factors.asDiagonal() * design.transposed_times(y, runner);
 
   while (!path.full()) {
     runner.poll();
@@ -137,7 +118,7 @@ Path direct_path(const Design& design, const Vector& column_factors, const Matri
     if (residual.norm() <= 4 * kEpsilon * y.norm() ||
         !(path.orthonormalise(weight) > kEpsilon * norm * residual.norm()))
       break;
-    Vector score = times(design, column_factors.cwiseProduct(weight), runner);
+    Vector score = design.times(column_factors.cwiseProduct(weight), runner);
     Vector rotation = weight;
     const auto earlier = scores.leftCols(path.count() + 1);
     for (int pass = 0; pass < 2; ++pass) {
@@ -150,44 +131,47 @@ Path direct_path(const Design& design, const Vector& column_factors, const Matri
     scores.col(path.count() + 1) = residual_and_score.col(q) = score / size;
     const Vector y_loading = residual.transpose() * score / size;
     residual -= residual_and_score.col(q) * y_loading.transpose();
-    const Matrix products = column_factors.asDiagonal() * transposed_times(design, residual_and_score, runner);
+    const Matrix products = column_factors.asDiagonal() * design.transposed_times(residual_and_score, runner);
     path.add(weight, rotation / size, products.col(q), y_loading, size, gradient.norm());
     gradient = products.leftCols(q);
   }
   return path.finish();
 }
 
-Path gram_path(const RowMatrixView& gram, const Matrix& cross, Index n_components) {
-  require(gram.rows() == gram.cols() && cross.rows() == gram.rows(), "the shapes do not agree");
-  Builder path(gram.rows(), cross.cols(), n_components);
-  Matrix gradient = cross;
-  while (!path.full()) {
-    Vector weight = gradient * leading_mix(gradient.transpose() * gradient);
-    if (!(path.orthonormalise(weight) > kEpsilon * cross.norm())) break;
-    Vector rotation = weight;
-    Vector loading = symmetric_times(gram.transpose(), weight);
-    for (int pass = 0; pass < 2; ++pass) {
-      const Vector overlap = path.loadings().transpose() * rotation;
-      rotation -= path.rotations() * overlap;
-      loading -= path.loadings() * overlap;
-    }
-    const double square = rotation.dot(loading);
-    if (!(square > kEpsilon * gram.trace())) return path.finish(true);
-    const double size = std::sqrt(square);
-    const Vector y_loading = gradient.transpose() * rotation / size;
-    path.add(weight, rotation / size, loading / size, y_loading, size, gradient.norm());
-    gradient -= loading * (y_loading.transpose() / size);
-  }
-  return path.finish();
+Path gram_path(const RowMatrixView& gram, const Vector& constant, const Vector& column_factors, const Matrix& cross,
+               Index n_components) {
+  const Index p = column_factors.size();
+  require(gram.cols() >= p && gram.rows() >= p, "the shapes do not agree");
+  const auto gram_times = [&](const Vector& v) { return symmetric_times(gram.topLeftCorner(p, p).transpose(), v); };
+  return normal_path(gram_times, gram.diagonal().head(p).dot(column_factors.cwiseAbs2()), constant, column_factors,
+                     cross, n_components);
 }
 
-Path dual_path(const RowMatrixView& kernel, const Matrix& y, Index n_components) {
-  require(kernel.rows() == kernel.cols() && y.rows() == kernel.rows(), "the shapes do not agree");
+Path gram_path(const Design& design, double trace, const Vector& constant, const Vector& column_factors,
+               const Matrix& cross, Index n_components, const Runner& runner) {
+  design.check();
+  require(column_factors.size() == design.x.cols(), "the shapes do not agree");
+  const auto gram_times = [&](const Vector& v) {
+    runner.poll();
+    return design.gram_times(v, runner);
+  };
+  return normal_path(gram_times, trace, constant, column_factors, cross, n_components);
+}
+
+Path dual_path(const RowMatrixView& kernel, const Vector& constant, const Vector& used, const Matrix& y,
+               Index n_components) {
+  const Index n = kernel.rows();
+  require(kernel.cols() == n && y.rows() == n && constant.size() == n && used.size() == n, "the shapes do not agree");
+  const Vector unit = constant.normalized();
+  const auto projected = [&](const Vector& v) -> Vector { return used.cwiseProduct(v) - unit.dot(v) * unit; };
   Builder path(kernel.rows(), y.cols(), n_components);
   Matrix residual = y;
   Matrix pulled(y.rows(), y.cols());
   while (!path.full() && residual.norm() > 4 * kEpsilon * y.norm()) {
-    for (Index c = 0; c < y.cols(); ++c) pulled.col(c) = symmetric_times(kernel.transpose(), residual.col(c));
+    for (Index c = 0; c < y.cols(); ++c) {
+      residual.col(c) = projected(residual.col(c));
+      pulled.col(c) = projected(symmetric_times(kernel.transpose(), residual.col(c)));
+    }
     const Matrix products = residual.transpose() * pulled;
     const Vector mix = leading_mix(products);
     const double square = mix.dot(products * mix);

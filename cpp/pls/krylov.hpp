@@ -3,7 +3,7 @@
 // as NIPALS does.
 #pragma once
 
-#include "common/shards.hpp"
+#include "pls/design.hpp"
 
 namespace loeve::pls {
 
@@ -20,27 +20,24 @@ struct Path {
   bool ran_out_of_rank = false;
 };
 
-// The matrix (I - u u' / u'u) diag(row_factors) (x - shift) diag(column_factors), which is never formed.
-struct Design {
-  RowMatrixView x;
-  VectorView shift;
-  VectorView row_factors;
-  VectorView constant;  // u; zero for no intercept
+// Each form solves for X = (I - u u' / u'u) Z diag(column_factors), where u is the intercept's column or zero.
 
-  void check() const;
-  // With unit column factors: the squares of each column, and its product with u before u is projected out.
-  [[nodiscard]] Matrix column_sums(const Runner& runner) const;
-};
+// From Z itself: two passes for each component, and as accurate as Z allows. `y` is already free of u.
+// `rounding` is the length of each column's own rounding error, and `norm` the Frobenius norm, both those of X.
+Path direct_path(const Design& design, const Vector& constant, const Vector& column_factors, const Matrix& y,
+                 Index n_components, const Vector& rounding, double norm, const Runner& runner);
 
-// Two passes over x for each component, and as accurate as x allows. `y` is already weighted and free of u.
-// `rounding` is the length of each column's own rounding error, and `norm` the Frobenius norm, both after the factors.
-Path direct_path(const Design& design, const Vector& column_factors, const Matrix& y, Index n_components,
-                 const Vector& rounding, double norm, const Runner& runner);
+// From Z'Z (the leading block of `gram`), Z'u / |u| and X'Y. The condition number is squared.
+Path gram_path(const RowMatrixView& gram, const Vector& constant, const Vector& column_factors, const Matrix& cross,
+               Index n_components);
 
-// From X'X and X'Y. The condition number is squared.
-Path gram_path(const RowMatrixView& gram, const Matrix& cross, Index n_components);
+// The same without forming Z'Z, in one pass over Z for each component. `trace` is that of X'X before u is taken out.
+Path gram_path(const Design& design, double trace, const Vector& constant, const Vector& column_factors,
+               const Matrix& cross, Index n_components, const Runner& runner);
 
-// From X X'. Its weights, rotations and loadings are those of the rows: X' times them gives the usual ones.
-Path dual_path(const RowMatrixView& kernel, const Matrix& y, Index n_components);
+// From Z Z', for the rows where `used` is 1 and with unit column factors. `y` and u are zero on the other rows. The
+// path's weights, rotations and loadings are those of the rows: Z' times them gives the usual ones.
+Path dual_path(const RowMatrixView& kernel, const Vector& constant, const Vector& used, const Matrix& y,
+               Index n_components);
 
 }  // namespace loeve::pls

@@ -8,9 +8,9 @@ from .._checks import Floats
 from .._curves.columns import finite_vector
 from .._features import Names, read_features, require_finite
 from .dependence import ARIMA, Runs
-from .forms import Rows
+from .rows import Rows
 
-_SAMPLE_ROWS = 32
+_SAMPLE_ROWS = 16
 _LARGEST_VALUE = 1e120
 
 
@@ -58,7 +58,7 @@ class Data:
         raise ValueError("X or y has values too large to square. Change their unit.")
 
     def rows(self, runs: Runs | None = None, model: ARIMA | Floats | None = None, n_threads: int = 1) -> Rows:
-        roots = None if self.weights is None else np.sqrt(self.weights)
+        roots = np.ones(self.n) if self.weights is None else np.sqrt(self.weights)
         x, shift, y, constant = self.x, self.x_shift, self.y - self.y_shift, np.ones(self.n)
         if runs is not None and model is not None:
             require_finite(x, self.names)
@@ -67,14 +67,10 @@ class Data:
             whitened[:, self.p : -1], whitened[:, -1] = y, 1
             whitened = runs.whiten(whitened, model, n_threads)
             x, shift, y, constant = whitened[:, : self.p], 0 * shift, whitened[:, self.p : -1], whitened[:, -1].copy()
-        if roots is not None:
-            y, constant = roots[:, None] * y, roots * constant
-        return Rows(x, shift, roots, y, constant, self._rounding)
+        return Rows(x, shift, roots, roots[:, None] * y, roots * constant, self._rounding)
 
-    def residuals(self, coefficients: Floats) -> Floats:
+    def residuals(self, coefficients: Floats, rows: Any = slice(None)) -> Floats:
         """Return y - X coefficients, up to a constant."""
-        if self.x.dtype == float:
-            return self.y - self.x @ coefficients
-        return np.concatenate(
-            [y - x @ coefficients for x, y in zip(*(np.array_split(a, 16) for a in (self.x, self.y)), strict=True)]
-        )
+        x = self.x[rows]
+        # For float32, matmul would first make a copy in float64.
+        return self.y[rows] - (x @ coefficients if x.dtype == float else np.einsum("ij,jk->ik", x, coefficients))

@@ -15,7 +15,8 @@ from .selection import Fit
 _SELECTIONS = ("cv", "one_se", "discrepancy")
 _REFITS = 2
 # Plain PLS warns if an AR model of at most this order leaves less than this share of the residuals' variance.
-_CHECKED_ORDER, _CHECKED_SHARE, _FEWEST_CHECKED_ROWS = 3, 0.8, 30
+_CHECKED_ORDER, _CHECKED_SHARE = 3, 0.8
+_FEWEST_CHECKED_ROWS, _MOST_CHECKED_ROWS = 30, 2000
 
 
 def pls(
@@ -122,7 +123,12 @@ def _refuse_sorted(y: Floats) -> None:
 
 def _warn_of_dependence(data: Data, runs: Runs, found: Fit) -> None:
     if data.n_used == data.n >= _FEWEST_CHECKED_ROWS and not found.is_exact:
-        left = runs.fit(data.residuals(found.coef), _CHECKED_ORDER)[1]
+        # In plain order, the first rows tell as much as all would.
+        rows = slice(_MOST_CHECKED_ROWS if runs.order is None else None)
+        residuals = data.residuals(found.coef, rows)
+        left = (runs if len(residuals) == data.n else Runs(len(residuals), None, None)).fit(residuals, _CHECKED_ORDER)[
+            1
+        ]
         if left < _CHECKED_SHARE:
             warn(
                 f"Earlier rows predict {1 - left:.0%} of the residuals' variance. If the rows are a time series, "

@@ -7,7 +7,7 @@ import numpy as np
 from .._checks import Integers, whole_number
 from .data import Data
 from .dependence import Runs, row_labels
-from .forms import Fold
+from .rows import Fold
 
 _FORWARD_BLOCKS = 10
 

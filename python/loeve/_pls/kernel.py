@@ -8,9 +8,10 @@ import numpy as np
 from .._checks import Floats, check_output_size, thread_count, whole_number
 from .._results import Frozen
 from .data import Data
-from .forms import Rows, Solver
+from .forms import Solver
+from .rows import Rows
 
-_FORMS = ("direct", "gram", "dual")
+_FORMS = ("direct", "gram", "implicit", "dual")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -48,8 +49,8 @@ def krylov_pls(
     X : (n, p)
     y : (n,) or (n, q)
     form
-        "direct" works on X, "gram" on X'X and "dual" on XX'. The default is the fastest for the shape, and turns to
-        "direct" where squaring the condition number would cost too many digits.
+        "direct" works on X, "gram" on X'X, "implicit" on X'X without forming it, and "dual" on XX'. The default is the
+        fastest for the shape, and turns to "direct" where squaring the condition number would cost too many digits.
 
     Examples
     --------
@@ -62,7 +63,7 @@ def krylov_pls(
     check_output_size(count + 1, data.p, data.y.shape[1], remedy="Ask for fewer components.")
     if form in ("gram", "dual"):
         check_output_size(*[data.p if form == "gram" else data.n] * 2, remedy="Use another form.")
-    rows = Rows(data.x, np.zeros(data.p), None, data.y, np.zeros(data.n), np.zeros(data.p))
+    rows = Rows(data.x, np.zeros(data.p), np.ones(data.n), data.y, np.zeros(data.n), np.zeros(data.p))
     path = Solver(rows, count, [], False, thread_count(n_threads), data.refuse, form).path()
     coefficients = path.coefficients(count)
     parts = {name: path.parts[name] for name in ("weights", "rotations", "loadings", "y_loadings")}

@@ -69,7 +69,7 @@ class PLS(Frozen, Saveable, kind="pls"):
     x_mean, x_scale : (p,)
     feature_names, response_names : tuple of str, or None
     form : str
-        How it was computed: "direct", "gram" or "dual".
+        How it was computed: one of the forms of `loeve.core.krylov_pls`.
     """
 
     n_components: int

@@ -8,18 +8,22 @@ from .._checks import Floats
 from .._progress import Progress
 from .data import Data
 from .dependence import ARIMA, Runs
-from .forms import Fold, Path, Solver
+from .forms import FoldFit, Solver
 from .result import PLS
+from .rows import Fold, Path
 
 _DISCREPANCY_MARGIN = 1.5
-_MOST_ROWS_FOR_LIMITS = 1000
+_MOST_KEPT_CELLS = 2**22
+_FOLDS_AT_ONCE = 64
+# The mean of Q is known exactly. Its spread is taken from a fifth of the rows, within these bounds.
+_ROWS_FOR_LIMITS = 40, 400
 
 
 @dataclass(frozen=True)
 class _Validation:
     criterion: Floats
     rmsecv: Floats
-    coef_sd: Floats
+    fits: list[FoldFit]  # empty if they would take too much memory
 
 
 class Fit:
@@ -48,11 +52,13 @@ class Fit:
         self._residual_squares = np.maximum(path.y_squares - explained, 0)
         self._validation = self._validate(solver, folds, progress) if folds else None
 
-        self._one_se = None
+        self._one_se, self._coef_sd = None, None
         if self._validation:
             errors = self._validation.criterion
             self._one_se = int(np.argmax(errors * (1 - 1 / np.sqrt(self._n)) <= errors.min()))
             self.size = self._one_se if rule == "one_se" else int(np.argmax(errors <= errors.min() + 1e-9 * errors[0]))
+            self._coef_sd = self._jackknife_sd(solver, folds, self._validation.fits)
+            self._validation.fits.clear()
         else:
             self.size = count if rule == "given" else self._discrepancy_size()
 
@@ -74,20 +80,27 @@ class Fit:
         data, count = self._data, self._count
         raw = None if self._model is None else data.rows()
         squares, raw_squares = np.zeros((2, count + 1, data.y.shape[1]))
-        shifts, shift_squares = np.zeros((2, *self._coefficients.shape))
+        fits = []
         for done, fold in enumerate(folds):
             progress.update(done / len(folds))
-            path = solver.path(fold)
-            squares += solver.squared_errors(path, fold)
+            fit = solver.validate(fold)
+            squares += fit.squares
+            if fit.rotations.size * len(folds) <= _MOST_KEPT_CELLS:
+                fits.append(fit)
             if raw is not None:
-                raw_squares += raw.squared_errors(self._with_level(path, fold), count, fold.test)
-            shift = path.coefficients(count) - self._coefficients
-            shifts += shift
-            shift_squares += shift**2
+                raw_squares += raw.squared_errors(self._with_level(solver.path(fold), fold), count, fold.test)
         n_tested = sum(len(fold.test) if data.weights is None else data.weights[fold.test].sum() for fold in folds) or 1
-        jackknife = np.maximum(shift_squares - shifts**2 / len(folds), 0) * (len(folds) - 1) / len(folds)
         rmsecv = np.sqrt((squares if raw is None else raw_squares) / n_tested)
-        return _Validation(np.sqrt(squares.mean(axis=1) / n_tested), rmsecv, np.sqrt(jackknife))
+        return _Validation(np.sqrt(squares.mean(axis=1) / n_tested), rmsecv, fits if len(fits) == len(folds) else [])
+
+    def _jackknife_sd(self, solver: Solver, folds: list[Fold], fits: list[FoldFit]) -> Floats:
+        shifts, squares = np.zeros((2, *self.coef.shape))
+        for start in range(0, len(folds), _FOLDS_AT_ONCE):
+            some = slice(start, start + _FOLDS_AT_ONCE)
+            for coefficients in solver.coefficients(fits[some] or [solver.validate(f) for f in folds[some]], self.size):
+                shifts += coefficients - self.coef
+                squares += (coefficients - self.coef) ** 2
+        return np.sqrt(np.maximum(squares - shifts**2 / len(folds), 0) * (len(folds) - 1) / len(folds))
 
     def _with_level(self, path: Path, fold: Fold | None = None) -> Path:
         """Differences say nothing of the level, so it is anchored at the last row, or at the last before a fold."""
@@ -99,6 +112,29 @@ class Fit:
             held = np.isin(order, fold.test)
             row = order[held.argmax() - 1 if held.argmax() else held.argmin()]
         return replace(path, centre=np.r_[data.x[row] - data.x_shift, data.y[row] - data.y_shift])
+
+    def _spread(
+        self, x_mean: Floats, x_scale: Floats, rotations: Floats, loadings: Floats, sizes: Floats
+    ) -> tuple[Floats, float, float]:
+        """Return the scores' covariance, and the mean and variance of a new row's Q."""
+        data, is_plain, k = self._data, self._model is None, len(sizes)
+        used = np.arange(data.n) if data.weights is None else np.flatnonzero(data.weights)
+        wanted = min(max(len(used) // 5, _ROWS_FOR_LIMITS[0]), _ROWS_FOR_LIMITS[1])
+        rows = data.x[used[:: max(len(used) // wanted, 1)] if is_plain else used].astype(float, copy=False)
+        rows -= x_mean
+        rows /= x_scale
+        scores, total, products = rows @ rotations, np.einsum("ij,ij->i", rows, rows), loadings.T @ loadings
+        q = np.maximum(total + np.sum(scores * (scores @ products - 2 * (rows @ loadings)), axis=1), 1e-14 * total)
+        if is_plain and q.any():
+            q *= (
+                max(self._path.x_squares - products.diagonal() @ sizes**2, 1e-14 * self._path.x_squares)
+                / self._n
+                / q.mean()
+            )
+        # New rows lie further from the plane than those that it was fitted to.
+        q *= (self._n + k + 1) / max(self._n - k - 1, 1)
+        covariance = np.diag(sizes**2 / (self._n - 1)) if is_plain else scores.T @ scores / (len(scores) - 1)
+        return covariance, float(q.mean()), float(q.var())
 
     def result(self) -> PLS:
         data, path, k, p, validation = (
@@ -118,18 +154,7 @@ class Fit:
         )
         x_mean = x_centre if self._model is None else np.average(data.x, axis=0, weights=data.weights).astype(float)
 
-        # The limits for new rows. Scores have a known covariance unless the rows were whitened.
-        used = slice(None) if data.weights is None else np.flatnonzero(data.weights)
-        step = 1 if self._model is not None else -(-data.n_used // _MOST_ROWS_FOR_LIMITS)
-        rows = (data.x[::step] if isinstance(used, slice) else data.x[used[::step]]) - x_mean
-        if (x_scale != 1).any():
-            rows /= x_scale
-        scores = rows @ rotations
-        total = np.einsum("ij,ij->i", rows, rows)
-        q = total + np.sum(scores * (scores @ (loadings.T @ loadings) - 2 * (rows @ loadings)), axis=1)
-        # New rows lie further from the plane than those that it was fitted to.
-        q = np.maximum(q, 1e-14 * total) * (self._n + k + 1) / max(self._n - k - 1, 1)
-        covariance = np.diag(sizes**2 / (self._n - 1)) if self._model is None else scores.T @ scores / (len(scores) - 1)
+        covariance, q_mean, q_variance = self._spread(x_mean, x_scale, rotations, loadings, sizes)
 
         def shaped(array: Floats) -> Floats:
             return array[..., 0] if data.is_vector else array
@@ -142,12 +167,12 @@ class Fit:
             rmsecv=shaped(validation.rmsecv) if validation else None,
             criterion=validation.criterion if validation else None,
             n_components_one_se=self._one_se,
-            coef_sd=shaped(validation.coef_sd[k]) if validation else None,
+            coef_sd=None if self._coef_sd is None else shaped(self._coef_sd),
             x_weights=path.padded("weights", k),
             x_loadings=loadings,
             x_rotations=rotations,
             y_loadings=y_loadings * per_size,
-            x_variance_explained=np.sum((loadings * sizes) ** 2, axis=0) / (path.x_squares or 1),
+            x_variance_explained=np.einsum("jk,jk->k", loadings, loadings) * sizes**2 / (path.x_squares or 1),
             y_variance_explained=np.sum(y_loadings**2, axis=0) / (path.y_squares.sum() or 1),
             x_mean=x_mean,
             x_scale=x_scale,
@@ -158,6 +183,6 @@ class Fit:
             _arima=self._model if isinstance(self._model, ARIMA) else None,
             _had_row_covariance=isinstance(self._model, np.ndarray),
             _score_covariance=covariance,
-            _q_mean=float(q.mean()),
-            _q_variance=float(q.var()),
+            _q_mean=q_mean,
+            _q_variance=q_variance,
         )

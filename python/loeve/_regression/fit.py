@@ -45,8 +45,9 @@ def functional_regression(
         with the curves' id column. `covariates` may also be a dict of those by name. Text is a factor. Bare arrays
         are taken only for curves from `from_grid` or `from_lists`.
     method
-        "truncation" keeps the leading components, as many as BIC prefers. "ridge" penalises the slope's L2 norm, by
-        BIC too. "pls" takes the directions that covary with the outcome, as many as cross-validation prefers.
+        "truncation" keeps the leading components, averaging over cut-offs with BIC's weights. "ridge" penalises the
+        slope's L2 norm, by BIC too. "pls" takes the directions that covary with the outcome, as many as
+        cross-validation prefers.
     n_components
         A given number, for "truncation" or "pls".
     domain, n_threads, progress
@@ -134,9 +135,7 @@ def _useful_scores(fit: FPCA, curves: Curves, n_free: int, asked: int | None, n_
     count = max(min(most, MAX_COMPONENTS, max(n_free // _SUBJECTS_PER_COMPONENT, 2)), asked or 1)
     means, covariances = posterior_scores(fit, curves, count, n_threads)
     # What each score adds to the earlier ones, as a share of its variance.
-    revealed = (
-        np.linalg.qr(means - means.mean(axis=0))[1].diagonal() ** 2 / len(means) / fit._model.eigenvalues[:count]
-    )
+    revealed = np.linalg.qr(means - means.mean(axis=0))[1].diagonal() ** 2 / len(means) / fit._model.eigenvalues[:count]
     count = max(int(np.argmax(np.r_[revealed < _LEAST_REVEALED, True])), asked or 1)
     return means[:, :count], covariances[:, :count, :count]
 

@@ -58,7 +58,7 @@ class ScorePrior(Frozen):
     def learn(fit: FPCA, means: Floats, covariances: Floats, covariates: Floats) -> "ScorePrior":
         """Fit it by EM. The covariates are centred, and the scores' total covariance stays the fit's."""
         (n, count), targets = means.shape, fit._model.score_targets(means.shape[1])
-        root, identity = np.linalg.cholesky(targets @ targets.T), np.eye(count)
+        root, identity = np.linalg.cholesky(targets @ targets.T).astype(float), np.eye(count)
         inverse = np.linalg.inv(root)
         standard = means @ inverse.T, inverse @ covariances @ inverse.T
         # One made-up subject's worth of ridge for each score keeps the slopes of barely seen scores in bounds.
