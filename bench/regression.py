@@ -94,7 +94,7 @@ def tecator():
             search = GridSearchCV(FPCARegression(), {"n_components": range(2, 41, 2)}, scoring="neg_mean_squared_error")
             return search.fit(FDataGrid(spectra[train], t), fat[train]).predict(FDataGrid(spectra[test], t))
 
-    tests = [np.random.default_rng(draw).permutation(215) % 5 == fold for draw in range(4) for fold in range(5)]
+    tests = [np.random.default_rng(draw).permutation(215) % 5 == fold for draw in range(20) for fold in range(5)]
     rows = []
     for name, predict in (
         {f"loeve, {method}": ours(method) for method in METHODS} | {"scikit-fda, 5-fold search": peer}

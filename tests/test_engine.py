@@ -109,7 +109,7 @@ def exercise_everything():
     loeve.core.kernel_sums([1, 2], [3, 4], [1], 2), loeve.core.apg(np.eye(3), np.eye(2), 0.1, max_iterations=9)
     loeve.core.spectral_prox(np.eye(2), 0.1)
     x = np.random.default_rng(0).normal(size=(12, 4))
-    for form in ("direct", "gram", "implicit", "dual"):
+    for form in ("direct", "gram", "dual"):
         loeve.core.krylov_pls(x, x[:, :2], 3, form=form)
     loeve.pls(x, x[:, 0], dependence="auto")
     banded = loeve.banded_covariance(x, bandwidth=2)

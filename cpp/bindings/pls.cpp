@@ -39,13 +39,6 @@ void bind_pls(py::module_& module) {
     return to_dict(released(
         1, [&](const Runner&) { return pls::gram_path(gram, constant, column_factors, cross, n_components); }));
   });
-  module.def("pls_implicit_gram", [](const RowMatrixView& x, const VectorView& shift, const VectorView& row_factors,
-                                     double trace, const Vector& constant, const Vector& column_factors,
-                                     const Matrix& cross, Index n_components, int n_threads) {
-    return to_dict(released(n_threads, [&](const Runner& runner) {
-      return pls::gram_path({x, shift, row_factors}, trace, constant, column_factors, cross, n_components, runner);
-    }));
-  });
   module.def("pls_dual", [](const RowMatrixView& kernel, const Vector& constant, const Vector& used, const Matrix& y,
                             Index n_components) {
     return to_dict(released(1, [&](const Runner&) { return pls::dual_path(kernel, constant, used, y, n_components); }));

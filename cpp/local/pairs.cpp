@@ -284,15 +284,15 @@ RowMatrix bin_pairs(const Curves& curves, const IndicesView& fold, Index n_folds
 
 RowMatrix bin_rows(const Curves& curves, const IndicesView& fold, Index n_folds, Index n_nodes, bool by_subject) {
   check_folds(curves, fold, n_folds, n_nodes);
-  RowMatrix out = RowMatrix::Zero(n_folds * n_nodes, 2);
+  RowMatrix out = RowMatrix::Zero(n_folds * n_nodes, 3);
   for (Index i = 0; i < curves.n_subjects(); ++i) {
     const double weight = by_subject ? 1 / static_cast<double>(curves.count(i)) : 1;
     for (Index j = curves.begin(i); j < curves.end(i); ++j) {
       const Place place(curves.time(j), n_nodes);
-      const Eigen::Array2d powers(weight, weight * curves.value(j));
+      const Eigen::Array3d powers(weight, weight * curves.value(j), weight * curves.value(j) * curves.value(j));
       double* const lower = out.row(fold[i] * n_nodes + place.node).data();
-      Eigen::Map<Eigen::Array2d>{lower} += (1 - place.upper_share) * powers;
-      Eigen::Map<Eigen::Array2d>{lower + 2} += place.upper_share * powers;
+      Eigen::Map<Eigen::Array3d>{lower} += (1 - place.upper_share) * powers;
+      Eigen::Map<Eigen::Array3d>{lower + 3} += place.upper_share * powers;
     }
   }
   return out;

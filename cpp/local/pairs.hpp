@@ -25,7 +25,7 @@ enum Channel : std::uint8_t { kOne, kY, kZ, kYZ, kYY, kZZ, kChannels };
 RowMatrix bin_pairs(const Curves& curves, const IndicesView& fold, Index n_folds, Index n_nodes, bool by_subject,
                     bool by_lag, const Runner& runner);
 
-// Linear binning of the rows: for each fold in turn, each node's shares of 1 and y.
+// Linear binning of the rows: for each fold in turn, each node's shares of 1, y and y^2.
 RowMatrix bin_rows(const Curves& curves, const IndicesView& fold, Index n_folds, Index n_nodes, bool by_subject);
 
 }  // namespace loeve::local

@@ -104,18 +104,6 @@ Vector Design::times(const Vector& weight, const Runner& runner) const {
   return out;
 }
 
-Vector Design::gram_times(const Vector& weight, const Runner& runner) const {
-  return sum_over_shards(row_shards(*this), runner, Vector::Zero(x.cols()).eval(),
-                         [&](Index begin, Index end, Vector& sums) {
-                           in_batches(*this, begin, end, [&](const auto& rows, const auto& factors) {
-                             const Pointers row = pointers(*this, rows);
-                             const Batch products = dot_rows(row, shift.data(), x.cols(), weight.data());
-                             add_rows<1>(row, shift.data(), x.cols(),
-                                         products * Eigen::Map<const Batch>(factors.data()).square(), sums.data());
-                           });
-                         });
-}
-
 Matrix Design::transposed_times(const Matrix& columns, const Runner& runner) const {
   check();
   require(columns.rows() == x.rows(), "the columns need a row for each of the design's");

@@ -14,8 +14,6 @@ struct Design {
   void check() const;
   [[nodiscard]] Vector times(const Vector& weight, const Runner& runner) const;
   [[nodiscard]] Matrix transposed_times(const Matrix& columns, const Runner& runner) const;
-  // Z'Z times a vector, reading Z only once.
-  [[nodiscard]] Vector gram_times(const Vector& weight, const Runner& runner) const;
   [[nodiscard]] Vector column_squares(const Runner& runner) const;
 };
 

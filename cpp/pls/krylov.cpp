@@ -66,33 +66,6 @@ class Builder {
   Index count_ = 0;
 };
 
-Path normal_path(const std::function<Vector(const Vector&)>& gram_times, double trace, const Vector& constant,
-                 const Vector& column_factors, const Matrix& cross, Index n_components) {
-  const Index p = column_factors.size();
-  require(cross.rows() == p && constant.size() == p, "the shapes do not agree");
-  Builder path(p, cross.cols(), n_components);
-  Matrix gradient = cross;
-  while (!path.full()) {
-    Vector weight = gradient * leading_mix(gradient.transpose() * gradient);
-    if (!(path.orthonormalise(weight) > kEpsilon * cross.norm())) break;
-    Vector rotation = weight;
-    const Vector scaled = column_factors.cwiseProduct(weight);
-    Vector loading = column_factors.cwiseProduct(gram_times(scaled) - constant.dot(scaled) * constant);
-    for (int pass = 0; pass < 2; ++pass) {
-      const Vector overlap = path.loadings().transpose() * rotation;
-      rotation -= path.rotations() * overlap;
-      loading -= path.loadings() * overlap;
-    }
-    const double square = rotation.dot(loading);
-    if (!(square > kEpsilon * trace)) return path.finish(true);
-    const double size = std::sqrt(square);
-    const Vector y_loading = gradient.transpose() * rotation / size;
-    path.add(weight, rotation / size, loading / size, y_loading, size, gradient.norm());
-    gradient -= loading * (y_loading.transpose() / size);
-  }
-  return path.finish();
-}
-
 }  // namespace
 
 Path direct_path(const Design& design, const Vector& constant, const Vector& column_factors, const Matrix& y,
@@ -140,22 +113,32 @@ Path direct_path(const Design& design, const Vector& constant, const Vector& col
 
 Path gram_path(const RowMatrixView& gram, const Vector& constant, const Vector& column_factors, const Matrix& cross,
                Index n_components) {
-  const Index p = column_factors.size();
-  require(gram.cols() >= p && gram.rows() >= p, "the shapes do not agree");
-  const auto gram_times = [&](const Vector& v) { return symmetric_times(gram.topLeftCorner(p, p).transpose(), v); };
-  return normal_path(gram_times, gram.diagonal().head(p).dot(column_factors.cwiseAbs2()), constant, column_factors,
-                     cross, n_components);
-}
-
-Path gram_path(const Design& design, double trace, const Vector& constant, const Vector& column_factors,
-               const Matrix& cross, Index n_components, const Runner& runner) {
-  design.check();
-  require(column_factors.size() == design.x.cols(), "the shapes do not agree");
-  const auto gram_times = [&](const Vector& v) {
-    runner.poll();
-    return design.gram_times(v, runner);
-  };
-  return normal_path(gram_times, trace, constant, column_factors, cross, n_components);
+  const Index p = cross.rows();
+  require(gram.cols() >= p && gram.rows() >= p && constant.size() == p && column_factors.size() == p,
+          "the shapes do not agree");
+  const double trace = gram.diagonal().head(p).dot(column_factors.cwiseAbs2());
+  Builder path(p, cross.cols(), n_components);
+  Matrix gradient = cross;
+  while (!path.full()) {
+    Vector weight = gradient * leading_mix(gradient.transpose() * gradient);
+    if (!(path.orthonormalise(weight) > kEpsilon * cross.norm())) break;
+    Vector rotation = weight;
+    const Vector scaled = column_factors.cwiseProduct(weight);
+    Vector loading = column_factors.cwiseProduct(symmetric_times(gram.topLeftCorner(p, p).transpose(), scaled) -
+                                                 constant.dot(scaled) * constant);
+    for (int pass = 0; pass < 2; ++pass) {
+      const Vector overlap = path.loadings().transpose() * rotation;
+      rotation -= path.rotations() * overlap;
+      loading -= path.loadings() * overlap;
+    }
+    const double square = rotation.dot(loading);
+    if (!(square > kEpsilon * trace)) return path.finish(true);
+    const double size = std::sqrt(square);
+    const Vector y_loading = gradient.transpose() * rotation / size;
+    path.add(weight, rotation / size, loading / size, y_loading, size, gradient.norm());
+    gradient -= loading * (y_loading.transpose() / size);
+  }
+  return path.finish();
 }
 
 Path dual_path(const RowMatrixView& kernel, const Vector& constant, const Vector& used, const Matrix& y,

@@ -31,10 +31,6 @@ Path direct_path(const Design& design, const Vector& constant, const Vector& col
 Path gram_path(const RowMatrixView& gram, const Vector& constant, const Vector& column_factors, const Matrix& cross,
                Index n_components);
 
-// The same without forming Z'Z, in one pass over Z for each component. `trace` is that of X'X before u is taken out.
-Path gram_path(const Design& design, double trace, const Vector& constant, const Vector& column_factors,
-               const Matrix& cross, Index n_components, const Runner& runner);
-
 // From Z Z', for the rows where `used` is 1 and with unit column factors. `y` and u are zero on the other rows. The
 // path's weights, rotations and loadings are those of the rows: Z' times them gives the usual ones.
 Path dual_path(const RowMatrixView& kernel, const Vector& constant, const Vector& used, const Matrix& y,

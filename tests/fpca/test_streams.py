@@ -158,7 +158,7 @@ def shards():
 @given(order=st.permutations(range(5)))
 def test_merged_shards_equal_one_pass(shards, order):
     merged, whole = reduce(loeve.FPCASketch.merge, [shards[0][k] for k in order]).fit(), shards[1]
-    assert (merged.n_subjects, merged.details) == (240, whole.details)
+    assert (merged.n_subjects, merged.details) == (240, pytest.approx(whole.details, rel=1e-11))
     assert_close(merged.mean(GRID), whole.mean(GRID), 1e-12)
     assert_close(merged.raw_covariance(GRID), whole.raw_covariance(GRID), 1e-12)
     assert_close(merged.noise_variance, whole.noise_variance, 1e-12)

@@ -92,7 +92,7 @@ def test_several_responses_equal_scikit_learn(n, p, scale):
     )
     explained = np.sum(peer.x_scores_**2, axis=0) * np.sum(peer.y_loadings_**2, axis=0)
     assert_close(fit.vip, np.sqrt(p * peer.x_weights_**2 @ explained / explained.sum()), 1e-9)
-    for form in ("direct", "gram", "implicit", "dual"):
+    for form in ("direct", "gram", "dual"):
         assert_close(loeve.core.krylov_pls(scaled - scaled.mean(0), y, 5, form=form).coef_path[5], peer.coef_.T, 1e-9)
 
 

@@ -1,7 +1,7 @@
 """FPCA by local linear smoothing of the rows and of their products: PACE."""
 
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -65,7 +65,7 @@ def fpca_local_linear(
     -------
     FPCA
         Its `details` hold ``mean_bandwidth`` and ``covariance_bandwidth``. Its `tuning` holds the bandwidths that
-        were tried, with each one's ``validation_error`` above the least.
+        were tried, with each one's ``validation_error`` above the least and its ``weight`` in the choice.
 
     References
     ----------
@@ -93,7 +93,7 @@ def fpca_local_linear(
         centre, spread = training.standardisation
         folds = subject_folds(replace(rows, value=rows.value - centre), training.domain)
         row_bins = RowBins.of(training.argument, folds, N_FOLDS, by_subject)
-        smoothing.choose("mean", row_bins.tune)
+        smoothing.choose("mean", partial(row_bins.tune, n_rows=curves.n_observations))
         u, nodes = training.domain.to_unit(rows.time), np.linspace(0, 1, 4 * n_grid - 3)
         if is_binned("mean"):
             mean = smoothing.smooth("mean", lambda width: row_bins.moments(nodes, width, smoothing.gaussian), nodes)

@@ -36,7 +36,7 @@ class FPCA(Frozen, Saveable, kind="fpca"):
     converged : bool
     n_iterations : int
     tuning : dict of columns
-        Each setting that the estimator tried. The column ``chosen`` marks the one that it kept.
+        Each setting that the estimator tried, and how it fared.
     details : dict of numbers
         What is particular to the estimator, such as its bandwidths or its objective.
     notes : tuple of str

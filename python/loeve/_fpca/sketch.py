@@ -26,7 +26,7 @@ class _Sums:
     pairs: PairBins
 
     def __post_init__(self) -> None:
-        shapes = (N_FOLDS, ROW_NODES, 2), (N_FOLDS, PAIR_NODES * (PAIR_NODES + 1) // 2, 6)
+        shapes = (N_FOLDS, ROW_NODES, 3), (N_FOLDS, PAIR_NODES * (PAIR_NODES + 1) // 2, 6)
         if (self.rows.sums.shape, self.pairs.sums.shape) != shapes:
             raise ValueError("the sketch's sums have the wrong shape")
 
@@ -55,7 +55,7 @@ class FPCASketch(Saveable, kind="fpca_sketch"):
     _sums: _Sums
 
     def __init__(self, domain: Any) -> None:
-        rows, pairs = np.zeros((N_FOLDS, ROW_NODES, 2)), np.zeros((N_FOLDS, PAIR_NODES * (PAIR_NODES + 1) // 2, 6))
+        rows, pairs = np.zeros((N_FOLDS, ROW_NODES, 3)), np.zeros((N_FOLDS, PAIR_NODES * (PAIR_NODES + 1) // 2, 6))
         self._sums = _Sums(Tally.on(domain), RowBins(rows), PairBins(pairs))
 
     def update(self, curves: Curves, *, n_threads: int | None = None) -> "FPCASketch":
@@ -108,7 +108,7 @@ class FPCASketch(Saveable, kind="fpca_sketch"):
         smoothing = Smoothing(tally.domain, mean_bandwidth, covariance_bandwidth, kernel, n_grid)
         tally.require_data()
         gaussian, nodes = smoothing.gaussian, np.linspace(0, 1, PAIR_NODES)
-        smoothing.choose("mean", sums.rows.tune)
+        smoothing.choose("mean", lambda gaussian: sums.rows.tune(gaussian, tally.n_observations))
         mean = smoothing.smooth("mean", lambda width: sums.rows.moments(nodes, width, gaussian), nodes)
         residuals = sums.pairs.less(mean)
         smoothing.choose("covariance", residuals.tune)

@@ -48,8 +48,9 @@ class Smoothing:
 
     def choose(self, name: str, tune: Callable[[bool], Columns]) -> None:
         if name not in self._given:
-            table = self._tables[name] = tune(self.gaussian)
-            width = float(table["bandwidth"][table["chosen"]][0])
+            table = tune(self.gaussian)
+            errors, width = table["validation_error"], float(np.exp(table["weight"] @ np.log(table["bandwidth"])))
+            self._tables[name] = table | {"validation_error": errors - errors.min()}
             if name == "covariance" and self._asked[name] is None:
                 width = min(_UNDERSMOOTHING * width, _WIDEST_FOR_COMPONENTS / relative_width(self.gaussian))
             self.bandwidths[name] = width
@@ -87,7 +88,7 @@ class Smoothing:
             return {}
         columns = {name: np.concatenate([table[name] for table in tables]) for name in next(iter(tables))}
         is_covariance = np.concatenate(
-            [np.full(len(t["chosen"]), name == "covariance") for name, t in self._tables.items()]
+            [np.full(len(t["weight"]), name == "covariance") for name, t in self._tables.items()]
         )
         return {"is_covariance": is_covariance} | columns | {"bandwidth": columns["bandwidth"] * self.domain.length}
 

@@ -18,6 +18,8 @@ PAIR_NODES = 301
 _TUNING_NODES, _TUNING_GRID = 101, 51
 _MEAN_BANDWIDTHS = np.geomspace(1, 0.008, 31)
 _COVARIANCE_BANDWIDTHS = np.geomspace(0.8, 0.03, 16)
+# A Gaussian likelihood would give 2. Rows of one subject are correlated, so they say less.
+_TEMPERATURE = 4
 _NOISE_LAG = 0.1
 ONE, Y, Z, YZ, YY, ZZ = range(6)
 
@@ -38,30 +40,35 @@ def _less(pairs: Floats, first: Any, second: Any) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class RowBins(Frozen):
-    """For each fold and node, the weight of the rows and the weighted sum of their values."""
+    """For each fold and node, the rows' weighted sums of 1, y and y^2."""
 
     sums: Floats
 
     @staticmethod
     def of(curves: tuple[Any, ...], folds: Integers, n_folds: int, by_subject: bool = False) -> "RowBins":
-        return RowBins(engine.bin_rows(curves, folds, n_folds, ROW_NODES, by_subject).reshape(n_folds, -1, 2))
+        return RowBins(engine.bin_rows(curves, folds, n_folds, ROW_NODES, by_subject).reshape(n_folds, -1, 3))
 
     def less(self, offset: float) -> "RowBins":
-        return RowBins(self.sums - offset * self.sums[..., :1] * [0, 1])
+        return RowBins(self.sums @ np.array([[1, -offset, offset**2], [0, 1, -2 * offset], [0, 0, 1]]))
 
     def moments(self, at: Floats, bandwidth: float, gaussian: bool) -> Floats:
-        return _line_sums(self.sums.sum(axis=0), at, bandwidth, gaussian)
+        return _line_sums(self.sums.sum(axis=0)[:, :2], at, bandwidth, gaussian)
 
-    def tune(self, gaussian: bool) -> Columns:
+    def tune(self, gaussian: bool, n_rows: int) -> Columns:
+        """Cross-validate. The curve is flat and noisy near its least, so each bandwidth gets a weight by its error."""
         n_nodes = ROW_NODES // 4 + 1
         folds, nodes = _hats(ROW_NODES, n_nodes).T @ self.sums, np.linspace(0, 1, n_nodes)
-        return _cross_validate(
+        table = _cross_validate(
             _MEAN_BANDWIDTHS,
             gaussian,
             folds[..., 0],
             folds[..., 1],
-            lambda fold, width: _line_sums(folds[fold], nodes, width, gaussian),
+            lambda fold, width: _line_sums(folds[fold, :, :2], nodes, width, gaussian),
         )
+        errors, (weight, _, squares) = table["validation_error"], self.sums.sum(axis=(0, 1))
+        residual_variance = max(squares / weight + errors.min(), 1e-9 * squares / weight) or 1
+        weights = np.exp((errors.min() - errors) * n_rows / (_TEMPERATURE * residual_variance))
+        return table | {"weight": weights / weights.sum()}
 
 
 def _line_sums(totals: Floats, at: Floats, bandwidth: float, gaussian: bool) -> Floats:
@@ -100,13 +107,17 @@ class PairBins(Frozen):
     def tune(self, gaussian: bool) -> Columns:
         coarsen, to_grid = _hats(PAIR_NODES, _TUNING_NODES), _hats(_TUNING_NODES, _TUNING_GRID)
         counts, products = coarsen.T @ self._squares @ coarsen
-        return _cross_validate(
+        table = _cross_validate(
             _COVARIANCE_BANDWIDTHS,
             gaussian,
             to_grid.T @ counts @ to_grid,
             to_grid.T @ products @ to_grid,
             lambda fold, width: engine.binned_pair_sums(counts[fold], products[fold], _TUNING_GRID, width, gaussian),
         )
+        # Where visits are at a few set times, all narrow windows fit alike. The widest of them is the safest.
+        errors = table["validation_error"]
+        best = np.argmax(errors <= errors.min() + 1e-9 * np.abs(errors).max())
+        return table | {"weight": np.where(np.arange(len(errors)) == best, 1.0, 0.0)}
 
     def by_lag(self) -> Floats:
         a, b = np.tril_indices(PAIR_NODES)
@@ -126,14 +137,7 @@ def _cross_validate(
             others = np.sum(parts[:index] + parts[index + 1 :], axis=0)
             fit = LocalFits(others, counts.ndim - 1).tame(counts.shape[1:], half_widths[place])
             errors[place] += np.sum(fit * (counts[fold] * fit - 2 * totals[fold]))
-    errors /= counts.sum()
-    # Where visits are at a few set times, all narrow windows fit alike. The widest of them is the safest.
-    best = np.argmax(errors <= errors.min() + 1e-9 * np.abs(errors).max())
-    return {
-        "bandwidth": bandwidths,
-        "validation_error": errors - errors.min(),
-        "chosen": np.arange(len(errors)) == best,
-    }
+    return {"bandwidth": bandwidths, "validation_error": errors / counts.sum()}
 
 
 def noise_from_lags(sums: Floats) -> float:

@@ -17,7 +17,7 @@ SECOND_MOMENT, ROUGHNESS = 0.2, 0.6
 MAX_CANDIDATES = 100
 # For 1, 2 and 3 dimensions:
 GRID_NODES = (101, 51, 16)
-_PILOT_NODES = (41, 15, 7)
+_PILOT_NODES = (31, 13, 7)
 _PILOT_CONSTANT = 0.7
 _PILOT_SLOTS = 3  # in more than one dimension
 _WIDEST = 1.0

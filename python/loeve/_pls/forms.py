@@ -11,10 +11,10 @@ from .._checks import Floats
 from .._engine import engine
 from .rows import Fold, Path, Rows, error_squares
 
-# All forms but the direct one square the condition number. Past this ratio of the steps' sizes they keep under ten digits.
+# The Gram and dual forms square the condition number. Past this ratio of the steps' sizes they keep under ten digits.
 _MOST_CONDITION = 1e3
-# A pass over X costs as much as this many columns of a Gram matrix, since it waits on memory.
-_PASS_COST = 16
+# A component of the direct form costs as much as this many columns of a Gram matrix, since it waits on memory.
+_PASS_COST = 30
 _CELLS_IN_CACHE = 2**22
 # A column that has less than this share of its squares left once it is centred is constant.
 _CONSTANT = 1e-13
@@ -32,11 +32,11 @@ class FoldFit:
 
 def _choose_form(n: int, p: int, count: int, n_folds: int, scale: bool) -> str:
     if min(n, p) > _PASS_COST * count * (n_folds + 1):
-        return "implicit"
+        return "direct"
     if n > p:
         return "gram"
     # Each fold has its own scaling, and so would need its own kernel.
-    return "implicit" if scale or (not n_folds and n * p < _CELLS_IN_CACHE) else "dual"
+    return "direct" if scale or (not n_folds and n * p < _CELLS_IN_CACHE) else "dual"
 
 
 def _projector(constant: Floats) -> Floats:
@@ -66,12 +66,12 @@ class Solver:
 
     def path(self, fold: Fold | None = None) -> Path:
         if self._form != "direct":
-            path = {"gram": self._by_gram, "dual": self._by_kernel, "implicit": self._by_passes}[self._form](fold)
+            path = self._by_gram(fold) if self._form == "gram" else self._by_kernel(fold)
             if self._is_forced or self._is_accurate(path.parts, path.x_squares, self._rounding_share(path)):
                 return path
             if fold is None:
                 self._form = "direct"  # since the folds will be no better
-        return self._by_passes(fold, is_direct=True)
+        return self._directly(fold)
 
     def validate(self, fold: Fold) -> FoldFit:
         if self._form == "dual":
@@ -194,19 +194,15 @@ class Solver:
     def _by_rows(self) -> Floats:
         return np.ascontiguousarray(self._rows.x, float)
 
-    def _by_passes(self, fold: Fold | None, is_direct: bool = False) -> Path:
+    def _directly(self, fold: Fold | None) -> Path:
         rows, threads, (used, constant, y) = self._rows, self._n_threads, self._training(fold)
-        design, length = (self._by_rows, rows.shift, used * rows.row_factors), float(np.linalg.norm(constant))
+        design, constant_squares = (self._by_rows, rows.shift, used * rows.row_factors), float(constant @ constant)
         raw_squares = self._checked(engine.pls_column_squares(*design, threads))
-        products = engine.pls_transposed_times(*design, np.column_stack([_projector(constant), y]), threads)
-        along = length * products[:, 0]
-        factors = self._column_factors(raw_squares - along**2, raw_squares, length**2)
-        x_squares = float((raw_squares - along**2) @ factors**2)
-        if is_direct:
-            rounding = factors * (np.sqrt(rows.n) * rows.rounding + 10 * np.finfo(float).eps * np.sqrt(raw_squares))
-            parts = engine.pls_direct(*design, constant, factors, y, self._count, rounding, np.sqrt(x_squares), threads)
-        else:
-            cross, trace = factors[:, None] * products[:, 1:], raw_squares @ factors**2
-            parts = engine.pls_implicit_gram(*design, trace, along, factors, cross, self._count, threads)
-        centre = np.concatenate([products[:, 0], _projector(constant) @ rows.y])
-        return Path("direct" if is_direct else "implicit", parts, centre, factors, x_squares, np.sum(y**2, axis=0))
+        x_centre = engine.pls_transposed_times(*design, _projector(constant)[:, None], threads)[:, 0]
+        squares = raw_squares - constant_squares * x_centre**2
+        factors = self._column_factors(squares, raw_squares, constant_squares)
+        x_squares = float(squares @ factors**2)
+        rounding = factors * (np.sqrt(rows.n) * rows.rounding + 10 * np.finfo(float).eps * np.sqrt(raw_squares))
+        parts = engine.pls_direct(*design, constant, factors, y, self._count, rounding, np.sqrt(x_squares), threads)
+        centre = np.concatenate([x_centre, _projector(constant) @ rows.y])
+        return Path("direct", parts, centre, factors, x_squares, np.sum(y**2, axis=0))

@@ -11,7 +11,7 @@ from .data import Data
 from .forms import Solver
 from .rows import Rows
 
-_FORMS = ("direct", "gram", "implicit", "dual")
+_FORMS = ("direct", "gram", "dual")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -49,8 +49,8 @@ def krylov_pls(
     X : (n, p)
     y : (n,) or (n, q)
     form
-        "direct" works on X, "gram" on X'X, "implicit" on X'X without forming it, and "dual" on XX'. The default is the
-        fastest for the shape, and turns to "direct" where squaring the condition number would cost too many digits.
+        "direct" works on X, "gram" on X'X and "dual" on XX'. The default is the fastest for the shape, and turns to
+        "direct" where squaring the condition number would cost too many digits.
 
     Examples
     --------

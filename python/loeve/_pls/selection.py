@@ -122,7 +122,8 @@ class Fit:
         wanted = min(max(len(used) // 5, _ROWS_FOR_LIMITS[0]), _ROWS_FOR_LIMITS[1])
         rows = data.x[used[:: max(len(used) // wanted, 1)] if is_plain else used].astype(float, copy=False)
         rows -= x_mean
-        rows /= x_scale
+        if (x_scale != 1).any():
+            rows /= x_scale
         scores, total, products = rows @ rotations, np.einsum("ij,ij->i", rows, rows), loadings.T @ loadings
         q = np.maximum(total + np.sum(scores * (scores @ products - 2 * (rows @ loadings)), axis=1), 1e-14 * total)
         if is_plain and q.any():

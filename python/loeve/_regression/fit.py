@@ -45,9 +45,8 @@ def functional_regression(
         with the curves' id column. `covariates` may also be a dict of those by name. Text is a factor. Bare arrays
         are taken only for curves from `from_grid` or `from_lists`.
     method
-        "truncation" keeps the leading components, averaging over cut-offs with BIC's weights. "ridge" penalises the
-        slope's L2 norm, by BIC too. "pls" takes the directions that covary with the outcome, as many as
-        cross-validation prefers.
+        "truncation" keeps the leading components, as many as BIC prefers. "ridge" penalises the slope's L2 norm, by
+        BIC too. "pls" takes the directions that covary with the outcome, as many as cross-validation prefers.
     n_components
         A given number, for "truncation" or "pls".
     domain, n_threads, progress

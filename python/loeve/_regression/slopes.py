@@ -47,7 +47,9 @@ class Weighted:
         return covariance
 
     def _bic(self, squares: Floats, freedom: Floats) -> Floats:
-        return self._n * np.log(squares.clip(self._least_squares)) + freedom * np.log(self._n)
+        """Return BIC with the small-sample correction, without which it now and then runs to the largest model."""
+        penalty = freedom * np.log(self._n) * self._n / np.maximum(self._n_free - freedom - 1, 0.5)
+        return self._n * np.log(squares.clip(self._least_squares)) + penalty
 
     def nested(self, method: str, asked: int | None) -> Slopes:
         directions, criterion = np.eye(self._x.shape[1]), None
@@ -60,19 +62,13 @@ class Weighted:
         squares = np.sum((self._y - frame @ steps) ** 2) + np.r_[np.cumsum(steps[:0:-1] ** 2)[::-1], 0]
         criterion = self._bic(squares, sizes) if criterion is None else criterion[sizes]
         size = min(asked, len(sizes)) if asked else int(criterion.argmin()) + 1
-        # BIC's weights average over the cut-offs that it cannot tell apart, which is steadier than taking its best.
-        is_averaged = method == "truncation" and not asked
-        weights = np.exp((criterion.min() - criterion) / 2) if is_averaged else np.where(sizes == size, 1.0, 0.0)
-        kept = np.cumsum(weights[::-1])[::-1] / weights.sum()
-        variance = max(squares[-1] + (1 - kept) ** 2 @ steps**2, self._least_squares) / (self._n_free - kept.sum())
-        between = np.minimum.outer(kept, kept) - np.outer(kept, kept)
-        covariance = root @ (variance * np.diag(kept) + between * np.outer(steps, steps)) @ root.T
+        variance = max(squares[size - 1], self._least_squares) / (self._n_free - size)
         # The components that were just too weak to keep show how much may have been left out.
-        further = (root * np.sqrt(1 - kept.clip(max=1)))[:, size : size + 2]
-        missed = further @ steps[size : size + 2]
+        kept, further = root[:, :size], root[:, size : size + 2]
+        missed, covariance = further @ steps[size : size + 2], variance * kept @ kept.T
         error = covariance + variance * further @ further.T + np.outer(missed, missed)
         tuning = {"setting": sizes, "criterion": criterion, "chosen": sizes == size}
-        return Slopes(root @ (kept * steps), covariance, error, variance, float(kept.sum()), size, tuning)
+        return Slopes(kept @ steps[:size], covariance, error, variance, size, size, tuning)
 
     def ridge(self) -> Slopes:
         frame, singular, directions = np.linalg.svd(self._x, full_matrices=False)
