@@ -6,6 +6,7 @@ import platform
 import re
 import subprocess
 import sys
+import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
 from importlib.metadata import version
@@ -26,6 +27,15 @@ def in_new_process(function, *arguments, **environment):
     settings = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1", "PYTHONPATH": str(ROOT / "tests")}
     output = subprocess.check_output([sys.executable, "-c", script], cwd=ROOT, env=os.environ | settings | environment)
     return json.loads(output.splitlines()[-1])
+
+
+def in_r(script, **matrices):
+    """Run R with these matrices defined, and return the numbers that it prints."""
+    with tempfile.TemporaryDirectory() as folder:
+        for name, matrix in matrices.items():
+            matrix.T.tofile(Path(folder, name))
+            script = f'{name} <- matrix(readBin("{name}", "double", {matrix.size}), {len(matrix)})\n{script}'
+        return np.array(subprocess.check_output(["Rscript", "-"], input=script, text=True, cwd=folder).split(), float)
 
 
 def on_all_cores(function, cases):

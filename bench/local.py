@@ -1,6 +1,5 @@
 """The local linear estimators' accuracy and speed, in Yang and Yao's simulation model."""
 
-import subprocess
 import tempfile
 from pathlib import Path
 from unittest import mock
@@ -14,7 +13,7 @@ from loeve._local.sums import LocalFits, interpolate
 from support import local_twin
 from support.simulation import GRID, cosine_covariance, cosine_mean, simulate_cosines
 
-from .harness import on_all_cores, table, timed
+from .harness import in_r, on_all_cores, table, timed
 
 CANDIDATES = (3, 5, 10, 20)
 NODES = np.linspace(0, 1, 51)
@@ -175,14 +174,11 @@ def binning():
 
 
 def locpoly(x, y, bandwidth):
-    script = f"""
-    xy <- matrix(readBin(commandArgs(TRUE), "double", 2 * {len(x)}), ncol = 2); x <- xy[, 1]; y <- xy[, 2]
+    script = f"""x <- xy[, 1]; y <- xy[, 2]
     fit <- function() KernSmooth::locpoly(x, y, degree = 1, bandwidth = {bandwidth}, gridsize = 401, range.x = c(0, 1))
-    times <- replicate(30, {{ start <- Sys.time(); fit(); as.numeric(Sys.time() - start) }})
+    times <- replicate(200, {{ start <- Sys.time(); fit(); as.numeric(Sys.time() - start) }})
     cat(min(times), fit()$y)"""
-    with tempfile.NamedTemporaryFile() as file:
-        np.r_[x, y].tofile(file.name)
-        seconds, *values = map(float, subprocess.check_output(["Rscript", "-e", script, file.name]).split())
+    seconds, *values = in_r(script, xy=np.c_[x, y])
     return seconds, np.array(values)
 
 

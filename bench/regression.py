@@ -33,7 +33,7 @@ def dense_run(case):
 
 
 def dense():
-    runs = {100: 200, 400: 200, 1600: 100, 6400: 50, 25600: 24}
+    runs = {100: 1000, 400: 300, 1600: 100, 6400: 50, 25600: 24}
     sizes = list(runs)
     errors, coverage = np.array(
         [np.mean(on_all_cores(dense_run, [(n, run) for run in range(runs[n])]), axis=0) for n in sizes]

@@ -91,7 +91,7 @@ def corruptions(value):
             yield np.full_like(value, np.nan)
     elif isinstance(value, dict):
         yield from (value | {name: bad} for name, item in value.items() for bad in corruptions(item))
-    elif isinstance(value, tuple):
+    elif isinstance(value, tuple | list):
         yield from ((*value[:i], bad, *value[i + 1 :]) for i, item in enumerate(value) for bad in corruptions(item))
     elif isinstance(value, int | float):
         yield from (type(value)(-1), type(value)(0), value + 7)
@@ -112,6 +112,7 @@ def exercise_everything():
     for form in ("direct", "gram", "dual"):
         loeve.core.krylov_pls(x, x[:, :2], 3, form=form)
     loeve.pls(x, x[:, 0], dependence="auto")
+    loeve.quadro(x, np.arange(12) % 2, moments="catoni"), loeve.quadro(x, np.arange(12) % 2, strength=0.5)
     banded = loeve.banded_covariance(x, bandwidth=2)
     banded.solve(banded @ x.T)
     loeve.pls(x, x[:, 0], dependence=loeve.ARIMA([0.5, 0.2], 1, 0.3)).forecast(x, (x, x[:, 0]))

@@ -9,6 +9,7 @@ void bind_likelihood(py::module_& module);
 void bind_rkhs(py::module_& module);
 void bind_local(py::module_& module);
 void bind_pls(py::module_& module);
+void bind_quadro(py::module_& module);
 void bind_banded(py::module_& module);
 
 }  // namespace loeve::bindings
@@ -40,5 +41,6 @@ PYBIND11_MODULE(LOEVE_MODULE, module) {
   bind_rkhs(module);
   bind_local(module);
   bind_pls(module);
+  bind_quadro(module);
   bind_banded(module);
 }

@@ -17,9 +17,12 @@ from ._local.regression import LocalLinear, local_linear
 from ._pls.dependence import ARIMA
 from ._pls.fit import pls
 from ._pls.result import PLS
+from ._quadro.fit import quadro
+from ._quadro.result import Quadro
 from ._regression.bound import minimax_lower_bound, minimax_rate
 from ._regression.fit import functional_regression
 from ._regression.result import FunctionalRegression
+from ._robust import RobustCovariance, robust_covariance
 from ._saving import load
 
 __version__ = "0.1.0"
@@ -37,7 +40,9 @@ __all__ = [
     "OnlineFPCA",
     "OnlineLocalLinear",
     "Prediction",
+    "Quadro",
     "Residuals",
+    "RobustCovariance",
     "Scores",
     "banded_covariance",
     "core",
@@ -53,4 +58,6 @@ __all__ = [
     "minimax_rate",
     "online_efficiency_bound",
     "pls",
+    "quadro",
+    "robust_covariance",
 ]

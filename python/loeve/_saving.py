@@ -73,6 +73,8 @@ def _flatten(value: Any) -> Any:
 def _rebuild(value: Any, hint: Any) -> Any:
     """Build a value of the hinted type, or raise if the plain value is not one."""
     origin, arguments = typing.get_origin(hint) or hint, typing.get_args(hint)
+    if hint is Any and isinstance(value, str | int | float):
+        return value
     if origin in (types.UnionType, typing.Union):  # only `X | None` is saved
         return None if value is None else _rebuild(value, arguments[0])
     if dataclasses.is_dataclass(origin):

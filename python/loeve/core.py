@@ -2,6 +2,16 @@
 
 from ._local.sums import KernelSums, kernel_sums
 from ._pls.kernel import KrylovPath, krylov_pls
+from ._robust import kendall_tau
 from ._spectral import SpectralSolution, apg, spectral_prox
 
-__all__ = ["KernelSums", "KrylovPath", "SpectralSolution", "apg", "kernel_sums", "krylov_pls", "spectral_prox"]
+__all__ = [
+    "KernelSums",
+    "KrylovPath",
+    "SpectralSolution",
+    "apg",
+    "kendall_tau",
+    "kernel_sums",
+    "krylov_pls",
+    "spectral_prox",
+]

@@ -12,16 +12,16 @@ N_FOLDS = 5
 def subject_folds(residuals: Rows, domain: Domain) -> Integers:
     """Deal the subjects into folds by their data, so that neither their ids nor the units can affect a fit.
 
-    They go in order of their mean time, which says nothing of their values. The share of their squares that their first
-    row holds breaks ties. Those with one row are dealt last, so that the others spread evenly.
+    They go in order of their mean time, which says nothing of their values. The relative size of their first residual
+    breaks ties. Those with one row are dealt last, so that the others spread evenly.
     """
     counts, subject, n = np.diff(residuals.offsets), residuals.subject, len(residuals.offsets) - 1
     squares = np.r_[residuals.value**2, 0]
     totals = np.bincount(subject, squares[:-1], n)
-    first_share = squares[residuals.offsets[:-1]] / np.where(totals > 0, totals, 1)
+    first_share = squares[residuals.offsets[:-1]] / (totals + squares.mean())
     mean_time = np.bincount(subject, domain.to_unit(residuals.time), n) / counts.clip(1)
     folds = np.empty(n, np.int64)
-    folds[np.argsort(np.where(counts > 1, mean_time + 1e-3 * first_share, np.inf))] = np.arange(n) % N_FOLDS
+    folds[np.argsort(mean_time + 1e-3 * first_share + 2 * (2 - counts.clip(max=2)))] = np.arange(n) % N_FOLDS
     return folds
 
 

@@ -133,9 +133,12 @@ def _useful_scores(fit: FPCA, curves: Curves, n_free: int, asked: int | None, n_
         raise ValueError(f"n_components is {asked}, but these curves allow only {most}.")
     count = max(min(most, MAX_COMPONENTS, max(n_free // _SUBJECTS_PER_COMPONENT, 2)), asked or 1)
     means, covariances = posterior_scores(fit, curves, count, n_threads)
-    # What each score adds to the earlier ones, as a share of its variance.
-    revealed = np.linalg.qr(means - means.mean(axis=0))[1].diagonal() ** 2 / len(means) / fit._model.eigenvalues[:count]
-    count = max(int(np.argmax(np.r_[revealed < _LEAST_REVEALED, True])), asked or 1)
+    # What each score adds to the earlier ones, as a share of its variance. A component that is smaller than the fit's
+    # own error along it has no direction to speak of, and would give a wild slope.
+    variances = np.sum(fit._model.score_targets(count) ** 2, axis=1)
+    revealed = np.linalg.qr(means - means.mean(axis=0))[1].diagonal() ** 2 / len(means) / variances
+    is_useless = (revealed < _LEAST_REVEALED) | (variances > 2 * fit._model.eigenvalues[:count])
+    count = max(int(np.argmax(np.r_[is_useless, True])), asked or 1)
     return means[:, :count], covariances[:, :count, :count]
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._checks import Floats, share, thread_count
+from .._checks import Floats, check_output_size, share, thread_count
 from .._curves.curves import Curves, as_curves
 from .._curves.per_subject import Covariate, apply_covariates
 from .._distributions import t_quantile
@@ -119,9 +119,15 @@ class FunctionalRegression(Frozen, Saveable, kind="functional_regression"):
         return self._slope_design(t) @ self._score_slopes
 
     def slope_band(self, t: Any, *, level: float = 0.95) -> Band:
-        """Return the slope with a pointwise band. It takes the principal components as known."""
+        """Return the slope with a pointwise band."""
         design, domain = self._slope_design(t), self.fpca._domain
+        check_output_size(len(design), self.fpca._model.splines.size, remedy="Ask for fewer times.")
+        model, slopes = self.fpca._model, self._score_slopes
+        # The fit's uncertainty is that of the mean and the scaled components together, in about equal shares.
+        rows = model.splines.values(self.fpca._unit(t), np.eye(model.splines.size)) / domain.length
+        of_components = np.sum(rows @ model.uncertainty * rows, axis=1) / (len(slopes) + 1)
         variance = np.sum(design @ self._slope_error * design, axis=1)
+        variance += of_components * np.sum(slopes**2 / model.eigenvalues[: len(slopes)])
         parts = self._intervals(design @ self._score_slopes, variance, level)
         return Band(*parts, (self.fpca._names.time, "slope"), domain.axis.restore(domain.read(t)))
 
