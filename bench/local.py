@@ -214,9 +214,7 @@ def speed():
         return stream.update(block, n_threads=1)._state.covariance.main.moments
 
     ours = timed(one_block)
-    with mock.patch.multiple(
-        engine, **{name: getattr(local_twin, name) for name in ("point_sums", "pair_sums", "solve_local")}
-    ):
+    with mock.patch.multiple(engine, **{name: getattr(local_twin, name) for name in local_twin.KERNELS}):
         row("an online block of 20 subjects, with pilots", "NumPy twin", ours, timed(one_block))
 
     curves = loeve.Curves(*simulate_cosines(200_000, rng, 10))

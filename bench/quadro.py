@@ -12,7 +12,7 @@ from .harness import in_new_process, in_r, on_all_cores, peak_megabytes, table, 
 # Appendix C of Fan and others' supplement: QUADRO, and sparse logistic regression on quadratic features.
 PUBLISHED = [0.179, 0.162, 0.144, 0.109, 0.136, 0.161, 0.130]
 PUBLISHED_LASSO = [0.235, 0.214, 0.224, 0.164, 0.167, 0.184, 0.152]
-RUNS, TEST_ROWS = 100, 1000
+RUNS = 100
 
 LASSO = """
 suppressMessages(library(glmnet)); set.seed(1)
@@ -25,11 +25,15 @@ test_error <- function(fit, features) mean((predict(fit, features, s = "lambda.m
 
 def one_model(model):
     rng = np.random.default_rng([14, MODELS.index(model)])
-    samples, (x, y) = [draw(model, 50, rng) for _ in range(RUNS)], draw(model, 2 * TEST_ROWS, rng)
-    errors = [np.mean(loeve.quadro(*sample, n_threads=1).predict(x) != y) for sample in samples]
-    script = f"""test <- expand(test)
-    cat(mean(sapply(seq_len({RUNS}), function(run) test_error(tuned(expand(x[100 * run - 99:0, ])), test))))"""
-    return np.mean(errors), np.std(errors), in_r(LASSO + script, x=np.concatenate([x for x, _ in samples]), test=x)[0]
+    samples, tests = ([draw(model, n, rng) for _ in range(RUNS)] for n in (50, 500))
+    errors = [
+        np.mean(loeve.quadro(*sample, n_threads=1).predict(x) != y)
+        for sample, (x, y) in zip(samples, tests, strict=True)
+    ]
+    script = f"""one <- function(k) test_error(tuned(expand(x[100 * k - 99:0, ])), expand(test[1000 * k - 999:0, ]))
+    cat(mean(sapply(seq_len({RUNS}), one)))"""
+    x, test = (np.concatenate([x for x, _ in part]) for part in (samples, tests))
+    return np.mean(errors), np.std(errors), in_r(LASSO + script, x=x, test=test)[0]
 
 
 def models():

@@ -71,7 +71,11 @@ def test_the_chosen_bandwidth_is_near_the_best_and_ignores_units_and_order(weigh
 
 def test_the_search_widens_for_long_range_covariances():
     noise = np.random.default_rng(0).normal(size=(500, 400)).cumsum(axis=1)
-    assert 45 < loeve.banded_covariance(noise[:, 60:] - noise[:, :-60], weights="band").bandwidth < 90
+    assert (
+        45
+        < loeve.banded_covariance(noise[:, 60:] - noise[:, :-60], weights="band", positive_definite=False).bandwidth
+        < 90
+    )
 
 
 def test_the_rate_bandwidths():
@@ -94,3 +98,14 @@ def test_the_rate_bandwidths():
 def test_bad_input(x, options, message):
     with pytest.raises(ValueError, match=message):
         loeve.banded_covariance(x, **options)
+
+
+def test_strong_and_seasonal_correlations_survive():
+    noise = np.random.default_rng(0).normal(size=(500, 124))
+    for x in (
+        noise[:, :1] + 0.1 * noise[:, 1:3],
+        noise[:, :1] + 0.02 * noise.cumsum(axis=1),
+        noise[:, 24:] + noise[:, :-24],
+    ):
+        assert np.linalg.norm(loeve.banded_covariance(x).to_dense() - np.cov(x.T)) < 0.35 * np.linalg.norm(np.cov(x.T))
+    assert_close(loeve.banded_covariance(noise[:, :1]).to_dense(), [[noise[:, 0].var(ddof=1)]])

@@ -152,3 +152,10 @@ def test_the_robust_covariance_solves_catonis_equation_and_is_semidefinite():
     )
     assert_close(fit.correlation.diagonal(), np.ones(41), 1e-12)
     assert not fit.covariance[-1].any()
+
+
+def test_t_weights_stand_a_wild_cell_and_a_rare_flag():
+    rng, y = np.random.default_rng(0), np.arange(400) % 2
+    x = np.c_[rng.normal(size=(400, 5)), np.arange(400) % 67 == 0] + np.outer(y, [2, 0, 0, 0, 0, 0])
+    x[0, 3] = 9999
+    assert np.mean(loeve.quadro(x, y, moments="t").predict(x) == y) > 0.8

@@ -141,3 +141,9 @@ def test_the_lower_bound_has_the_known_values_and_rate():
     assert np.log10(far[0] / far[1]) / 2 == pytest.approx(loeve.minimax_rate(alpha=1.5, beta=3), rel=0.01)
     with pytest.raises(ValueError, match="beta > 1/2"):
         loeve.minimax_lower_bound(10, alpha=2, beta=0.5, radius=1, noise_sd=1)
+
+
+def test_numbered_levels_are_sorted_as_numbers(small):
+    curves, y, *_ = small
+    dose = pd.Series([10, 5, 15] * 30, dtype="category", name="dose")
+    assert list(loeve.functional_regression(curves, y, covariates=dose).coefficients)[1:] == ["dose[10]", "dose[15]"]

@@ -1,5 +1,6 @@
 import json
 import pickle
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,20 @@ from loeve import _saving
 from support.compare import assert_close
 
 SAVED = Path(__file__).parent / "saved"
+PATIENT, ROW = loeve.Curves([1, 1], [0, 400], [3.5, 3.0]), [[0.5, -1, 2]]
+# What is asked of each saved sample. The answers that it gave when it was saved are beside it.
+ANSWERS = {
+    "fpca": lambda fit: fit.predict(PATIENT, [0, 1000]).upper,
+    "fpca_sketch": lambda sketch: sketch.fit(mean_bandwidth=900, covariance_bandwidth=5000).covariance([0, 1000]),
+    "online_fpca": lambda stream: stream.mean_interval([0, 1000]).value,
+    "online_local_linear": lambda stream: stream.estimate([0, 1000]).value,
+    "local_linear": lambda fit: fit.sd,
+    "pls": lambda fit: fit.forecast(ROW, (ROW, [1.0])),
+    "functional_regression": lambda fit: fit.predict(PATIENT, {"sex": {1: "f"}}).upper,
+    "banded_covariance": lambda fit: fit.solve(ROW[0]),
+    "quadro": lambda fit: fit.decision_function(ROW),
+    "robust_covariance": lambda fit: fit.covariance,
+}
 
 
 def test_a_fit_comes_back_whole(sample, tmp_path):
@@ -24,11 +39,12 @@ def test_a_fit_comes_back_whole(sample, tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["fit"]
 
 
-def test_format_1_still_opens():
-    fit = loeve.load(SAVED / "format1-fpca.npz")
-    prediction = fit.predict(loeve.Curves([1, 1], [0, 400], [3.5, 3.0]), [1000])
-    assert (fit.n_subjects, fit.domain) == (312, (0, 5152))
-    assert_close([prediction.value[0, 0], prediction.sd[0, 0]], [3.08035555, 0.26345205])
+def test_every_kind_of_format_1_still_opens(tmp_path):
+    shutil.unpack_archive(SAVED / "format1.zip", tmp_path)
+    expected = json.loads((SAVED / "format1.json").read_text())
+    assert expected.keys() == ANSWERS.keys() == _saving.Saveable._kinds.keys()
+    for kind, answer in ANSWERS.items():
+        assert_close(np.ravel(answer(loeve.load(tmp_path / kind))), expected[kind])
 
 
 def test_a_failed_save_leaves_the_old_file(fit, tmp_path, monkeypatch):
@@ -43,8 +59,9 @@ def test_a_failed_save_leaves_the_old_file(fit, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("share", [0, 0.1, 0.5, 0.999])
-def test_a_file_that_is_cut_short(tmp_path, share):
-    whole = (SAVED / "format1-fpca.npz").read_bytes()
+def test_a_file_that_is_cut_short(fit, tmp_path, share):
+    fit.save(tmp_path / "fit")
+    whole = (tmp_path / "fit").read_bytes()
     (tmp_path / "fit").write_bytes(whole[: int(share * len(whole))])
     with pytest.raises(ValueError, match="cut short"):
         loeve.load(tmp_path / "fit")

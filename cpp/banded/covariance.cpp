@@ -75,7 +75,10 @@ double least_eigenvalue(const Eigen::Ref<const Matrix>& band, double enough, con
     };
     if (holds(bound)) return;
     double step = kResolution;
-    for (; std::isfinite(step) && !holds(bound - step); step *= 2) bound -= step;
+    while (std::isfinite(step) && !holds(bound - step)) {
+      bound -= step;
+      step *= 2;
+    }
     while (step > kResolution && std::isfinite(step)) {
       step /= 2;
       if (!holds(bound - step)) bound -= step;

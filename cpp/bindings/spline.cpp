@@ -6,10 +6,12 @@ namespace loeve::bindings {
 
 void bind_spline(py::module_& module) {
   const py::call_guard<py::gil_scoped_release> no_gil;
-  module.def("smooth_by_gcv", [](const CurvesArgument& curves, const SplineArgument& spline, int n_threads) {
-    const Curves view = to_curves(curves);
-    return released(n_threads, [&](const Runner& runner) { return smooth_by_gcv(view, to_spline(spline), runner); });
-  });
+  module.def(
+      "smooth_by_gcv", [](const CurvesArgument& curves, const SplineArgument& spline, double most_rows, int n_threads) {
+        const Curves view = to_curves(curves);
+        return released(
+            n_threads, [&](const Runner& runner) { return smooth_by_gcv(view, to_spline(spline), most_rows, runner); });
+      });
   module.def(
       "spline_values",
       [](const SplineArgument& spline, const VectorView& u, const RowMatrixView& coefficients, int derivative) {

@@ -14,6 +14,7 @@ constexpr Index kMostRank = 30;
 constexpr Index kMostCoefficients = 1500;
 // A larger model must raise the evidence by this much.
 constexpr double kLeastGain = 1;
+constexpr double kLargeGainPerRow = 0.05;
 // A stretch without data that is longer than this gets bands that are too narrow unless the basis is supple.
 constexpr double kWideGap = 0.1;
 // With fewer subjects than this, one or two wild ones would pass for a missed component.
@@ -26,9 +27,13 @@ class Search {
   Fit run() {
     Candidate best = start(kFirstIntervals, false);
     Findings findings = examine(best);
-    while (findings.needs_finer_basis) {
-      best = start(2 * intervals(best), false);
+    for (bool refines = findings.needs_finer_basis; refines;) {
+      const double before = trials_[best.trial].evidence;
+      if (!keep_if_better(best, start(2 * intervals(best), false))) break;
       findings = examine(best);
+      // A false component can hide a sharp peak from the test, so a large gain is a reason to go on too.
+      const bool gained_much = trials_[best.trial].evidence - before > kLargeGainPerRow * data_.census.n_rows();
+      refines = findings.needs_finer_basis || (gained_much && may_refine(best));
     }
     if (data_.census.largest_gap() > kWideGap && keep_if_better(best, start(intervals(best), true)))
       findings = examine(best);
@@ -73,10 +78,13 @@ class Search {
     return converge(std::move(basis), std::move(model), supple);
   }
 
+  [[nodiscard]] bool may_refine(const Candidate& candidate) const {
+    return intervals(candidate) < kMostIntervals && data_.census.n_distinct_times() > candidate.basis.size();
+  }
+
   [[nodiscard]] Findings examine(const Candidate& candidate) const {
-    const bool may_refine =
-        intervals(candidate) < kMostIntervals && data_.census.n_distinct_times() > candidate.basis.size();
-    return probe(candidate.model, candidate.basis, splines((may_refine ? 2 : 1) * intervals(candidate)), data_);
+    return probe(candidate.model, candidate.basis, splines((may_refine(candidate) ? 2 : 1) * intervals(candidate)),
+                 data_);
   }
 
   bool keep_if_better(Candidate& best, Candidate other) const {

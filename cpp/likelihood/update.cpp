@@ -94,6 +94,8 @@ double update_variances(Vector& variances, const Sums& sums, const VarianceStep&
 
 void update_penalties(Model& model, const Basis& basis, double largest_gap) {
   constexpr double kLargestFactor = 10;
+  // Components chase heavy-tailed subjects, so each of their degrees of freedom counts for more, as Kim and Gu advise.
+  constexpr double kCaution = 1.4;
   constexpr double kLargestPenalty = 1e8;  // over the variance within subjects
   const Index q = basis.size();
   const Matrix prior = prior_precision(model, basis);
@@ -106,7 +108,7 @@ void update_penalties(Model& model, const Basis& basis, double largest_gap) {
     const Vector used = model.theta.row(a).cwiseAbs2();
     double& size = model.size_penalty[a];
     double& roughness = model.roughness_penalty[a];
-    roughness *= factor(freed.dot(basis.curvature), used.dot(basis.curvature));
+    roughness *= factor((a > 0 ? kCaution : 1) * freed.dot(basis.curvature), used.dot(basis.curvature));
     if (a > 0) {
       size = std::min(size * factor(freed.sum(), used.sum()), kLargestPenalty / model.within_scale);
       roughness = std::max(roughness, size * least_ratio);

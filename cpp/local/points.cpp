@@ -135,14 +135,14 @@ RowMatrix point_sums(const RowMatrixView& x, const RowMatrixView& totals, const 
   const double* const first = points.data();
   const double* const last = first + points.rows();
 
+  const double reach = kernel.reach() * (squared && kernel.gaussian ? std::sqrt(0.5) : 1);
   RowMatrix out = RowMatrix::Zero(at.rows(), layout.n_design() + (totals.cols() - 1) * layout.n_terms);
   const Shards shards{at.rows(), std::max<Index>(1, 1'000'000 / (x.rows() + 1))};
   for_each_shard(shards, runner, [&](Index begin, Index end) {
     WindowSums sums(points, amounts, kernel, layout, squared);
     for (Index i = begin; i < end; ++i) {
-      const Index stop = std::lower_bound(first, last, at(i, 0) + kernel.reach()) - first;
-      for (Index start = std::upper_bound(first, last, at(i, 0) - kernel.reach()) - first; start < stop;
-           start += kChunk)
+      const Index stop = std::lower_bound(first, last, at(i, 0) + reach) - first;
+      for (Index start = std::upper_bound(first, last, at(i, 0) - reach) - first; start < stop; start += kChunk)
         sums.add(at.row(i).data(), start, std::min(kChunk, stop - start), out.row(i).data());
     }
   });

@@ -14,7 +14,8 @@ class Rescaled {
       : problem_(problem),
         scale_(pair_products(problem.penalty.semidefinite ? problem.rescaling() : Vector::Ones(problem.size()))),
         linear_(scale_.cwiseProduct(problem.linear)),
-        data_norm_(linear_.norm()),
+        metric_(pair_products(problem.rescaling()).cwiseQuotient(scale_)),
+        data_norm_(norm(linear_)),
         left_(problem.penalty) {
     if (!left_.semidefinite) return;
     for (Index i = 0; i < problem.size(); ++i) linear_[packed_index(i, i)] -= left_.trace * scale_[packed_index(i, i)];
@@ -23,6 +24,8 @@ class Rescaled {
   }
 
   [[nodiscard]] const Vector& scale() const { return scale_; }
+  // Gradients are measured after rescaling even where the steps are not, or small directions would look solved.
+  [[nodiscard]] double norm(const Vector& gradient) const { return metric_.cwiseProduct(gradient).norm(); }
   [[nodiscard]] double data_norm() const { return data_norm_; }
 
   [[nodiscard]] Vector gradient(const Vector& x) const {
@@ -43,7 +46,7 @@ class Rescaled {
 
  private:
   const Problem& problem_;
-  Vector scale_, linear_;
+  Vector scale_, linear_, metric_;
   double data_norm_;
   double ridge_ = 0;
   Penalty left_;
@@ -80,7 +83,7 @@ Solution solve_by_apg(const Problem& problem, const Matrix& start, const Stoppin
       const Vector next = svec(shrunk.matrix);
       const Vector next_gradient = rescaled.gradient(next);
       const Vector step = next - point;
-      const double optimality = (next_gradient - point_gradient - trial * step).norm() / rescaled.data_norm();
+      const double optimality = rescaled.norm(next_gradient - point_gradient - trial * step) / rescaled.data_norm();
       const double curvature = step.dot(next_gradient - point_gradient) / step.squaredNorm();
       if (curvature > trial && optimality > stopping.tolerance) {
         trial = std::max(1.2 * trial, curvature);

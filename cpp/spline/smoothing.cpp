@@ -6,19 +6,23 @@
 
 namespace loeve {
 
-Vector smooth_by_gcv(const Curves& curves, const Spline& spline, const Runner& runner) {
+Vector smooth_by_gcv(const Curves& curves, const Spline& spline, double most_rows, const Runner& runner) {
+  require(most_rows >= 1, "a subject must weigh at least one row");
   const Index q = spline.size();
   // The lower triangle of the products of [design, y] with itself.
   const auto add = [&](Index begin, Index end, Matrix& products) {
-    for (Index j = curves.begin(begin); j < curves.begin(end); ++j) {
-      const Spline::Row row = spline.at(curves.time(j));
-      const double y = curves.value(j);
-      for (int a = 0; a <= spline.degree(); ++a) {
-        for (int b = a; b <= spline.degree(); ++b)
-          products(row.first + b, row.first + a) += row.value[a] * row.value[b];
-        products(q, row.first + a) += row.value[a] * y;
+    for (Index i = begin; i < end; ++i) {
+      const double weight = std::min(1.0, most_rows / static_cast<double>(std::max<Index>(curves.count(i), 1)));
+      for (Index j = curves.begin(i); j < curves.end(i); ++j) {
+        const Spline::Row row = spline.at(curves.time(j));
+        const double y = curves.value(j);
+        for (int a = 0; a <= spline.degree(); ++a) {
+          const double weighted = weight * row.value[a];
+          for (int b = a; b <= spline.degree(); ++b) products(row.first + b, row.first + a) += weighted * row.value[b];
+          products(q, row.first + a) += weighted * y;
+        }
+        products(q, q) += weight * y * y;
       }
-      products(q, q) += y * y;
     }
   };
   const Matrix products =
@@ -35,7 +39,8 @@ Vector smooth_by_gcv(const Curves& curves, const Spline& spline, const Runner& r
   const Eigen::ArrayXd target = pairs.vectors.transpose() * products.row(q).head(q).transpose();
 
   const auto solution = [&](double log_weight) { return (target / (seen + std::exp(log_weight) * rough)).eval(); };
-  const auto n = static_cast<double>(curves.n_rows());
+  // Splines add up to one, so the whole normal matrix adds up to the rows' total weight.
+  const double n = 2 * normal.sum() - normal.trace();
   const auto score = [&](double log_weight) {
     constexpr double kRounding = 1e-13;
     const Eigen::ArrayXd fit = solution(log_weight);

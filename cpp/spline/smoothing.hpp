@@ -7,7 +7,7 @@
 namespace loeve {
 
 // The coefficients of a smoothing spline through all rows, with the penalty on f'' that minimises generalised
-// cross-validation.
-Vector smooth_by_gcv(const Curves& curves, const Spline& spline, const Runner& runner);
+// cross-validation. No subject weighs more than `most_rows` rows.
+Vector smooth_by_gcv(const Curves& curves, const Spline& spline, double most_rows, const Runner& runner);
 
 }  // namespace loeve

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
-from ._checks import Floats, Integers, check_output_size, flag, real_number, thread_count, whole_number
+from ._checks import Floats, Integers, check_output_size, flag, real_number, thread_count, warn, whole_number
 from ._curves.columns import finite_matrix, finite_vector
 from ._engine import engine
 from ._features import read_features, require_finite
@@ -22,8 +22,15 @@ _WEIGHTS: dict[str, Callable[[Integers, int], Floats]] = {
     "bartlett": lambda lags, k: np.clip(1 - lags / (k + 1), 0, 1),
 }
 _LEAST_EIGENVALUE = 0.01  # of the correlation matrix
-_FIRST_WIDTH = 21
+# Wide enough to see seasons of 12, 24 or 52.
+_FIRST_WIDTH = 65
+# A repair that shrinks the correlations by more than these shares is weighed against wider bands, and is reported.
+_SMALL_SHRINKAGE, _LARGE_SHRINKAGE = 0.05, 0.5
+_WIDEST_TO_REPAIR = 2000
 _N_FOLDS = 5
+
+# For a band of a given width: at each lag, the sum of the squared correlations and of their products with the truth.
+LagSums = Callable[[int], tuple[Floats, Floats]]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -32,7 +39,7 @@ class BandedCovariance(Frozen, Saveable, kind="banded_covariance"):
 
     Attributes
     ----------
-    band : (bandwidth + 1, p)
+    band : (min(bandwidth + 1, p), p)
         In LAPACK's lower layout: ``band[h, j]`` is entry (j + h, j).
     bandwidth : int
     weights : str
@@ -40,7 +47,7 @@ class BandedCovariance(Frozen, Saveable, kind="banded_covariance"):
     shrinkage : float
         The share by which the correlations were shrunk to make it positive definite.
     tuning : dict of columns
-        Each ``bandwidth`` that was tried, with its estimated ``risk`` above the least.
+        Each ``bandwidth`` that was tried, with its estimated ``risk`` above the least, before any repair.
     feature_names : tuple of str, or None
     """
 
@@ -151,7 +158,7 @@ def banded_covariance(
     if n < 3 or not p:
         raise ValueError(f"X is {n} x {p}. A banded covariance needs three rows or more, and a column.")
     if bandwidth is not None:
-        bandwidth = min(whole_number(bandwidth, "bandwidth", 0), 2 * p)
+        bandwidth = min(whole_number(bandwidth, "bandwidth", 0), 20 * p)
     elif alpha is not None or loss == "operator":
         bandwidth = _rate_bandwidth(n, loss, alpha, weights)
 
@@ -168,31 +175,81 @@ def banded_covariance(
         constant = int(sd.argmin())
         raise ValueError(f"Column {names[constant] if names else constant!r} of X is constant. Leave it out.")
 
-    tuning: Columns = {}
-    with Progress("banded_covariance", progress) as bar:
-        while bandwidth is None:
-            width = len(found["band"]) - 1
-            bar.update(np.log(width + 1) / np.log(p + 1))
-            if select == "sure":
-                squares, cross = _by_sure(_rescaled(found["band"], 1 / sd), n)
-            else:
-                squares, cross = _by_folds(lambda rows, w=width: _rescaled(sample(w, rows)["band"], 1 / sd), x, sd)  # type: ignore[misc]
-            lags = np.arange(width + 1)
-            risk = np.array([(w := _WEIGHTS[weights](lags, k)) @ (w * squares - 2 * cross) for k in range(width + 1)])
-            if risk.argmin() <= 0.7 * width or width == p - 1:
-                bandwidth = int(risk.argmin())
-                tuning = {"bandwidth": lags, "risk": 2 * (risk - risk.min()) / p, "chosen": lags == bandwidth}
-            else:
-                found = sample(2 * width + 1)
+    def correlations(width: int, rows: Integers | None = None) -> Floats:
+        is_at_hand = rows is None and len(found["band"]) == min(width + 1, p)
+        return _rescaled((found if is_at_hand else sample(width, rows))["band"], 1 / sd)
 
-    band = found["band"][: bandwidth + 1]
-    band = np.asfortranarray(band * _WEIGHTS[weights](np.arange(len(band)), bandwidth)[:, None])
-    shrinkage = 0.0
-    if flag(positive_definite, "positive_definite"):
-        least = engine.band_least_eigenvalue(_rescaled(band, 1 / sd), _LEAST_EIGENVALUE)
-        shrinkage = (_LEAST_EIGENVALUE - least) / (1 - least)
-        band[1:] *= 1 - shrinkage
+    def lag_sums(width: int) -> tuple[Floats, Floats]:
+        return _by_sure(correlations(width), n) if select == "sure" else _by_folds(partial(correlations, width), x, sd)
+
+    repairs, tuning = flag(positive_definite, "positive_definite"), dict[str, Any]()
+    with Progress("banded_covariance", progress) as bar:
+        if bandwidth is None:
+            bandwidth, tuning = _search(lag_sums, weights, p, bar)
+            bandwidth = _widened(bandwidth, weights, p, lag_sums, correlations) if repairs else bandwidth
+            found = found if bandwidth < len(found["band"]) or len(found["band"]) == p else sample(bandwidth)
+
+    band = _weighted(found["band"], weights, bandwidth)
+    shrinkage = _shrinkage(_rescaled(band, 1 / sd)) if repairs else 0.0
+    band[1:] *= 1 - shrinkage
+    if shrinkage > _LARGE_SHRINKAGE and tuning:
+        warn(
+            f"The correlations were shrunk by {shrinkage:.0%} to make the band positive definite. They may not decay "
+            'fast enough for banding; weights="bartlett" needs no such repair.'
+        )
     return BandedCovariance(band, bandwidth, weights, found["mean"], shrinkage, tuning, names)
+
+
+def _weighted(band: Floats, weights: str, bandwidth: int) -> Floats:
+    kept = band[: bandwidth + 1]
+    return np.asfortranarray(kept * _WEIGHTS[weights](np.arange(len(kept)), bandwidth)[:, None])
+
+
+def _shrinkage(correlations: Floats) -> float:
+    least = engine.band_least_eigenvalue(correlations, _LEAST_EIGENVALUE)
+    return (_LEAST_EIGENVALUE - least) / (1 - least)
+
+
+def _risk(sums: tuple[Floats, Floats], weights: str, bandwidth: int, shrinkage: float = 0) -> float:
+    """Return the Frobenius risk off the diagonal, up to a constant."""
+    squares, cross = sums
+    factors = (1 - shrinkage) * _WEIGHTS[weights](np.arange(1, len(squares)), bandwidth)
+    return 2 * float(factors @ (factors * squares[1:] - 2 * cross[1:]))
+
+
+def _widest(weights: str, p: int) -> int:
+    """Return the bandwidth that keeps the whole matrix, or for Bartlett's weights nearly so."""
+    return {"band": 1, "taper": 2, "bartlett": 20}[weights] * (p - 1)
+
+
+def _search(lag_sums: LagSums, weights: str, p: int, progress: Progress) -> tuple[int, Columns]:
+    width = _FIRST_WIDTH
+    while True:
+        progress.update(min(np.log(width) / np.log(p + 1), 1))
+        sums, is_whole = lag_sums(width), width >= p - 1
+        beyond = np.geomspace(max(p - 1, 1), max(_widest(weights, p), 1), 30).round().astype(int) * (p > 1)
+        candidates = np.unique(np.r_[np.arange(p), beyond]) if is_whole else np.arange(width + 1)
+        risk = np.array([_risk(sums, weights, k) for k in candidates.tolist()]) / p
+        if is_whole or risk.argmin() <= 0.7 * width:
+            return int(candidates[risk.argmin()]), {"bandwidth": candidates, "risk": risk - risk.min()}
+        width = 2 * width + 1
+
+
+def _widened(bandwidth: int, weights: str, p: int, lag_sums: LagSums, correlations: Callable[[int], Floats]) -> int:
+    """Cutting strong correlations short leaves a band that needs much repair, so a wider one may be better after it."""
+    best, least_risk = bandwidth, np.inf
+    while True:
+        width = max(bandwidth, _FIRST_WIDTH)
+        shrinkage = _shrinkage(_weighted(correlations(width), weights, bandwidth))
+        if shrinkage < _SMALL_SHRINKAGE and least_risk == np.inf:
+            return best
+        sums = lag_sums(width)
+        if (risk := _risk(sums, weights, bandwidth, shrinkage)) < least_risk:
+            best, least_risk = bandwidth, risk
+        is_last = bandwidth >= _widest(weights, p) or min(bandwidth, p) > _WIDEST_TO_REPAIR
+        if is_last or _risk(sums, weights, bandwidth) >= least_risk:
+            return best
+        bandwidth = min(bandwidth * 3 // 2 + 1, _widest(weights, p))
 
 
 def _rate_bandwidth(n: int, loss: str, alpha: float | None, weights: str) -> int:

@@ -176,3 +176,7 @@ def test_later_changes_to_the_input_do_not_reach_the_curves():
         array += 5
     assert table(curves) == [(1, 0, 1), (2, 0, 1)]
     assert table(grid) == [(0, 0, 1), (0, 1, 1)]
+
+
+def test_a_frames_index_gives_a_grids_ids():
+    assert table(Curves.from_grid(pd.DataFrame([[1.0], [2.0]], index=[1, 0]), [5])) == [(1, 5, 1), (0, 5, 2)]

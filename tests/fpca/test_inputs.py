@@ -175,3 +175,34 @@ def test_visits_outside_the_domain_are_left_out_with_a_warning(clean):
     assert_close(prediction.value, clean.predict(Curves([1], [100], [1]), DAYS).value)
     with pytest.raises(ValueError, match="401 is outside the fitted domain, 0 to 400"):
         clean.mean([401])
+
+
+def test_copied_rows_get_a_warning(estimator, data):
+    with pytest.warns(UserWarning, match="30 rows repeat another's id, time and value"):
+        estimator(Curves(*(np.r_[column, column[:30]] for column in data)))
+
+
+def test_the_summary_names_what_the_design_cannot_show(estimator, clean):
+    ids, time, value = simulate(2, 200, 12, 0.04).columns
+    seen = (np.abs(time - ids / 200) < 0.2) & (np.abs(time - 0.5) > 0.16)
+    summary = estimator(Curves(ids[seen], time[seen], value[seen])).summary()
+    assert "no visits between 0.3" in summary
+    assert "longer lags are extrapolated" in summary
+    assert clean.notes == ()
+
+
+def test_the_default_says_what_is_absent_or_unknown():
+    rng, (ids, time, _) = np.random.default_rng(0), simulate(2, 200, 6).columns
+    assert "little more than noise" in loeve.fpca(Curves(ids, time, rng.normal(size=len(ids)))).summary()
+    with pytest.raises(ValueError, match="no variation"):
+        loeve.fpca(Curves(ids, time, np.sin(3 * time)))
+    values = rng.normal(size=(500, 3)).cumsum(axis=1)
+    fit = loeve.fpca(Curves.from_grid(values, [1, 3, 8]))
+    assert "split between noise" in fit.summary()
+    assert_close(fit.covariance([1, 3, 8]) + fit.noise_variance * np.eye(3), np.cov(values.T), 0.03)
+
+
+def test_one_densely_measured_subject_does_not_take_over(estimator):
+    sample, dense = simulate(2, 200, 6, 0.04), simulate(2, 1, 3000, 0.04, seed=1)
+    columns = (np.r_[a, b] for a, b in zip(sample.columns, (dense.id + 200, dense.time, dense.value), strict=True))
+    np.testing.assert_allclose(estimator(Curves(*columns), n_components=2).eigenvalues, [1 / 4, 1 / 9], rtol=0.35)

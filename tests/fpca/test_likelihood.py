@@ -113,3 +113,11 @@ def test_tiny_data_give_a_finite_fit(rows):
     fit = loeve.fpca(curves)
     assert np.isfinite(fit.predict(curves, fit.domain).upper).all()
     assert np.isfinite(fit.residuals(curves).value).all()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_sharp_peak_is_not_taken_for_a_component(seed):
+    sample = simulate(2, 200, 6, 0.09, seed)
+    peak = 10 * np.exp(-(((sample.time - 0.5) / 0.01) ** 2))
+    fit = loeve.fpca(loeve.Curves(sample.id, sample.time, sample.value + peak))
+    assert fit.mean(0.5)[0] - true_mean(0.5) > 7.5

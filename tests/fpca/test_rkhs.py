@@ -176,3 +176,10 @@ def test_apg_equals_cvxpy_and_says_when_it_stopped_short(share, psd):
 def test_the_kernels_check_their_input(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+def test_apg_does_not_take_a_small_direction_for_solved():
+    problem = np.diag([1e4, 1, 1e-4]), np.diag([1e4, 1e-4]), 0
+    assert_close(loeve.core.apg(*problem).matrix, np.eye(2))
+    with pytest.warns(RuntimeWarning, match="stopped after"):
+        loeve.core.apg(*problem, psd=False, max_iterations=100)

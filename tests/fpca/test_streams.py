@@ -121,7 +121,7 @@ def test_with_one_candidate_each_block_keeps_its_own_bandwidth():
 
 def test_the_online_fit_equals_one_on_the_twins_sums(monkeypatch):
     expected = answer(feed(loeve.OnlineFPCA((0, 1)), blocks(5)))
-    for name in ("point_sums", "pair_sums", "solve_local"):
+    for name in local_twin.KERNELS:
         monkeypatch.setattr(engine, name, getattr(local_twin, name))
     assert_close(answer(feed(loeve.OnlineFPCA((0, 1)), blocks(5))), expected)
 
@@ -197,3 +197,13 @@ def test_folds_are_even_and_the_same_in_every_process():
     )
     assert np.array_equal(_folds_by_hash(np.arange(-5, 50)), _folds_by_hash(np.arange(-5.0, 50)))
     assert np.bincount(_folds_by_hash(5 * np.arange(1000))).min() > 180
+
+
+def test_intervals_stay_near_the_estimate_in_a_domain_that_is_too_wide():
+    estimate = feed(loeve.OnlineLocalLinear((0, 50)), blocks(10)).estimate([0.25])
+    assert abs(estimate.lower[0] - estimate.value[0]) < 4 * estimate.sd[0] < 1
+
+
+def test_a_subject_who_holds_most_pairs_gets_a_warning():
+    with pytest.warns(UserWarning, match="Subject 'long' holds most"):
+        feed(loeve.FPCASketch((0, 1)), [*blocks(2), (["long"] * 100, GRID, GRID)])

@@ -98,3 +98,9 @@ def test_a_gap_is_bridged_by_default_and_refused_with_a_bandwidth_that_cannot():
 def test_bad_input(x, y, options, message):
     with pytest.raises(ValueError, match=message):
         loeve.local_linear(x, y, [1], **options)
+
+
+def test_a_far_tail_does_not_set_the_bandwidth():
+    x, y, at = scattered(2000, 1)
+    x[0] = 9999
+    assert np.abs(loeve.local_linear(x, y, at).value - surface(at)).max() < 0.1

@@ -123,3 +123,20 @@ def test_bad_dependence():
         ARIMA([0.5, 0.5])
     with pytest.raises(TypeError, match="not an order"):
         ARIMA(1, 1, 1)
+
+
+@pytest.mark.parametrize("model", [ARIMA(0.9), ARIMA(d=1), "auto"], ids=repr)
+def test_a_row_of_no_weight_is_a_gap(model):
+    x, y, *_ = data(200)
+    used = ~np.isin(np.arange(200), [50, 199])
+    masked = loeve.pls(x, np.where(used, y, -9999), sample_weight=used, dependence=model)
+    dropped = loeve.pls(x[used], y[used], time=np.flatnonzero(used), dependence=model)
+    assert_close(masked.predict(x), dropped.predict(x), 1e-9)
+    assert_close(masked.rmsecv, dropped.rmsecv, 1e-9)
+
+
+def test_a_forecasts_history_must_have_the_same_responses():
+    x, y, *_ = data()
+    fit = loeve.pls(x, {"a": y, "b": -y}, dependence=ARIMA(0.9))
+    with pytest.raises(ValueError, match="history has the responses"):
+        fit.forecast(x, (x, {"b": -y, "a": y}))

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 from sklearn.cross_decomposition import PLSRegression
+from sklearn.model_selection import KFold, RepeatedKFold, cross_val_predict
 
 import loeve
 from loeve._distributions import chi_squared_quantile, f_quantile
@@ -215,6 +216,7 @@ def test_nan_is_named(n, p, row, options):
         ({"y": np.ones(9)}, "10 rows, but y has 9"),
         ({"y": [None] * 10}, "y is missing in row 0"),
         ({"sample_weight": -np.ones(10)}, "weight of 0 or more"),
+        ({"y": 1e-90 * np.arange(10)}, "too small"),
         ({"select": "aic"}, "select must be"),
         ({"folds": 1}, "at least 2"),
         ({"folds": [([0, 1], [10])]}, "row numbers from 0 to 9"),
@@ -227,3 +229,16 @@ def test_bad_input(options, message):
     x, y = latent_data(10, 3)
     with pytest.raises(ValueError, match=message):
         loeve.pls(**{"X": x, "y": y} | options)
+
+
+def test_a_splitter_gives_jackknife_errors_only_if_it_shares_out_the_rows():
+    x, y = latent_data(100, 6)
+    assert_close(loeve.pls(x, y, folds=KFold(5)).coef_sd, loeve.pls(x, y, folds=np.arange(100) // 20).coef_sd, 1e-12)
+    assert loeve.pls(x, y, folds=RepeatedKFold(random_state=0)).coef_sd is None
+
+
+def test_cross_validation_sees_a_huge_outlier():
+    x, y = latent_data(200, 6)
+    x[0, 0] = 1e8
+    expected = cross_val_predict(PLSRegression(2), x, y, cv=5) - y
+    assert_close(loeve.pls(x, y, scale=True, folds=KFold(5)).rmsecv[2], np.sqrt(np.mean(expected**2)))

@@ -145,7 +145,9 @@ def iterate(basis, x, y, counts):
         noise = variances[0]
         variances, noise_step = step_variances(variances, sums, freedom.sum() * (iteration > 1), iteration <= 2, scale)
         freed = (1 / prior - doubt).clip(0)
-        roughness = roughness * np.clip(freed @ curvature / (theta**2 @ curvature), 0.1, 10)
+        roughness = roughness * np.clip(
+            np.r_[1, np.full(k - 1, 1.4)] * (freed @ curvature) / (theta**2 @ curvature), 0.1, 10
+        )
         size[1:] = np.minimum(size * np.clip(freed.sum(1) / np.sum(theta**2, 1), 0.1, 10), 1e8 / scale)[1:]
         roughness[1:] = np.maximum(roughness, size * (2 * basis.largest_gap / np.pi) ** 4)[1:]
         roughness = roughness.clip(max=1e8 / scale)

@@ -4,6 +4,8 @@ from itertools import product
 
 import numpy as np
 
+KERNELS = ("point_sums", "running_sums", "pair_sums", "solve_local")
+
 
 def monomials(d, degree):
     powers = [p for p in product(range(degree, -1, -1), repeat=d) if sum(p) <= degree]
@@ -29,6 +31,10 @@ def point_sums(x, totals, at, bandwidth, gaussian, degree, *_):
         ]
 
     return np.array(sums(totals[:, 0], 2 * degree) + sums(totals[:, 1], degree)).T
+
+
+def running_sums(x, totals, at, bandwidth):
+    return point_sums(x[:, None], totals, at[:, None], bandwidth, False, 1)
 
 
 def pair_sums(curves, n_grid, bandwidth, gaussian, degree, by_subject, *_):

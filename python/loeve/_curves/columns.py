@@ -42,6 +42,8 @@ class Column:
 
 def pick(frame: Any, name: Any) -> Any:
     """Return a frame's column."""
+    if hasattr(frame, "collect") and not hasattr(frame, "__len__"):
+        raise TypeError("The frame is lazy. Pass frame.collect().")
     names = getattr(frame, "column_names", None) or getattr(getattr(frame, "dtype", None), "names", None)
     if names is None:
         names = frame.keys() if isinstance(frame, Mapping) else getattr(frame, "columns", None)
@@ -119,7 +121,7 @@ def as_numbers(column: Column, expected: str = "a number") -> Floats:
     elif cells.dtype.kind in "OUST":
         parsed = [_number(cell) for cell in (cells.astype(str) if cells.dtype.kind == "S" else cells).tolist()]
         if None in parsed:
-            column.refuse(parsed.index(None), f"which is not {expected}. Correct that cell, or leave it empty.")
+            column.refuse(parsed.index(None), f"which is not {expected}. Correct that cell, or convert the column.")
         values = np.array(parsed, float)
     else:
         raise TypeError(f"{column.label} holds {cells.dtype}, where each cell should be {expected}.")
@@ -131,6 +133,8 @@ def as_numbers(column: Column, expected: str = "a number") -> Floats:
 
 def as_matrix(data: Any, label: str, *, copy: bool = False) -> Floats:
     """Return a matrix of floats, with NaN for missing cells. Without `copy` it may share the user's memory."""
+    if hasattr(data, "toarray"):
+        raise TypeError(f"{label} must be dense. Pass its .toarray().")
     if isinstance(data, np.ma.MaskedArray):
         data = np.ma.filled(data.astype(float if data.dtype.kind in "biuf" else object), np.nan)
     cells = np.asarray(data) if hasattr(data, "__array__") else np.array(data, object)

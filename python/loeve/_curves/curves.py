@@ -134,7 +134,7 @@ class Curves:
         if len(times) != n_times:
             hint = " Should values be transposed, to one row a subject?" if len(times) == n else ""
             raise ValueError(f"values has {n_times} columns, but there are {len(times)} times.{hint}")
-        ids = _given_ids(ids, n)
+        ids = _given_ids(values.index if ids is None and hasattr(values, "iloc") else ids, n)
         order = np.argsort(times)
         if (np.diff(times[order]) > 0).all() and not np.isnan(times).any():
             grid = Grid(times[order], matrix if (np.diff(order) > 0).all() else matrix[:, order])

@@ -1,5 +1,6 @@
 """Outcomes and covariates: values that each subject has one of. They are matched by id, never by position."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -121,12 +122,16 @@ class Covariate:
         return (values[:, None] == np.array(self.levels[1:], object)).astype(float)
 
 
+def _level_order(level: str) -> tuple[float, str]:
+    return float(level) if re.fullmatch(r"-?\d+(\.\d+)?", level) else np.inf, level
+
+
 def learn_covariates(data: Any, curves: Curves) -> tuple[tuple[Covariate, ...], Floats]:
     """Return the covariates' coding, and their design matrix without an intercept."""
     columns = {} if data is None else per_subject(data, curves, "covariates")
     covariates, blocks = [], [np.empty((len(curves), 0))]
     for name, values in columns.items():
-        levels = tuple(sorted(set(values))) if values.dtype == object else None
+        levels = tuple(sorted(set(values), key=_level_order)) if values.dtype == object else None
         if (values == values[:1]).all():
             raise ValueError(f"The covariate {name!r} is the same for every subject. Leave it out.")
         if levels and len(levels) > min(MAX_LEVELS, max(len(curves) // 2, 2)):

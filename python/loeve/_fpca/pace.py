@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._checks import Floats, flag
+from .._checks import Floats, Integers, flag
 from .._curves.curves import Curves
 from .._engine import engine
 from .._local.binned import PAIR_NODES, PairBins, RowBins, noise_from_lags
@@ -32,7 +32,7 @@ def fpca_local_linear(
     covariance_bandwidth: Any = None,
     kernel: str = "epanechnikov",
     n_grid: int = 101,
-    weights: str = "observation",
+    weights: str = "auto",
     binned: bool | None = None,
     n_components: int | None = None,
     variance_explained: float = 0.99,
@@ -55,7 +55,7 @@ def fpca_local_linear(
         The number of even times at which the covariance is smoothed. Cubic splines join them.
     weights
         "observation" gives each row, and each pair of a subject's rows, the same weight. "subject" gives it to
-        each subject.
+        each subject. "auto" is the first, unless a few subjects would hold most of the pairs.
     binned
         Whether to bin the data linearly first. The default does so past 200,000 rows.
     n_components, variance_explained, domain, n_threads, progress
@@ -79,9 +79,10 @@ def fpca_local_linear(
     """
     training = Training(curves, n_components, variance_explained, domain, n_threads)
     smoothing = Smoothing(training.domain, mean_bandwidth, covariance_bandwidth, kernel, n_grid)
-    if not isinstance(weights, str) or weights not in ("observation", "subject"):
-        raise ValueError(f'weights must be "observation" or "subject", not {weights!r}.')
-    rows, by_subject, threads = curves._rows, weights == "subject", training.n_threads
+    if not isinstance(weights, str) or weights not in ("auto", "observation", "subject"):
+        raise ValueError(f'weights must be "auto", "observation" or "subject", not {weights!r}.')
+    rows, threads = curves._rows, training.n_threads
+    by_subject = weights == "subject" or (weights == "auto" and _few_hold_the_pairs(np.diff(rows.offsets)))
     is_large = curves.n_observations > MOST_EXACT_ROWS if binned is None else flag(binned, "binned")
     if smoothing.is_tuned:
         require_folds(rows, "Give mean_bandwidth= and covariance_bandwidth= to fit without it.")
@@ -124,6 +125,12 @@ def fpca_local_linear(
         "local linear smoothing", model.finished(centre, scale), smoothing.tuning, details=smoothing.details
     )
     return training.result(estimate)
+
+
+def _few_hold_the_pairs(counts: Integers) -> bool:
+    """Whether equal weights for all pairs would leave, in effect, under a fifth of the subjects."""
+    pairs = (counts * (counts - 1.0))[counts > 1]
+    return bool(pairs.sum() ** 2 / (pairs @ pairs) < len(pairs) / 5)
 
 
 def _exact_mean(

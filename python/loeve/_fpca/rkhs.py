@@ -20,6 +20,8 @@ from .result import FPCA
 from .training import Estimate, Training, residual_scale
 
 _PENALTY_NAMES = {1.0: "trace", 0.0: "Hilbert-Schmidt"}
+# Times the median subject's rows. Otherwise the pooled mean would follow one densely measured subject's curve.
+_HEAVIEST_SUBJECT = 5
 _MEAN_INTERVALS = 88
 _COVARIANCE_INTERVALS = 22
 _GIVEN_MEAN_POINTS = 1025
@@ -139,7 +141,11 @@ def fpca_rkhs(
 def _smoothed_mean(training: Training, census: dict[str, Any]) -> tuple[Splines, Floats, Floats]:
     """Return the mean's splines, its coefficients, and its value at each row."""
     splines, (centre, scale) = Splines.for_times(census, _MEAN_INTERVALS), training.standardisation
-    coefficients = centre + scale * engine.smooth_by_gcv(training.argument, splines.argument, training.n_threads)
+    counts = np.diff(training.curves._rows.offsets)
+    most_rows = _HEAVIEST_SUBJECT * np.median(counts[counts > 0])
+    coefficients = centre + scale * engine.smooth_by_gcv(
+        training.argument, splines.argument, most_rows, training.n_threads
+    )
     return splines, coefficients, splines.values(training.domain.to_unit(training.curves._rows.time), coefficients)
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from .._checks import warn
 from .._curves.columns import read_column
 from .._curves.curves import Curves, Names, as_curves
 from .._curves.times import read_times
@@ -48,6 +49,11 @@ class Tally:
         m = np.diff(rows.offsets).astype(float)
         pairs, n = m * (m - 1), int(np.count_nonzero(m))
         tuples = float(pairs.sum()), float(pairs @ (m - 2)), float(pairs @ ((m - 2) * (m - 3)))
+        if self.n_subjects + n >= 30 and pairs.max(initial=0) > (self.n_pairs + tuples[0]) * 0.5:
+            warn(
+                f"Subject {curves.ids.tolist()[pairs.argmax()]!r} holds most of the stream's pairs of visits, and will "
+                "dominate the covariance. Thin its visits first."
+            )
         block = Tally(self.domain, self.names, 0, n, len(rows.value), curves.n_dropped, *tuples)
         return tally + block, domain.argument(rows, tally.offset)
 

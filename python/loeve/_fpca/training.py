@@ -1,6 +1,6 @@
 """What every FPCA estimator does before and after its own mathematics."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,12 +11,15 @@ from .._curves.curves import Curves, Grid, Names, Rows, as_curves
 from .._results import Columns
 from .domain import Domain
 from .model import Model
+from .notes import notes_on, warn_of_copied_rows
 from .result import FPCA
 
 # Fourth powers of values must neither overflow nor vanish.
 LARGEST_VALUE, _SMALLEST_SPREAD = 1e60, 1e-60
 # Residuals below this share of the values' spread are a smoother's rounding.
 _NO_RESIDUAL = 1e-8
+# A fit's whole spread below this share of the values' range is the splines' own error.
+_SPLINE_ERROR = 1e-7
 
 
 @dataclass(frozen=True)
@@ -92,6 +95,9 @@ class Training:
                 f"The values run from {low:g} to {high:g}, too extreme to compute with. Change their unit."
             )
 
+        self._follow_up, self._range = last - first, high - low
+        warn_of_copied_rows(curves)
+
     @cached_property
     def standardisation(self) -> tuple[float, float]:
         values = self.curves._rows.value
@@ -102,6 +108,10 @@ class Training:
         return self.domain.argument(self.curves._rows, *self.standardisation)
 
     def result(self, estimate: Estimate) -> FPCA:
+        model = estimate.model
+        if model.eigenvalues.clip(0).sum() + model.noise_variance < (_SPLINE_ERROR * self._range) ** 2:
+            raise ValueError("Every value lies on the mean curve. There is no variation between subjects to analyse.")
+        estimate = replace(estimate, notes=notes_on(self.curves, self.domain, self._follow_up, model))
         sizes = self.n_subjects, self.curves.n_observations, self.curves.n_dropped
         return self._selection.result(estimate, sizes, self.domain, self.curves._names)
 

@@ -195,9 +195,10 @@ class Points:
         self.size, self.n_triples = float(len(y)), 0.0
 
     def moments(self, bandwidth: float, n_nodes: int, degree: int) -> Floats:
-        return engine.point_sums(
-            self._u, self._totals, grid_points(n_nodes, self._u.shape[1]), bandwidth, False, degree, False, 1
-        )
+        nodes = grid_points(n_nodes, self._u.shape[1])
+        if degree == 1 and self._u.shape[1] == 1:
+            return engine.running_sums(self._u[:, 0], self._totals, nodes[:, 0], bandwidth)
+        return engine.point_sums(self._u, self._totals, nodes, bandwidth, False, degree, False, 1)
 
     def squares(self, pilot: Floats) -> tuple["Points", float]:
         return Points(self._u, (self._totals[:, 1] - interpolate(pilot, self._u)) ** 2), 0

@@ -40,7 +40,11 @@ class OnlineEstimate(Frozen):
 
     @staticmethod
     def of(at: Any, value: Floats, bias: Floats, variance: Floats, level: float, bandwidth: Floats) -> "OnlineEstimate":
-        half = normal_quantile(level) * np.sqrt(variance)
+        # At a good bandwidth the bias is about half the standard error. A far larger one is the pilot's own error.
+        half, bias = (
+            normal_quantile(level) * np.sqrt(variance),
+            np.clip(bias, -2 * np.sqrt(variance), 2 * np.sqrt(variance)),
+        )
         return OnlineEstimate(at, value, np.sqrt(variance), value - bias - half, value - bias + half, bandwidth)
 
     def __repr__(self) -> str:

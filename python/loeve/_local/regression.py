@@ -36,7 +36,8 @@ class LocalLinear(Frozen, Saveable, kind="local_linear"):
     bandwidth : (d,)
         For each coordinate, in its own unit.
     tuning : dict of columns
-        The ``bandwidth`` that were tried, as shares of each coordinate's range, with their ``validation_error``.
+        The ``bandwidth`` that were tried, as shares of each coordinate's range without its far tail,
+        with their ``validation_error``.
     """
 
     at: Floats
@@ -74,6 +75,16 @@ class _Smoother:
     def sums(self, rows: tuple[Floats, Floats], at: Floats, widths: Floats, squared: bool = False) -> Floats:
         return engine.point_sums(rows[0] / widths, rows[1], at / widths, 1, self.gaussian, 1, squared, self._n_threads)
 
+    def core(self) -> "_Smoother":
+        """Return the points without a far tail, which would leave the rest in a few bins."""
+        low, high = np.quantile(self._x, [0.1, 0.9], axis=0)
+        is_near = (np.abs(self._x - (low + high) / 2) <= np.where(high > low, 2 * (high - low), np.inf)).all(axis=1)
+        if is_near.all() or np.count_nonzero(is_near) < self.d + 2:
+            return self
+        finite_vector(self._y, "y")
+        core = _Smoother(self._x[is_near], self._y[is_near], self.gaussian, self._n_threads)
+        return core if core.span.all() else self
+
     def tune(self, progress: Progress) -> Columns:
         """Return the leave-one-out error of each bandwidth."""
         n_nodes = _TUNING_NODES[self.d - 1]
@@ -101,11 +112,10 @@ class _Smoother:
         k, (i, j) = self.d + 1, np.triu_indices(self.d + 1)
         sums, squared = self.sums(rows, at, widths), self.sums((rows[0], rows[1][:, :2]), at, widths, True)
         fits = LocalFits(sums[:, :-k], self.d)
-        gram, squared_gram = np.empty((2, len(at), k, k))
-        gram[:, i, j] = gram[:, j, i] = sums[:, : len(i)]
+        squared_gram = np.empty((len(at), k, k))
         squared_gram[:, i, j] = squared_gram[:, j, i] = squared[:, : len(i)]
-        gram[fits.singular] = np.eye(k)
-        freedom = fits.mass - np.trace(np.linalg.solve(gram, squared_gram), axis1=1, axis2=2)
+        systems = (np.concatenate([sums[:, : len(i)], squared_gram[:, a]], axis=1) for a in range(k))
+        freedom = fits.mass - sum(LocalFits(system, self.d).coefficients[:, a] for a, system in enumerate(systems))
         residual = np.maximum(sums[:, -k] - np.sum(fits.coefficients * sums[:, -2 * k : -k], axis=1), 0)
         noise = residual / np.where(freedom > 1e-6 * fits.mass, freedom, np.nan)
         sd = np.sqrt(noise * np.einsum("ma,mab,mb->m", fits.influence, squared_gram, fits.influence).clip(0))
@@ -181,8 +191,9 @@ def local_linear(
     tuning: Columns = {}
     with Progress("local_linear", progress) as bar:
         if bandwidth is None:
-            tuning = smoother.tune(bar)
-            widths = np.repeat(tuning["bandwidth"][tuning["chosen"]], d)
+            core = smoother.core()
+            tuning = core.tune(bar)
+            widths = tuning["bandwidth"][tuning["chosen"]] * core.span / smoother.span
         else:
             widths = per_axis(bandwidth, d) / smoother.span
     narrowest = np.clip(widths.min() * relative_width(smoother.gaussian), 1e-9, 0.25)

@@ -10,8 +10,8 @@ from .._features import Names, read_features, require_finite
 from .dependence import ARIMA, Runs
 from .rows import Rows
 
-_SAMPLE_ROWS = 16
-_LARGEST_VALUE = 1e120
+_SAMPLE_ROWS = 7
+_LARGEST = 1e60
 
 
 def read_responses(y: Any, n: int) -> tuple[Floats, Names, bool]:
@@ -43,19 +43,20 @@ class Data:
                 f"PLS needs two rows or more, a feature and a response, but X is {self.n_used} x {self.p}."
             )
 
-        # A rough mean, for accuracy alone. It is exact for a constant column.
+        # A rough centre, for accuracy alone. A median is exact for a constant column, and ignores an outlier.
         sample = np.arange(self.n) if self.weights is None else np.flatnonzero(self.weights)
         sample = sample[:: max(len(sample) // _SAMPLE_ROWS, 1)]
-        with np.errstate(all="ignore"):
-            x_sample, y_sample = self.x[sample].astype(float, copy=False), self.y[sample]
-            self.x_shift, self.y_shift = (rows[0] + np.mean(rows - rows[0], axis=0) for rows in (x_sample, y_sample))
-        if not max(np.abs(self.y).max(), np.abs(self.x_shift).max()) < _LARGEST_VALUE or np.isnan(self.x_shift).any():
+        x_sample, y_sample = self.x[sample].astype(float, copy=False), self.y[sample]
+        self.x_shift, self.y_shift = (np.sort(rows, axis=0)[len(rows) // 2] for rows in (x_sample, y_sample))
+        if not all(
+            size == 0 or 1 / _LARGEST < size < _LARGEST for size in (np.abs(x_sample).max(), np.abs(self.y).max())
+        ):
             self.refuse()
         self._rounding = np.finfo(self.x.dtype).eps / 2 * np.abs(self.x_shift)
 
     def refuse(self) -> NoReturn:
         require_finite(self.x, self.names)
-        raise ValueError("X or y has values too large to square. Change their unit.")
+        raise ValueError("X or y has values too large or too small to compute with. Change their unit.")
 
     def rows(self, runs: Runs | None = None, model: ARIMA | Floats | None = None, n_threads: int = 1) -> Rows:
         roots = np.ones(self.n) if self.weights is None else np.sqrt(self.weights)

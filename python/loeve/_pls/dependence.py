@@ -52,7 +52,7 @@ class ARIMA:
 class Runs:
     """The rows' order in time, and where a filter must restart: at each new series and after each gap."""
 
-    def __init__(self, n: int, series: Any, time: Any) -> None:
+    def __init__(self, n: int, series: Any, time: Any, weights: Floats | None = None) -> None:
         label = np.zeros(n, np.int64) if series is None else row_labels(series, "series", n)
         self.order: Integers | None = None if series is None else np.argsort(label, kind="stable")
         if time is None:
@@ -70,14 +70,19 @@ class Runs:
                 )
             if not starts.all():
                 starts |= steps > _GAP * np.median(steps[~starts])
-        self.offsets: Integers = np.r_[0, np.flatnonzero(starts) + 1, n]
+        if weights is not None and not weights.all():  # a row of no weight is a gap, or it would leak into the next
+            order = self.in_order(np.arange(n))
+            used = weights[order] > 0
+            run = np.cumsum(np.r_[False, starts] | ~used)[used]
+            self.order, starts = order[used], np.diff(run) != 0
+        self.offsets: Integers = np.r_[0, np.flatnonzero(starts) + 1, len(starts) + 1]
 
     def in_order(self, rows: Any) -> Any:
         return rows if self.order is None else rows[self.order]
 
     def fit(self, series: Floats, most: int | None = None) -> tuple[ARIMA, float]:
         """Return the AR model that BIC prefers, and the share of the variance that it leaves."""
-        n = len(series)
+        n = int(self.offsets[-1])
         found = engine.fit_autoregression(
             self.in_order(series), self.offsets, min(most or int(10 * np.log10(n)), n // 10)
         )

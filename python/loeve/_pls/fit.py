@@ -54,7 +54,7 @@ def pls(
         "discrepancy" stops once the gradient is no larger than noise would make it, and needs no folds.
     folds
         A number; "loo" to leave out one row or group at a time; "forward" to predict each later block from those
-        before it; a fold label for each row; or pairs (train, test) of row numbers.
+        before it; a fold label for each row; pairs (train, test) of row numbers; or a scikit-learn splitter.
     groups
         A label for each row. Rows that share one, such as replicates, stay in one fold.
     dependence
@@ -83,7 +83,7 @@ def pls(
     most = min(whole_number(max_components, "max_components"), data.p, data.n_used - 1)
     count = most if n_components is None else whole_number(n_components, "n_components", 0)
     check_output_size(count + 1, data.p, data.y.shape[1], remedy="Ask for fewer components.")
-    runs, threads, scale = Runs(data.n, series, time), thread_count(n_threads), flag(scale, "scale")
+    runs, threads, scale = Runs(data.n, series, time, data.weights), thread_count(n_threads), flag(scale, "scale")
 
     with Progress("pls", progress) as bar:
 
@@ -99,6 +99,8 @@ def pls(
         elif isinstance(dependence, ARIMA):
             found = fit(None if dependence == ARIMA() else dependence)
         elif not isinstance(dependence, str):
+            if data.n_used < data.n:
+                raise ValueError("With a row covariance, leave out the rows of weight 0, in the covariance too.")
             found = fit(covariance_root(dependence, data.n))
         elif dependence == "auto":
             _refuse_sorted(runs.in_order(data.y))
@@ -122,7 +124,7 @@ def _refuse_sorted(y: Floats) -> None:
 
 
 def _warn_of_dependence(data: Data, runs: Runs, found: Fit) -> None:
-    if data.n_used == data.n >= _FEWEST_CHECKED_ROWS and not found.is_exact:
+    if data.n_used >= _FEWEST_CHECKED_ROWS and not found.is_exact:
         # In plain order, the first rows tell as much as all would.
         rows = slice(_MOST_CHECKED_ROWS if runs.order is None else None)
         residuals = data.residuals(found.coef, rows)

@@ -16,7 +16,9 @@ def make_folds(folds: Any, groups: Any, data: Data, runs: Runs, is_dependent: bo
     n = data.n
     if isinstance(folds, str) and folds not in ("loo", "forward"):
         raise ValueError(f'folds must be a number, "loo", "forward", labels or (train, test) pairs, not {folds!r}.')
-    if not np.isscalar(folds):
+    if hasattr(folds, "get_n_splits"):
+        return _own_folds(folds.split(data.x, data.y[:, 0], groups), n)
+    if not np.isscalar(folds) and folds is not None:
         if groups is not None:
             raise ValueError("Give either your own folds or groups, not both.")
         return _own_folds(folds, n)
@@ -74,4 +76,7 @@ def _own_folds(folds: Any, n: int) -> list[Fold]:
             r.ndim != 1 or r.dtype.kind not in "iu" or not len(r) or r.min() < 0 or r.max() >= n for r in pair
         ):
             raise ValueError(f"Each fold must be a pair (train, test) of row numbers from 0 to {n - 1}.")
-    return [Fold(np.unique(test), np.unique(train)) for train, test in pairs]
+    own = [(np.unique(test), np.unique(train)) for train, test in pairs]
+    return [
+        Fold(test, None if np.array_equal(np.setdiff1d(np.arange(n), test), train) else train) for test, train in own
+    ]

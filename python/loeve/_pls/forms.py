@@ -9,7 +9,7 @@ import numpy as np
 
 from .._checks import Floats
 from .._engine import engine
-from .rows import Fold, Path, Rows, error_squares
+from .rows import Fold, Path, Rows, are_a_partition, error_squares
 
 # The Gram and dual forms square the condition number. Past this ratio of the steps' sizes they keep under ten digits.
 _MOST_CONDITION = 1e3
@@ -18,6 +18,8 @@ _PASS_COST = 30
 _CELLS_IN_CACHE = 2**22
 # A column that has less than this share of its squares left once it is centred is constant.
 _CONSTANT = 1e-13
+# A difference of sums that is below this share of them has lost too many digits.
+_CANCELLED = 1e-5
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +61,7 @@ class Solver:
         self._rows, self._count, self._scale, self._n_threads, self._refuse = rows, count, scale, n_threads, refuse
         self._is_forced, self._form = form is not None, form or _choose_form(rows.n, rows.p, count, len(folds), scale)
         # Each fold's Gram matrix is kept if the folds share out the rows and all fit in half of x's memory.
-        shares_out = all(fold.train is None for fold in folds) and sum(len(fold.test) for fold in folds) == rows.n
+        shares_out = sum(len(fold.test) for fold in folds) == rows.n and are_a_partition(folds)
         keeps_grams = self._form == "gram" and shares_out and 2 * len(folds) * rows.p <= rows.n
         self._fold_grams = {fold: rows.gram(fold.test) for fold in folds} if keeps_grams else {}
         self._training_gram: Floats | None = None
@@ -151,10 +153,12 @@ class Solver:
         elif fold is not None:
             held_out = self._fold_grams[fold] if self._fold_grams else rows.gram(fold.test)
             gram = self._training_gram = np.subtract(gram, held_out, out=self._training_gram)
+            if (gram.diagonal() < _CANCELLED * self._gram.diagonal()).any():  # the fold holds a huge outlier
+                gram = rows.gram(np.flatnonzero(self._training(fold)[0]))
         length = np.sqrt(gram[-1, -1]) if gram[-1, -1] > 0 else 1
         along = gram[-1, :-1] / length
         squares = gram.diagonal()[:-1] - along**2
-        factors = self._column_factors(squares[:p], self._gram.diagonal()[:p], gram[-1, -1])
+        factors = self._column_factors(squares[:p], gram.diagonal()[:p], gram[-1, -1])
         cross = factors[:, None] * (gram[p:-1, :p].T - np.outer(along[:p], along[p:]))
         parts = engine.pls_gram(gram, along[:p], factors, cross, self._count)
         return Path("gram", parts, along / length, factors, float(squares[:p] @ factors**2), squares[p:])

@@ -60,7 +60,7 @@ class PLS(Frozen, Saveable, kind="pls"):
     n_components_one_se : int or None
         The fewest components whose criterion is within one standard error of the least.
     coef_sd : (p, q) or None
-        The coefficients' jackknife standard errors, from the folds.
+        The coefficients' jackknife standard errors, from folds that share out the rows.
     x_weights, x_loadings, x_rotations : (p, K)
     y_loadings : (q, K)
         For centred, and if asked scaled, features. The weights have unit length, and the rotations give the scores.
@@ -141,7 +141,9 @@ class PLS(Frozen, Saveable, kind="pls"):
         if not isinstance(history, tuple | list) or len(history) != 2:
             raise TypeError("history must be the pair (X, y) of the rows that came before.")
         fitted, prediction = self.predict(history[0]), self.predict(X)
-        y = read_responses(history[1], len(fitted))[0]
+        y, names, _ = read_responses(history[1], len(fitted))
+        if names and self.response_names and names != self.response_names:
+            raise ValueError(f"history has the responses {names}, but the model was fitted on {self.response_names}.")
         model = self._arima or ARIMA()
         if y.size != fitted.size or len(y) < max(model.d, 1):
             raise ValueError(f"history needs {max(model.d, 1)} rows or more, with the responses that were fitted.")

@@ -121,3 +121,8 @@ def _sum_of_squares(chunks: Iterator[Floats]) -> Floats:
         for chunk in chunks:
             total += (part := np.matmul(chunk.T, chunk, out=part))
     return total
+
+
+def are_a_partition(folds: list[Fold]) -> bool:
+    """Whether no row is held out twice, and each fold trains on all its other rows."""
+    return all(fold.train is None for fold in folds) and np.bincount(np.concatenate([f.test for f in folds])).max() == 1

@@ -10,7 +10,7 @@ from .data import Data
 from .dependence import ARIMA, Runs
 from .forms import FoldFit, Solver
 from .result import PLS
-from .rows import Fold, Path
+from .rows import Fold, Path, are_a_partition
 
 _DISCREPANCY_MARGIN = 1.5
 _MOST_KEPT_CELLS = 2**22
@@ -57,7 +57,8 @@ class Fit:
             errors = self._validation.criterion
             self._one_se = int(np.argmax(errors * (1 - 1 / np.sqrt(self._n)) <= errors.min()))
             self.size = self._one_se if rule == "one_se" else int(np.argmax(errors <= errors.min() + 1e-9 * errors[0]))
-            self._coef_sd = self._jackknife_sd(solver, folds, self._validation.fits)
+            if are_a_partition(folds) and len(folds) > 1:
+                self._coef_sd = self._jackknife_sd(solver, folds, self._validation.fits)
             self._validation.fits.clear()
         else:
             self.size = count if rule == "given" else self._discrepancy_size()
@@ -110,7 +111,11 @@ class Fit:
         row = order[-1]
         if fold is not None:
             held = np.isin(order, fold.test)
-            row = order[held.argmax() - 1 if held.argmax() else held.argmin()]
+            row = order[
+                held.argmax() - 1
+                if held.argmax() not in self._runs.offsets
+                else held.argmax() + held[held.argmax() :].argmin()
+            ]
         return replace(path, centre=np.r_[data.x[row] - data.x_shift, data.y[row] - data.y_shift])
 
     def _spread(

@@ -41,16 +41,19 @@ class _Class:
         if kind == "catoni":
             robust = robust_covariance(self._x, n_threads=n_threads)
             return robust.mean, robust.covariance.copy()
-        # The weights of a t distribution with a diagonal scale, so that nothing need be inverted.
-        shift, variance, varies = 0 * self._mean, self._variance, self._variance > 0
+        # The weights of a t distribution with a diagonal scale, so that nothing need be inverted. A column that is
+        # mostly one value, such as a rare flag, would lose all its variance to them, so it keeps its plain moments.
+        is_spread = np.mean(self._x == np.median(self._x, axis=0), axis=0) <= 0.5
+        shift, variance = 0 * self._mean, self._variance * is_spread
         for _ in range(_T_STEPS):
-            weights = (_T_FREEDOM + varies.sum()) / (_T_FREEDOM + (self._centred - shift) ** 2 @ _inverse(variance))
-            shift = weights @ self._centred / weights.sum()
-            variance = weights @ (self._centred - shift) ** 2 / weights.sum()
+            weights = (_T_FREEDOM + is_spread.sum()) / (_T_FREEDOM + (self._centred - shift) ** 2 @ _inverse(variance))
+            shift = weights @ self._centred / weights.sum() * is_spread
+            variance = weights @ (self._centred - shift) ** 2 / weights.sum() * is_spread
         rows = np.sqrt(weights)[:, None] * (self._centred - shift)
-        scatter = rows.T @ rows
-        ratios = np.sum((self._centred - shift) ** 2, axis=0) / (self._n - 1) * _inverse(scatter.diagonal())
-        return self._mean + shift, scatter * (ratios.sum() / max(varies.sum(), 1))
+        ratios = np.sum((self._centred - shift) ** 2, axis=0) / (self._n - 1) * _inverse(np.sum(rows**2, axis=0))
+        # The median, so that one column's wild value does not inflate the others.
+        rows *= np.sqrt(np.where(is_spread, np.median(ratios[is_spread]) if is_spread.any() else 1, ratios))
+        return self._mean + shift, rows.T @ rows
 
 
 @dataclass(frozen=True)
