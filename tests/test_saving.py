@@ -15,7 +15,7 @@ PATIENT, ROW = loeve.Curves([1, 1], [0, 400], [3.5, 3.0]), [[0.5, -1, 2]]
 # What is asked of each saved sample. The answers that it gave when it was saved are beside it.
 ANSWERS = {
     "fpca": lambda fit: fit.predict(PATIENT, [0, 1000]).upper,
-    "fpca_sketch": lambda sketch: sketch.fit(mean_bandwidth=900, covariance_bandwidth=5000).covariance([0, 1000]),
+    "fpca_sketch": lambda sketch: sketch.fit(mean_bandwidth=2000, covariance_bandwidth=5000).covariance([0, 1000]),
     "online_fpca": lambda stream: stream.mean_interval([0, 1000]).value,
     "online_local_linear": lambda stream: stream.estimate([0, 1000]).value,
     "local_linear": lambda fit: fit.sd,
