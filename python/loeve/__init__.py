@@ -1,7 +1,8 @@
 """Fast, accurate statistics for functional and dependent data."""
 
 from . import core, datasets
-from ._banded import BandedCovariance, banded_covariance
+from ._banded.fit import banded_covariance
+from ._banded.result import BandedCovariance
 from ._curves.curves import Curves
 from ._engine import cpu_variant
 from ._fpca.default import fpca

@@ -4,6 +4,7 @@ import numbers
 import os
 import sys
 import warnings
+from collections.abc import Collection
 from pathlib import Path
 from statistics import NormalDist
 from typing import Any
@@ -40,6 +41,18 @@ def real_number(value: Any, name: str) -> float:
     if not np.isfinite(float(value)):
         raise ValueError(f"{name} must be finite, not {value}.")
     return float(value)
+
+
+def positive(value: Any, name: str) -> float:
+    if real_number(value, name) <= 0:
+        raise ValueError(f"{name} must be positive, not {value}.")
+    return float(value)
+
+
+def one_of(value: Any, name: str, choices: Collection[str]) -> str:
+    if not isinstance(value, str) or value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
+    return value
 
 
 def share(value: Any, name: str, *, may_be_one: bool = False) -> float:

@@ -19,8 +19,9 @@ class Frozen:
 
     def __post_init__(self) -> None:
         for value in vars(self).values():
-            if isinstance(value, np.ndarray):
-                read_only(value)
+            for part in value.values() if isinstance(value, dict) else [value]:
+                if isinstance(part, np.ndarray):
+                    read_only(part)
 
 
 class Text(str):

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ._checks import Floats, flag, real_number, warn, whole_number
+from ._checks import Floats, flag, positive, real_number, warn, whole_number
 from ._curves.columns import finite_matrix, finite_vector
 from ._engine import engine
 from ._results import Frozen
@@ -139,8 +139,7 @@ def apg(
     mean_squares = finite_vector(mean_squares, "mean_squares")
     if len(mean_squares) != q or mean_squares.min() <= 0:
         raise ValueError(f"mean_squares must be {q} positive numbers.")
-    if real_number(tolerance, "tolerance") <= 0:
-        raise ValueError(f"tolerance must be positive, not {tolerance}.")
+    tolerance = positive(tolerance, "tolerance")
     start = np.zeros((q, q)) if start is None else _symmetric(start, "start", q)
     limit = min(whole_number(max_iterations, "max_iterations"), _LARGEST_INT)
 

@@ -104,10 +104,10 @@ def calibrate(model: Model, sums: LocalSums, census: Sums, known_noise: float = 
     """
     if not model.rank:
         return model
-    coarse, u = Splines.for_times(census, _CALIBRATION_INTERVALS), np.linspace(0, 1, 2 * model.splines.size)
-    u = np.unique(
-        np.r_[u, np.interp(np.linspace(0, coarse.size + 3, 8 * coarse.size), np.arange(coarse.size + 4), coarse.knots)]
-    )
+    coarse = Splines.for_times(census, _CALIBRATION_INTERVALS)
+    # Points in every knot interval of both bases, through which each is fitted to the other.
+    breaks = np.unique(np.r_[coarse.knots, model.splines.knots])
+    u = np.interp(np.arange(4 * len(breaks) - 3) / 4, np.arange(len(breaks)), breaks)
     count = min(model.rank, coarse.size)
     root = model.splines.values(u, model.eigenfunctions[:, :count] * np.sqrt(model.eigenvalues[:count]))
     found = engine.likelihood_calibrate(census, sums.iteration, coarse.knots, coarse.fit(u, root), known_noise)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._checks import Floats, check_output_size, thread_count, whole_number
+from .._checks import Floats, check_output_size, one_of, thread_count, whole_number
 from .._curves.curves import Curves
 from .._engine import engine
 from .._local.binned import PAIR_NODES, noise_from_lags
@@ -113,8 +113,7 @@ class OnlineFPCA(Saveable, kind="online_fpca"):
     def __init__(
         self, domain: Any, *, n_candidates: int = 10, design: str = "auto", pilot_blocks: int | None = None
     ) -> None:
-        if not isinstance(design, str) or design not in _DESIGNS:
-            raise ValueError(f"design must be one of {_DESIGNS}, not {design!r}.")
+        one_of(design, "design", _DESIGNS)
         pilot_blocks = None if pilot_blocks is None else whole_number(pilot_blocks, "pilot_blocks")
         mean, covariance = Regression.empty(1, n_candidates), Regression.empty(2, n_candidates)
         self._state = _State(Tally.on(domain), design, pilot_blocks, mean, covariance, np.zeros((PAIR_NODES, 6)))

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._checks import Floats, Integers, flag
+from .._checks import Floats, Integers, flag, one_of
 from .._curves.curves import Curves
 from .._engine import engine
 from .._local.binned import PAIR_NODES, PairBins, RowBins, noise_from_lags
@@ -79,8 +79,7 @@ def fpca_local_linear(
     """
     training = Training(curves, n_components, variance_explained, domain, n_threads)
     smoothing = Smoothing(training.domain, mean_bandwidth, covariance_bandwidth, kernel, n_grid)
-    if not isinstance(weights, str) or weights not in ("auto", "observation", "subject"):
-        raise ValueError(f'weights must be "auto", "observation" or "subject", not {weights!r}.')
+    one_of(weights, "weights", ("auto", "observation", "subject"))
     rows, threads = curves._rows, training.n_threads
     by_subject = weights == "subject" or (weights == "auto" and _few_hold_the_pairs(np.diff(rows.offsets)))
     is_large = curves.n_observations > MOST_EXACT_ROWS if binned is None else flag(binned, "binned")

@@ -60,8 +60,7 @@ class FPCA(Frozen, Saveable, kind="fpca"):
     _names: Names
 
     def __post_init__(self) -> None:
-        for column in self.tuning.values():
-            read_only(column)
+        super().__post_init__()
         self._count(self.n_components)
 
     @property

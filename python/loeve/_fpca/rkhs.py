@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._checks import Floats, flag, real_number
+from .._checks import Floats, flag, positive
 from .._curves.columns import finite_vector
 from .._curves.curves import Curves
 from .._engine import engine
@@ -83,8 +83,8 @@ def fpca_rkhs(
     share, psd = trace_share(penalty), flag(psd, "psd")
     if strength is None:
         require_folds(curves._rows, "Give strength= to fit without it.")
-    elif real_number(strength, "strength") <= 0:
-        raise ValueError(f"strength must be positive, not {strength}.")
+    else:
+        strength = positive(strength, "strength")
 
     census = engine.take_census(training.argument, training.n_threads)
     mean_splines, mean_coefficients, fitted = (

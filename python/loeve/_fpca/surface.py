@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from .._checks import Floats, whole_number
-from .._local.sums import LocalFits, is_gaussian, positive, relative_width
+from .._checks import Floats, positive, whole_number
+from .._local.sums import LocalFits, is_gaussian, relative_width
 from .._results import Columns
 from .._spline import Splines
 from .domain import Domain

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._checks import Floats, check_output_size, real_number, thread_count, whole_number
+from .._checks import Floats, check_output_size, one_of, positive, thread_count, whole_number
 from .._curves.columns import finite_matrix, finite_vector
 from .._engine import engine
 from .._results import Frozen, read_only
@@ -25,15 +25,7 @@ def relative_width(gaussian: bool) -> float:
 
 
 def is_gaussian(kernel: Any) -> bool:
-    if not isinstance(kernel, str) or kernel not in ("epanechnikov", "gaussian"):
-        raise ValueError(f'kernel must be "epanechnikov" or "gaussian", not {kernel!r}.')
-    return kernel == "gaussian"
-
-
-def positive(value: Any, name: str) -> float:
-    if real_number(value, name) <= 0:
-        raise ValueError(f"{name} must be positive, not {value}.")
-    return float(value)
+    return one_of(kernel, "kernel", ("epanechnikov", "gaussian")) == "gaussian"
 
 
 def as_points(data: Any, label: str, n_dimensions: int | None = None) -> Floats:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .._checks import Floats, check_output_size, flag, thread_count, warn, whole_number
+from .._checks import Floats, check_output_size, flag, one_of, thread_count, warn, whole_number
 from .._progress import Progress
 from .data import Data
 from .dependence import ARIMA, Runs, covariance_root
@@ -78,8 +78,7 @@ def pls(
     array([1., 2., 3.])
     """
     data = Data(X, y, sample_weight)
-    if not isinstance(select, str) or select not in _SELECTIONS:
-        raise ValueError(f"select must be one of {_SELECTIONS}, not {select!r}.")
+    one_of(select, "select", _SELECTIONS)
     most = min(whole_number(max_components, "max_components"), data.p, data.n_used - 1)
     count = most if n_components is None else whole_number(n_components, "n_components", 0)
     check_output_size(count + 1, data.p, data.y.shape[1], remedy="Ask for fewer components.")

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._checks import Floats, check_output_size, thread_count, whole_number
+from .._checks import Floats, check_output_size, one_of, thread_count, whole_number
 from .._results import Frozen
 from .data import Data
 from .forms import Solver
@@ -58,8 +58,8 @@ def krylov_pls(
     array([1. , 0.5])
     """
     data, count = Data(X, y), whole_number(n_components, "n_components", 0)
-    if form is not None and form not in _FORMS:
-        raise ValueError(f"form must be None or one of {_FORMS}, not {form!r}.")
+    if form is not None:
+        one_of(form, "form", _FORMS)
     check_output_size(count + 1, data.p, data.y.shape[1], remedy="Ask for fewer components.")
     if form in ("gram", "dual"):
         check_output_size(*[data.p if form == "gram" else data.n] * 2, remedy="Use another form.")

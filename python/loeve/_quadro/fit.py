@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._checks import Floats, Integers, flag, real_number, thread_count, warn, whole_number
+from .._checks import Floats, Integers, flag, one_of, real_number, thread_count, warn, whole_number
 from .._curves.columns import read_column
 from .._curves.ids import number_subjects
 from .._engine import engine
@@ -76,8 +76,7 @@ def quadro(
     """
     (x, names), threads = read_sample(X), thread_count(n_threads)
     labels, is_second = _read_labels(y, len(x), _N_FOLDS if strength is None else 2)
-    if not isinstance(moments, str) or moments not in ("auto", *KINDS):
-        raise ValueError(f"moments must be one of {('auto', *KINDS)}, not {moments!r}.")
+    one_of(moments, "moments", ("auto", *KINDS))
     if kurtosis is not None and real_number(kurtosis, "kurtosis") < 0:
         raise ValueError(f"kurtosis must not be negative, but is {kurtosis}.")
     if whole_number(max_terms, "max_terms") > MAX_TERMS:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .._checks import Floats, thread_count, whole_number
+from .._checks import Floats, one_of, thread_count, whole_number
 from .._curves.curves import Curves, as_curves
 from .._curves.per_subject import learn_covariates, only, per_subject
 from .._distributions import t_quantile
@@ -65,8 +65,7 @@ def functional_regression(
     >>> fit.slope([0.2, 0.7]).round(3)
     array([3., 3.])
     """
-    if not isinstance(method, str) or method not in ("truncation", "ridge", "pls"):
-        raise ValueError(f'method must be "truncation", "ridge" or "pls", not {method!r}.')
+    one_of(method, "method", ("truncation", "ridge", "pls"))
     if n_components is not None and (whole_number(n_components, "n_components") and method == "ridge"):
         raise ValueError('n_components does not apply to method="ridge", which uses them all.')
     named = per_subject(y, as_curves(curves), "y")
