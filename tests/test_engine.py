@@ -119,6 +119,7 @@ def exercise_everything():
     loeve.fpca(loeve.Curves.from_grid(np.random.default_rng(0).normal(size=(4, 50)).cumsum(1), np.arange(50)))
 
 
+@np.errstate(all="ignore")  # corrupted sums make an iteration diverge, and corrupting its next sums then overflows
 def test_no_call_can_crash_the_core(monkeypatch):
     """Records one real call of every function, and repeats it with each argument corrupted."""
     functions = {name: getattr(engine, name) for name in dir(engine) if not name.startswith("_")}
