@@ -202,6 +202,28 @@ def test_the_default_says_what_is_absent_or_unknown():
     assert_close(fit.covariance([1, 3, 8]) + fit.noise_variance * np.eye(3), np.cov(values.T), 0.03)
 
 
+def online(curves):
+    return loeve.OnlineFPCA((0, 1)).update(curves).fit()
+
+
+def sketch(curves):
+    return loeve.FPCASketch((0, 1)).update(curves).fit()
+
+
+@pytest.mark.parametrize("smoother", [loeve.fpca_rkhs, loeve.fpca_local_linear, online, sketch])
+@pytest.mark.parametrize("n_times", [2, 3, 4, 5])
+def test_a_few_common_times_give_the_variances_or_an_error(smoother, n_times):
+    rng, times = np.random.default_rng(0), np.linspace(0, 1, n_times)
+    lines = rng.normal(size=(400, 1)) + rng.normal(size=(400, 1)) * times
+    curves = Curves.from_grid(lines + rng.normal(0, 0.3, lines.shape), times)
+    if n_times == 2:
+        with pytest.raises(ValueError, match="same time apart"):
+            smoother(curves)
+    else:
+        # The covariance is 1 + s t. Even without noise, a plane through three times' pairs is a sixth short at (1, 1).
+        assert_close(np.diag(smoother(curves).covariance(times)), lines.var(axis=0), 0.2 if n_times == 3 else 0.15)
+
+
 def test_one_densely_measured_subject_does_not_take_over(estimator):
     sample, dense = simulate(2, 200, 6, 0.04), simulate(2, 1, 3000, 0.04, seed=1)
     columns = (np.r_[a, b] for a, b in zip(sample.columns, (dense.id + 200, dense.time, dense.value), strict=True))

@@ -9,7 +9,7 @@ import numpy as np
 from .._checks import Floats, check_output_size, one_of, thread_count, whole_number
 from .._curves.curves import Curves
 from .._engine import engine
-from .._local.binned import PAIR_NODES, noise_from_lags
+from .._local.binned import PAIR_NODES, noise_from_lags, require_several_lags
 from .._local.online import ROUGHNESS, SECOND_MOMENT, TRIPLES, Points, Regression, plug_in
 from .._local.online_regression import OnlineEstimate
 from .._local.sums import grid_points, interpolate
@@ -145,6 +145,7 @@ class OnlineFPCA(Saveable, kind="online_fpca"):
         """Return the FPCA of all subjects so far."""
         state, tally, selection = self._state, self._state.tally, Selection(n_components, variance_explained)
         tally.require_data()
+        require_several_lags(state.lags)
         surfaces = state.mean.main.surface, state.covariance.main.surface
         model = surface_model(*surfaces, noise_from_lags(state.lags), tally.n_subjects).finished(tally.offset, 1)
         details = {
@@ -168,6 +169,7 @@ class OnlineFPCA(Saveable, kind="online_fpca"):
         """Return the covariance with the pointwise intervals of the paper's Theorem 2, with shape (S, T)."""
         state, tally, domain = self._state, self._state.tally, self._state.tally.domain
         tally.require_data()
+        require_several_lags(state.lags)
         times = domain.read(s, "s"), domain.read(s if t is None else t)
         check_output_size(len(times[0]), len(times[1]), 16, remedy="Ask for fewer times.")
         first, second = (u.reshape(-1, 1) for u in np.meshgrid(*map(domain.to_unit, times), indexing="ij"))

@@ -9,7 +9,7 @@ import numpy as np
 from .._checks import Floats, Integers, flag, one_of
 from .._curves.curves import Curves
 from .._engine import engine
-from .._local.binned import PAIR_NODES, PairBins, RowBins, noise_from_lags
+from .._local.binned import PAIR_NODES, PairBins, RowBins, noise_from_lags, require_several_lags
 from .._progress import Progress
 from .._spline import Splines
 from .folds import N_FOLDS, require_folds, subject_folds
@@ -107,6 +107,8 @@ def fpca_local_linear(
         residuals = replace(rows, value=rows.value - centre - spread * fitted)
         scale = residual_scale(residuals, training)
         argument = training.domain.argument(residuals, 0, scale)
+        lags = engine.bin_pairs(argument, 0 * folds, 1, PAIR_NODES, by_subject, True, threads)
+        require_several_lags(lags)
         pair_bins = cache(lambda: PairBins.of(argument, folds, N_FOLDS, threads, by_subject))
         smoothing.choose("covariance", lambda gaussian: pair_bins().tune(gaussian))
         bar.update(0.6)
@@ -117,7 +119,7 @@ def fpca_local_linear(
             else (lambda width: engine.pair_sums(argument, n_grid, width, smoothing.gaussian, 1, by_subject, threads)),
         )
         bar.update(0.8)
-        noise = noise_from_lags(engine.bin_pairs(argument, 0 * folds, 1, PAIR_NODES, by_subject, True, threads))
+        noise = noise_from_lags(lags)
         model = surface_model(mean * spread / scale, covariance, noise, training.n_subjects)
         model = calibrate(model, LocalSums(argument, threads), engine.take_census(argument, threads), noise)
     estimate = Estimate(

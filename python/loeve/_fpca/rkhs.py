@@ -10,6 +10,7 @@ from .._checks import Floats, flag, positive
 from .._curves.columns import finite_vector
 from .._curves.curves import Curves
 from .._engine import engine
+from .._local.binned import PAIR_NODES, require_several_lags
 from .._progress import Progress
 from .._spectral import trace_share
 from .._spline import Splines
@@ -93,6 +94,8 @@ def fpca_rkhs(
     residuals = replace(curves._rows, value=curves._rows.value - fitted)
     scale = residual_scale(residuals, training)
     argument = training.domain.argument(residuals, 0, scale)
+    if np.diff(residuals.offsets).max() == 2:  # three visits give two lags
+        require_several_lags(engine.bin_pairs(argument, np.zeros(len(curves), np.int64), 1, PAIR_NODES, False, True, 1))
 
     # The core sees residuals of unit variance: there the loss is smaller by scale^4, and the trace by scale^2.
     if strength is None:

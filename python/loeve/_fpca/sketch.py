@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from .._checks import Integers, thread_count
 from .._curves.curves import Curves
-from .._local.binned import PAIR_NODES, ROW_NODES, PairBins, RowBins, noise_from_lags
+from .._local.binned import PAIR_NODES, ROW_NODES, PairBins, RowBins, noise_from_lags, require_several_lags
 from .._saving import Saveable
 from .folds import N_FOLDS
 from .result import FPCA
@@ -111,9 +111,10 @@ class FPCASketch(Saveable, kind="fpca_sketch"):
         smoothing.choose("mean", lambda gaussian: sums.rows.tune(gaussian, tally.n_observations))
         mean = smoothing.smooth("mean", lambda width: sums.rows.moments(nodes, width, gaussian), nodes)
         residuals = sums.pairs.less(mean)
+        require_several_lags(lags := residuals.by_lag())
         smoothing.choose("covariance", residuals.tune)
         covariance = smoothing.smooth("covariance", lambda width: residuals.moments(n_grid, width, gaussian))
-        model = surface_model(mean, covariance, noise_from_lags(residuals.by_lag()), tally.n_subjects)
+        model = surface_model(mean, covariance, noise_from_lags(lags), tally.n_subjects)
         estimate = Estimate(
             "local linear smoothing of a sketch",
             model.finished(tally.offset, 1),

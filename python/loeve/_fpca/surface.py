@@ -19,6 +19,7 @@ _WIDEST_FOR_COMPONENTS = 0.25
 # If the lags show no noise at all, predictions assume this share of the curves' variance.
 _LEAST_NOISE = 1e-4
 _WIDENING = 1.1
+_MOST_SINGULAR = 0.1  # of the windows that hold data
 
 
 class Smoothing:
@@ -63,6 +64,10 @@ class Smoothing:
         if name not in self._given:
             while not fits.mass.any():  # the grid's nodes may all miss the few times at which there are visits
                 fits = LocalFits(moments(width := 2 * width), d)
+            # With a few common visit times, a window that holds one pair of them would copy it onto the diagonal.
+            while d == 2 and width < 1 and fits.singular[fits.mass > 0].mean() > _MOST_SINGULAR:
+                fits = LocalFits(moments(width := _WIDENING * width), d)
+                self.bandwidths[name] = width
             return fits.tame(shape, width * relative_width(self.gaussian))
         if fits.singular.any():
             nodes = np.unravel_index(fits.singular.argmax(), shape)

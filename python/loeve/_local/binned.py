@@ -140,6 +140,16 @@ def _cross_validate(
     return {"bandwidth": bandwidths, "validation_error": errors / counts.sum()}
 
 
+def require_several_lags(sums: Floats) -> None:
+    """Refuse pairs that all have one lag, to within the binning. Nothing then leads from them to the diagonal."""
+    seen = np.flatnonzero(sums[:, ONE] > 1e-9 * sums[:, ONE].sum())
+    if len(seen) and seen[0] > 0 and np.ptp(seen) <= 2:
+        raise ValueError(
+            "Every pair of a subject's visits is the same time apart, as with only two visit times. This method "
+            "cannot estimate variances from that. Use loeve.fpca, which can."
+        )
+
+
 def noise_from_lags(sums: Floats) -> float:
     """Extrapolate half the squared difference of a subject's residuals to a lag of zero, along lag^2.
 
