@@ -7,7 +7,7 @@ from scipy.integrate import simpson
 
 import loeve
 from support.compare import assert_close
-from support.regression import TIMES, dense_design, sparse_design
+from support.regression import TIMES, cosines, dense_design, sparse_design
 
 METHODS = ["truncation", "ridge", "pls"]
 
@@ -147,3 +147,12 @@ def test_numbered_levels_are_sorted_as_numbers(small):
     curves, y, *_ = small
     dose = pd.Series([10, 5, 15] * 30, dtype="category", name="dose")
     assert list(loeve.functional_regression(curves, y, covariates=dose).coefficients)[1:] == ["dose[10]", "dose[15]"]
+
+
+def test_a_faint_component_that_barely_passes_bic_does_not_swamp_the_slope():
+    rng, n = np.random.default_rng(0), 800
+    frame = np.linalg.qr(np.c_[np.ones(n), rng.normal(size=(n, 3))])[0][:, 1:] * np.sqrt(n)
+    curves = loeve.Curves.from_grid(frame[:, :2] * [1, 0.01] @ cosines(TIMES, 2).T, TIMES)
+    for evidence, expected in ((1.3, 1), (3, 2)):  # the second score's squared t statistic, over log n
+        y = frame @ [1, np.sqrt(evidence * np.log(n) / n), 1]
+        assert loeve.functional_regression(curves, y).n_components == expected

@@ -60,7 +60,14 @@ class Weighted:
         frame, triangle = np.linalg.qr(self._x @ directions)
         steps, root, sizes = frame.T @ self._y, directions @ np.linalg.inv(triangle), np.arange(1, frame.shape[1] + 1)
         squares = np.sum((self._y - frame @ steps) ** 2) + np.r_[np.cumsum(steps[:0:-1] ** 2)[::-1], 0]
-        criterion = self._bic(squares, sizes) if criterion is None else criterion[sizes]
+        if criterion is None:
+            # BIC admits a spurious component once in a hundred fits, and a faint one then swamps the slope. So a last
+            # component that changes the slope by more than its own length counts twice.
+            changes = root * steps
+            swamps = np.linalg.norm(changes, axis=0)[1:] > np.linalg.norm(changes.cumsum(axis=1), axis=0)[:-1]
+            criterion = self._bic(squares, sizes + np.r_[False, swamps])
+        else:
+            criterion = criterion[sizes]
         size = min(asked, len(sizes)) if asked else int(criterion.argmin()) + 1
         variance = max(squares[size - 1], self._least_squares) / (self._n_free - size)
         # The components that were just too weak to keep show how much may have been left out.
