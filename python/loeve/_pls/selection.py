@@ -45,7 +45,6 @@ class Fit:
             raise ValueError("Differencing leaves fewer than two rows. Check series= and time=.")
         solver = Solver(data.rows(runs, model, n_threads), count, folds, scale, n_threads, data.refuse)
         self._path = path = solver.path()
-        self._coefficients = path.coefficients(count)
         explained = np.cumsum(
             np.r_[np.zeros((1, len(path.y_squares))), path.padded("y_loadings", count).T ** 2], axis=0
         )
@@ -62,6 +61,7 @@ class Fit:
             self._validation.fits.clear()
         else:
             self.size = count if rule == "given" else self._discrepancy_size()
+        self._coefficients = path.coefficients(count)
 
     @property
     def coef(self) -> Floats:
@@ -95,12 +95,13 @@ class Fit:
         return _Validation(np.sqrt(squares.mean(axis=1) / n_tested), rmsecv, fits if len(fits) == len(folds) else [])
 
     def _jackknife_sd(self, solver: Solver, folds: list[Fold], fits: list[FoldFit]) -> Floats:
-        shifts, squares = np.zeros((2, *self.coef.shape))
+        origin = self._path.coefficients(self.size)[-1].copy()
+        shifts, squares = np.zeros((2, *origin.shape))
         for start in range(0, len(folds), _FOLDS_AT_ONCE):
             some = slice(start, start + _FOLDS_AT_ONCE)
             for coefficients in solver.coefficients(fits[some] or [solver.validate(f) for f in folds[some]], self.size):
-                shifts += coefficients - self.coef
-                squares += (coefficients - self.coef) ** 2
+                shifts += coefficients - origin
+                squares += (coefficients - origin) ** 2
         return np.sqrt(np.maximum(squares - shifts**2 / len(folds), 0) * (len(folds) - 1) / len(folds))
 
     def _with_level(self, path: Path, fold: Fold | None = None) -> Path:
