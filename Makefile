@@ -52,7 +52,8 @@ $(VENV)/group-%: pyproject.toml | $(VENV)/pyvenv.cfg
 	$(INSTALL) --group $*
 	touch $@
 
-$(VENV)/built-%: $(VENV)/group-build CMakeLists.txt $(CPP)
+# An editable install records where each Python module is, so a moved one needs it done again.
+$(VENV)/built-%: $(VENV)/group-build CMakeLists.txt $(CPP) $(shell find python -name '*.py')
 	@echo "Compiling the core. The first time, this takes a few minutes."
 	rm -f $(VENV)/built-*
 	$(BUILD) -e . -Cbuild-dir=build/$* -Ccmake.define.LOEVE_THIS_CPU_ONLY=$(if $(filter native,$*),ON,OFF)
