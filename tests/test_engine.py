@@ -51,7 +51,15 @@ def test_every_variant_gives_the_same_fit(variant):
     assert_close(np.array(values, float), loeve.fpca(curves).eigenvalues, 1e-8)
 
 
-def test_ctrl_c_stops_a_fit_that_has_released_the_gil(monkeypatch):
+@pytest.fixture
+def ctrl_c_enabled():
+    """A background job starts with SIGINT ignored."""
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, previous)
+
+
+def test_ctrl_c_stops_a_fit_that_has_released_the_gil(ctrl_c_enabled, monkeypatch):
     curves, passes, original = loeve.Curves(*simulate(n=100_000).columns), [], engine.likelihood_sums
 
     def interrupted_pass(*arguments):
