@@ -5,6 +5,7 @@ the semidefinite trace estimator's column of Tables S2 and S3. Both were read fr
 the rows are taken to alternate between 10 and 20.
 """
 
+import multiprocessing
 import time
 from pathlib import Path
 
@@ -20,6 +21,7 @@ from .harness import geometric_mean, in_new_process, on_all_cores, peak_megabyte
 HERE = Path(__file__).parent
 STUDY = [(*cell, 0.01) for cell in CELLS] + [(*cell, 0.1) for cell in CELLS if cell[1] != 100]
 # name: (runs, options)
+TWIN_SECONDS = 30
 VARIANTS = {
     "trace+": (100, {}),
     "trace": (20, {"psd": False}),
@@ -103,17 +105,14 @@ def speed():
                 1000 * sample.covariance_error(fit.raw_covariance(GRID)),
             ]
         )
+    residuals = sample.value - fit.mean(sample.time)
+    twin = multiprocessing.Process(target=rkhs_twin.paper_fit, args=(sample.id, sample.time, residuals))
     start = time.perf_counter()
-    covariance = rkhs_twin.paper_fit(sample.id, sample.time, sample.value - fit.mean(sample.time))
-    seconds = time.perf_counter() - start
-    rows.append(
-        [
-            "the paper's algorithm in NumPy, trace+",
-            seconds,
-            seconds / rows[0][1],
-            1000 * sample.covariance_error(covariance(GRID)),
-        ]
-    )
+    twin.start()
+    twin.join(TWIN_SECONDS)
+    seconds, outcome = time.perf_counter() - start, "stopped unfinished" if twin.is_alive() else "finished"
+    twin.terminate()
+    rows.append([f"the paper's algorithm in NumPy, trace+, {outcome}", seconds, seconds / rows[0][1], ""])
     return table(["program", "seconds", "times the first", "covariance error"], rows)
 
 
