@@ -9,7 +9,7 @@ import numpy as np
 from .._checks import Floats, check_output_size, one_of, thread_count, whole_number
 from .._curves.curves import Curves
 from .._engine import engine
-from .._local.binned import PAIR_NODES, noise_from_lags, require_several_lags
+from .._local.binned import PAIR_NODES, bin_lags, noise_from_lags, require_several_lags
 from .._local.online import ROUGHNESS, SECOND_MOMENT, TRIPLES, Points, Regression, plug_in
 from .._local.online_regression import OnlineEstimate
 from .._local.sums import grid_points, interpolate
@@ -133,7 +133,7 @@ class OnlineFPCA(Saveable, kind="online_fpca"):
         )
         # A block's residuals are from the mean as it stands now, and are never revised.
         residuals = offsets, u, y - mean.value(u[:, None]), (0, 1), (0, 1)
-        lags = old.lags + engine.bin_pairs(residuals, np.zeros(len(curves), np.int64), 1, PAIR_NODES, False, True, 1)
+        lags = old.lags + bin_lags(residuals)
         state = replace(old, tally=tally, mean=mean, lags=lags, n_blocks=old.n_blocks + bool(len(y)))
 
         pairs = _Pairs(residuals, tally.n_pairs - old.tally.n_pairs, tally.n_triples - old.tally.n_triples, threads)

@@ -9,7 +9,7 @@ import numpy as np
 from .._checks import Floats, Integers, flag, one_of
 from .._curves.curves import Curves
 from .._engine import engine
-from .._local.binned import PAIR_NODES, PairBins, RowBins, noise_from_lags, require_several_lags
+from .._local.binned import PAIR_NODES, PairBins, RowBins, bin_lags, noise_from_lags, require_several_lags
 from .._progress import Progress
 from .._spline import Splines
 from .folds import N_FOLDS, require_folds, subject_folds
@@ -97,7 +97,8 @@ def fpca_local_linear(
         u, nodes = training.domain.to_unit(rows.time), np.linspace(0, 1, 4 * n_grid - 3)
         if is_binned("mean"):
             mean = smoothing.smooth("mean", lambda width: row_bins.moments(nodes, width, smoothing.gaussian), nodes)
-            fitted = Splines.through(nodes).values(u, Splines.through(nodes).fit(nodes, mean))
+            splines = Splines.through(nodes)
+            fitted = splines.values(u, splines.fit(nodes, mean))
         else:
             counts = np.diff(rows.offsets)
             weight = np.repeat(1 / counts.clip(1), counts) if by_subject else np.ones(len(u))
@@ -107,7 +108,7 @@ def fpca_local_linear(
         residuals = replace(rows, value=rows.value - centre - spread * fitted)
         scale = residual_scale(residuals, training)
         argument = training.domain.argument(residuals, 0, scale)
-        lags = engine.bin_pairs(argument, 0 * folds, 1, PAIR_NODES, by_subject, True, threads)
+        lags = bin_lags(argument, by_subject, threads)
         require_several_lags(lags)
         pair_bins = cache(lambda: PairBins.of(argument, folds, N_FOLDS, threads, by_subject))
         smoothing.choose("covariance", lambda gaussian: pair_bins().tune(gaussian))

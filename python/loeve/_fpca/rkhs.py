@@ -10,7 +10,7 @@ from .._checks import Floats, flag, positive
 from .._curves.columns import finite_vector
 from .._curves.curves import Curves
 from .._engine import engine
-from .._local.binned import PAIR_NODES, require_several_lags
+from .._local.binned import bin_lags, require_several_lags
 from .._progress import Progress
 from .._spectral import trace_share
 from .._spline import Splines
@@ -95,7 +95,7 @@ def fpca_rkhs(
     scale = residual_scale(residuals, training)
     argument = training.domain.argument(residuals, 0, scale)
     if np.diff(residuals.offsets).max() == 2:  # three visits give two lags
-        require_several_lags(engine.bin_pairs(argument, np.zeros(len(curves), np.int64), 1, PAIR_NODES, False, True, 1))
+        require_several_lags(bin_lags(argument))
 
     # The core sees residuals of unit variance: there the loss is smaller by scale^4, and the trace by scale^2.
     if strength is None:

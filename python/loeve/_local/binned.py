@@ -140,6 +140,12 @@ def _cross_validate(
     return {"bandwidth": bandwidths, "validation_error": errors / counts.sum()}
 
 
+def bin_lags(curves: tuple[Any, ...], by_subject: bool = False, n_threads: int = 1) -> Floats:
+    """Return the pairs' channels for each lag in nodes, with all subjects in one fold."""
+    one_fold = np.zeros(len(curves[0]) - 1, np.int64)
+    return engine.bin_pairs(curves, one_fold, 1, PAIR_NODES, by_subject, True, n_threads)
+
+
 def require_several_lags(sums: Floats) -> None:
     """Refuse pairs that all have one lag, to within the binning. Nothing then leads from them to the diagonal."""
     seen = np.flatnonzero(sums[:, ONE] > 1e-9 * sums[:, ONE].sum())
