@@ -24,6 +24,9 @@ ANSWERS = {
     "banded_covariance": lambda fit: fit.solve(ROW[0]),
     "quadro": lambda fit: fit.decision_function(ROW),
     "robust_covariance": lambda fit: fit.covariance,
+    "multivariate_fpca": lambda fit: fit.predict({"albumin": PATIENT}, [0, 1000])["bili"].upper,
+    "fpca.covariates": lambda fit: fit.predict(PATIENT, [0, 1000], covariates={"sex": {1: "f"}}).upper,
+    "functional_regression.markers": lambda fit: fit.predict({"albumin": PATIENT}).upper,
 }
 
 
@@ -39,12 +42,17 @@ def test_a_fit_comes_back_whole(sample, tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["fit"]
 
 
-def test_every_kind_of_format_1_still_opens(tmp_path):
-    shutil.unpack_archive(SAVED / "format1.zip", tmp_path)
-    expected = json.loads((SAVED / "format1.json").read_text())
-    assert expected.keys() == ANSWERS.keys() == _saving.Saveable._kinds.keys()
-    for kind, answer in ANSWERS.items():
-        assert_close(np.ravel(answer(loeve.load(tmp_path / kind))), expected[kind])
+@pytest.mark.parametrize("version", range(1, _saving.FORMAT_VERSION + 1))
+def test_the_samples_of_every_format_still_open(version, tmp_path):
+    shutil.unpack_archive(SAVED / f"format{version}.zip", tmp_path)
+    for name, expected in json.loads((SAVED / f"format{version}.json").read_text()).items():
+        assert_close(np.ravel(ANSWERS[name](loeve.load(tmp_path / name))), expected)
+
+
+def test_every_kind_has_a_sample():
+    names = {name for path in SAVED.glob("*.json") for name in json.loads(path.read_text())}
+    assert names == ANSWERS.keys()
+    assert {name.split(".")[0] for name in names} == _saving.Saveable._kinds.keys()
 
 
 def test_a_failed_save_leaves_the_old_file(fit, tmp_path, monkeypatch):

@@ -20,13 +20,14 @@ using py::literals::operator""_a;
 
 // Fields<Struct>::each(x, visit) calls visit(name, member) for each member that crosses.
 template <class Struct>
-struct Fields;
+struct Fields {};
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
 #define LOEVE_FIELD(member) visit(#member, x.member)
 #define LOEVE_FIELDS(Struct, ...)              \
   template <>                                  \
   struct Fields<Struct> {                      \
+    using Listed = void;                       \
     template <class Visit>                     \
     static void each(Struct& x, Visit visit) { \
       __VA_ARGS__;                             \
@@ -48,6 +49,25 @@ Struct from_dict(const py::dict& source) {
       value, [&](const char* name, auto& member) { member = py::cast<std::decay_t<decltype(member)>>(source[name]); });
   return value;
 }
+
+}  // namespace loeve::bindings
+
+// Lets such structs be arguments, and members of others.
+template <class Struct>
+struct pybind11::detail::type_caster<Struct, typename loeve::bindings::Fields<Struct>::Listed> {
+  PYBIND11_TYPE_CASTER(Struct, const_name("dict"));
+
+  bool load(handle source, bool /*convert*/) {
+    if (!isinstance<dict>(source)) return false;
+    value = loeve::bindings::from_dict<Struct>(reinterpret_borrow<dict>(source));
+    return true;
+  }
+  static handle cast(Struct source, return_value_policy /*policy*/, handle /*parent*/) {
+    return loeve::bindings::to_dict(std::move(source)).release();
+  }
+};
+
+namespace loeve::bindings {
 
 LOEVE_FIELDS(Census, LOEVE_FIELD(counts), LOEVE_FIELD(first), LOEVE_FIELD(last), LOEVE_FIELD(lags),
              LOEVE_FIELD(n_subjects), LOEVE_FIELD(longest_follow_up));

@@ -18,24 +18,26 @@ fpca::Process to_process(const ProcessArgument& argument) {
 }  // namespace
 
 void bind_fpca(py::module_& module) {
-  module.def("condition", [](const CurvesArgument& curves, const ProcessArgument& process, const RowMatrixView& targets,
-                             bool whole_covariance, int n_threads) {
+  module.def("condition", [](const CurvesArgument& curves, const VectorView& weights, const ProcessArgument& process,
+                             const RowMatrixView& targets, bool whole_covariance, int n_threads) {
     const Curves view = to_curves(curves);
     return to_dict(released(n_threads, [&](const Runner& runner) {
-      return fpca::condition(view, to_process(process), targets, whole_covariance, runner);
+      return fpca::condition(view, {weights}, to_process(process), targets, whole_covariance, runner);
     }));
   });
-  module.def("condition_at", [](const CurvesArgument& curves, const ProcessArgument& process,
+  module.def("condition_at", [](const CurvesArgument& curves, const VectorView& weights, const ProcessArgument& process,
                                 const IndicesView& offsets, const VectorView& times, int n_threads) {
     const Curves view = to_curves(curves);
     return to_dict(released(n_threads, [&](const Runner& runner) {
-      return fpca::condition_at(view, to_process(process), offsets, times, runner);
+      return fpca::condition_at(view, {weights}, to_process(process), offsets, times, runner);
     }));
   });
-  module.def("leave_one_out", [](const CurvesArgument& curves, const ProcessArgument& process, int n_threads) {
+  module.def("leave_one_out", [](const CurvesArgument& curves, const VectorView& weights,
+                                 const ProcessArgument& process, int n_threads) {
     const Curves view = to_curves(curves);
-    return released(n_threads,
-                    [&](const Runner& runner) { return fpca::leave_one_out(view, to_process(process), runner); });
+    return released(n_threads, [&](const Runner& runner) {
+      return fpca::leave_one_out(view, {weights}, to_process(process), runner);
+    });
   });
 }
 

@@ -6,84 +6,98 @@ namespace loeve::bindings {
 
 using namespace likelihood;
 
+// Rows that Python holds, which the core reads in place.
+struct HeldRows {
+  Array<std::int64_t> offsets;
+  Array<double> fields;
+  double leftover_count;
+  double leftover_squares;
+
+  [[nodiscard]] RowsView view() const {
+    return {flat_view(offsets), Eigen::Map<const RowMatrix>(fields.data(), fields.size() / kRowFields, kRowFields),
+            leftover_count, leftover_squares};
+  }
+};
+
 LOEVE_FIELDS(Rows, LOEVE_FIELD(offsets), LOEVE_FIELD(fields), LOEVE_FIELD(leftover_count),
              LOEVE_FIELD(leftover_squares));
+LOEVE_FIELDS(HeldRows, LOEVE_FIELD(offsets), LOEVE_FIELD(fields), LOEVE_FIELD(leftover_count),
+             LOEVE_FIELD(leftover_squares));
+LOEVE_FIELDS(Study, LOEVE_FIELD(censuses), LOEVE_FIELD(n_subjects), LOEVE_FIELD(n_covariates));
 LOEVE_FIELDS(Calibration, LOEVE_FIELD(noise_variance), LOEVE_FIELD(remainder));
 LOEVE_FIELDS(StartSums, LOEVE_FIELD(all), LOEVE_FIELD(between));
-LOEVE_FIELDS(PassInput, LOEVE_FIELD(basis), LOEVE_FIELD(theta), LOEVE_FIELD(spread), LOEVE_FIELD(shapes),
-             LOEVE_FIELD(variances));
-LOEVE_FIELDS(Sums, LOEVE_FIELD(precision), LOEVE_FIELD(target), LOEVE_FIELD(moments), LOEVE_FIELD(worth),
-             LOEVE_FIELD(scatter), LOEVE_FIELD(seen), LOEVE_FIELD(expected), LOEVE_FIELD(information),
-             LOEVE_FIELD(deviance));
+LOEVE_FIELDS(MarkerInput, LOEVE_FIELD(marker), LOEVE_FIELD(knots), LOEVE_FIELD(basis), LOEVE_FIELD(theta),
+             LOEVE_FIELD(spread), LOEVE_FIELD(shapes), LOEVE_FIELD(variances));
+LOEVE_FIELDS(MarkerSums, LOEVE_FIELD(precision), LOEVE_FIELD(target), LOEVE_FIELD(scatter), LOEVE_FIELD(seen),
+             LOEVE_FIELD(expected), LOEVE_FIELD(information));
+LOEVE_FIELDS(Sums, LOEVE_FIELD(markers), LOEVE_FIELD(moments), LOEVE_FIELD(worth), LOEVE_FIELD(deviance));
 LOEVE_FIELDS(Trial, LOEVE_FIELD(n_splines), LOEVE_FIELD(rank), LOEVE_FIELD(supple), LOEVE_FIELD(evidence),
              LOEVE_FIELD(n_iterations), LOEVE_FIELD(converged));
-LOEVE_FIELDS(Fit, LOEVE_FIELD(knots), LOEVE_FIELD(mean), LOEVE_FIELD(eigenvalues), LOEVE_FIELD(eigenfunctions),
-             LOEVE_FIELD(uncertainty), LOEVE_FIELD(noise_variance), LOEVE_FIELD(chosen));
+LOEVE_FIELDS(Model, LOEVE_FIELD(n_known), LOEVE_FIELD(theta), LOEVE_FIELD(posterior), LOEVE_FIELD(variances),
+             LOEVE_FIELD(size_penalty), LOEVE_FIELD(roughness_penalty), LOEVE_FIELD(total_scale),
+             LOEVE_FIELD(within_scale));
+LOEVE_FIELDS(State, LOEVE_FIELD(knots), LOEVE_FIELD(supple), LOEVE_FIELD(model));
+LOEVE_FIELDS(Effects, LOEVE_FIELD(functions), LOEVE_FIELD(information), LOEVE_FIELD(score), LOEVE_FIELD(origin),
+             LOEVE_FIELD(prior));
+LOEVE_FIELDS(MarkerFit, LOEVE_FIELD(state), LOEVE_FIELD(mean), LOEVE_FIELD(components), LOEVE_FIELD(remainder),
+             LOEVE_FIELD(uncertainty), LOEVE_FIELD(noise_variance), LOEVE_FIELD(effects));
+LOEVE_FIELDS(Fit, LOEVE_FIELD(markers), LOEVE_FIELD(trials), LOEVE_FIELD(chosen));
 
 namespace {
 
-// Calls work(rows, runner) on a view of the arrays in a dict that likelihood_rows made.
-template <class Work>
-py::dict with_rows(const py::dict& rows, int n_threads, const Work& work) {
-  const auto offsets = py::cast<Array<std::int64_t>>(rows["offsets"]);
-  const auto fields = py::cast<Array<double>>(rows["fields"]);
-  const RowsView view{flat_view(offsets),
-                      Eigen::Map<const RowMatrix>(fields.data(), fields.size() / kRowFields, kRowFields),
-                      py::cast<double>(rows["leftover_count"]), py::cast<double>(rows["leftover_squares"])};
-  return to_dict(released(n_threads, [&](const Runner& runner) { return work(view, runner); }));
-}
-
-Data to_data(const py::dict& census, const py::function& start_sums, const py::function& sums,
-             const py::function& report) {
-  return {from_dict<Census>(census),
-          [&](const Spline& spline) {
+Data to_data(const Study& study, const py::function& start_sums, const py::function& sums, const py::function& report) {
+  return {study,
+          [&](Index marker, const Spline& spline) {
             const py::gil_scoped_acquire gil;
-            return from_dict<StartSums>(start_sums(spline.knots()));
+            return from_dict<StartSums>(start_sums(marker, spline.knots()));
           },
-          [&](const Spline& spline, const PassInput& input) {
+          [&](const PassInput& input) {
             const py::gil_scoped_acquire gil;
-            return from_dict<Sums>(sums(spline.knots(), to_dict(input)));
+            return from_dict<Sums>(sums(input));
           },
           reporter(report)};
-}
-
-py::dict fit_with_callbacks(const py::dict& census, const py::function& start_sums, const py::function& sums,
-                            const py::function& report) {
-  const Data data = to_data(census, start_sums, sums, report);
-  const Fit result = released(1, [&](const Runner&) { return fit(data); });
-  py::list trials;
-  for (const Trial& trial : result.trials) trials.append(to_dict(trial));
-  py::dict out = to_dict(result);
-  out["trials"] = trials;
-  return out;
 }
 
 }  // namespace
 
 void bind_likelihood(py::module_& module) {
-  module.def("likelihood_rows", [](const CurvesArgument& curves, const Vector& knots, int n_threads) {
-    const Curves view = to_curves(curves);
-    return to_dict(released(
-        n_threads, [&](const Runner& runner) { return make_rows(view, Spline(knots, kRowWidth - 1), runner); }));
+  module.def("likelihood_rows",
+             [](const CurvesArgument& curves, const VectorView& weights, const Vector& knots, int n_threads) {
+               const Curves view = to_curves(curves);
+               return released(n_threads, [&](const Runner& runner) {
+                 return make_rows(view, {weights}, Spline(knots, kRowWidth - 1), runner);
+               });
+             });
+  module.def("likelihood_start_sums", [](const HeldRows& rows, const Vector& knots, int n_threads) {
+    const RowsView view = rows.view();
+    return released(n_threads,
+                    [&](const Runner& runner) { return sum_start(view, Spline(knots, kRowWidth - 1).size(), runner); });
   });
-  module.def("likelihood_start_sums", [](const py::dict& rows, const Vector& knots, int n_threads) {
-    return with_rows(rows, n_threads, [&](const RowsView& view, const Runner& runner) {
-      return sum_start(view, Spline(knots, kRowWidth - 1).size(), runner);
-    });
+  module.def("likelihood_sums", [](const std::vector<HeldRows>& rows, const RowMatrixView& covariates,
+                                   const PassInput& input, int n_threads) {
+    std::vector<RowsView> views;
+    views.reserve(rows.size());
+    for (const HeldRows& held : rows) views.push_back(held.view());
+    return released(n_threads, [&](const Runner& runner) { return sum_subjects(views, covariates, input, runner); });
   });
-  module.def("likelihood_sums", [](const py::dict& rows, const py::dict& input, int n_threads) {
-    const auto pass = from_dict<PassInput>(input);
-    return with_rows(rows, n_threads,
-                     [&](const RowsView& view, const Runner& runner) { return sum_subjects(view, pass, runner); });
-  });
-  module.def("likelihood_calibrate", [](const py::dict& census, const py::function& sums, const Vector& knots,
+  module.def("likelihood_calibrate", [](const Study& study, const py::function& sums, const Vector& knots,
                                         const Matrix& factor, double known_noise) {
     const py::function unused;
-    const Data data = to_data(census, unused, sums, unused);
-    return to_dict(
-        released(1, [&](const Runner&) { return calibrate(data, Spline(knots, kRowWidth - 1), factor, known_noise); }));
+    const Data data = to_data(study, unused, sums, unused);
+    return released(1,
+                    [&](const Runner&) { return calibrate(data, Spline(knots, kRowWidth - 1), factor, known_noise); });
   });
-  module.def("likelihood_fit", fit_with_callbacks);
+  module.def("likelihood_fit", [](const Study& study, const py::function& start_sums, const py::function& sums,
+                                  const py::function& report) {
+    const Data data = to_data(study, start_sums, sums, report);
+    return released(1, [&](const Runner&) { return fit(data); });
+  });
+  module.def("likelihood_refit", [](const Study& study, const std::vector<State>& states, const py::function& sums,
+                                    const py::function& report) {
+    const py::function unused;
+    const Data data = to_data(study, unused, sums, report);
+    return released(1, [&](const Runner&) { return refit(data, states); });
+  });
 }
 
 }  // namespace loeve::bindings

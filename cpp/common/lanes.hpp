@@ -21,6 +21,7 @@ struct LaneView {
   Lanes& operator()(Index i, Index j) const { return data[i * row_stride + j * col_stride]; }
   [[nodiscard]] LaneView transposed() const { return {data, cols, rows, col_stride, row_stride}; }
   [[nodiscard]] LaneView top(Index count) const { return {data, count, cols, row_stride, col_stride}; }
+  [[nodiscard]] LaneView bottom(Index count) const { return transposed().columns(rows - count, count).transposed(); }
   [[nodiscard]] LaneView columns(Index first, Index count) const {
     return {data + first * col_stride, rows, count, row_stride, col_stride};
   }

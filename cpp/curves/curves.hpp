@@ -46,4 +46,14 @@ class Curves {
   Scale time_scale_, value_scale_;
 };
 
+// A row's noise variance is the model's over its weight. Without values, every weight is 1.
+struct Weights {
+  VectorView values;
+
+  double operator[](Index row) const { return values.size() > 0 ? values[row] : 1; }
+  void check(const Curves& curves) const {
+    require(values.size() == 0 || values.size() == curves.n_rows(), "there must be a weight for each row, or none");
+  }
+};
+
 }  // namespace loeve

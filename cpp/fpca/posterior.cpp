@@ -8,7 +8,8 @@
 namespace loeve::fpca {
 namespace {
 
-void check(const Process& process) {
+void check(const Curves& curves, const Weights& weights, const Process& process) {
+  weights.check(curves);
   require(process.mean.size() == process.mean_spline.size() && process.factor.rows() == process.spline.size() &&
               process.factor.cols() >= 1,
           "the process's parts have shapes that do not agree");
@@ -23,11 +24,12 @@ Shards shards_for(const Curves& curves, const Process& process) {
   return {curves.n_subjects(), std::clamp<Index>(kOperationsPerShard / cost, 1, 256)};
 }
 
-// The posterior of w for one subject after another. With X the subject's rows of basis * factor, it factors the
-// smaller of X X' + s2 I (few visits) and X' X / s2 + I, and keeps the factor while subjects share their times.
+// The posterior of w for one subject after another. With X the subject's weighted rows of basis * factor, it factors
+// the smaller of X X' + s2 I (few visits) and X' X / s2 + I, and keeps the factor while subjects share their times.
 class Posterior {
  public:
-  Posterior(const Curves& curves, const Process& process) : curves_(curves), process_(process) {}
+  Posterior(const Curves& curves, const Weights& weights, const Process& process)
+      : curves_(curves), weights_(weights), process_(process) {}
 
   // Returns whether the covariance differs from the last subject's.
   bool condition(Index subject) {
@@ -35,13 +37,16 @@ class Posterior {
     const Index first = curves_.begin(subject);
     bool changed = !factored_ || m != times_.size();
     times_.conservativeResize(m);
+    roots_.conservativeResize(m);
     error_.resize(m);
     for (Index j = 0; j < m; ++j) {
-      changed = changed || times_[j] != curves_.time(first + j);
+      const double root = std::sqrt(weights_[first + j]);
+      changed = changed || times_[j] != curves_.time(first + j) || roots_[j] != root;
       times_[j] = curves_.time(first + j);
+      roots_[j] = root;
     }
     if (changed) factor();
-    for (Index j = 0; j < m; ++j) error_[j] = curves_.value(first + j) - mean_at_times_[j];
+    for (Index j = 0; j < m; ++j) error_[j] = roots_[j] * (curves_.value(first + j) - mean_at_times_[j]);
     if (few_visits_) {
       mean_.noalias() = root_.transpose() * (whitener_ * error_).eval();
     } else {
@@ -65,6 +70,26 @@ class Posterior {
     return few_visits_ ? prior - squares : squares;
   }
 
+  // Fills the subject's rows of `out`.
+  void leave_one_out(Index subject, Moments& out) {
+    // A row with less leverage than this hardly counts in its own fit, and the formula for leaving it out would cancel.
+    constexpr double kNoLeverage = 1e-7;
+    const double noise = process_.noise_variance;
+    if (condition(subject)) precision_ = precision();
+    const Vector pull = weighted_error();
+    for (Index j = 0, row = curves_.begin(subject); j < pull.size(); ++j, ++row) {
+      if (1 - noise * precision_[j] > kNoLeverage && weights_[row] > kNoLeverage) {
+        out.mean(row, 0) = curves_.value(row) - pull[j] / (precision_[j] * roots_[j]);
+        out.spread(row, 0) = (1 / precision_[j] - noise) / weights_[row];
+      } else {
+        const RowMatrix target = process_.spline.values(times_.segment(j, 1), process_.factor);
+        out.mean(row, 0) = mean_at_times_[j] + target.row(0).dot(mean_);
+        out.spread(row, 0) = variance(target)[0];
+      }
+    }
+  }
+
+ private:
   // Cov(y)^-1 (y - mean), and the diagonal of Cov(y)^-1
   [[nodiscard]] Vector weighted_error() const {
     if (few_visits_) return whitener_.transpose() * (whitener_ * error_).eval();
@@ -76,11 +101,11 @@ class Posterior {
     return (1 - variance(design_).array() / noise).max(std::numeric_limits<double>::epsilon()) / noise;
   }
 
- private:
   void factor() {
     const double noise = process_.noise_variance;
     mean_at_times_ = times_.unaryExpr([&](double u) { return process_.mean_spline.value(u, process_.mean); });
     design_ = process_.spline.values(times_, process_.factor);
+    design_.array().colwise() *= roots_.array();
     few_visits_ = design_.rows() <= design_.cols();
     if (few_visits_) {
       Matrix covariance = design_ * design_.transpose();
@@ -96,8 +121,9 @@ class Posterior {
   }
 
   const Curves& curves_;
+  const Weights& weights_;
   const Process& process_;
-  Vector times_, mean_at_times_, error_, mean_;
+  Vector times_, roots_, precision_, mean_at_times_, error_, mean_;
   RowMatrix design_, root_;
   Matrix whitener_;
   bool few_visits_ = true, factored_ = false;
@@ -105,16 +131,16 @@ class Posterior {
 
 }  // namespace
 
-Moments condition(const Curves& curves, const Process& process, const RowMatrixView& targets, bool whole_covariance,
-                  const Runner& runner) {
-  check(process);
+Moments condition(const Curves& curves, const Weights& weights, const Process& process, const RowMatrixView& targets,
+                  bool whole_covariance, const Runner& runner) {
+  check(curves, weights, process);
   require(targets.cols() == process.factor.cols(), "the targets need one column for each of the factor's");
   const Index n_targets = targets.rows();
   const Matrix prior = whole_covariance ? Matrix(targets * targets.transpose()) : Matrix();
   Moments out{RowMatrix(curves.n_subjects(), n_targets),
               RowMatrix(curves.n_subjects(), whole_covariance ? n_targets * n_targets : n_targets)};
   for_each_shard(shards_for(curves, process), runner, [&](Index begin, Index end) {
-    Posterior posterior(curves, process);
+    Posterior posterior(curves, weights, process);
     for (Index i = begin; i < end; ++i) {
       if (!posterior.condition(i)) {
         out.spread.row(i) = out.spread.row(i - 1);
@@ -129,15 +155,15 @@ Moments condition(const Curves& curves, const Process& process, const RowMatrixV
   return out;
 }
 
-Moments condition_at(const Curves& curves, const Process& process, const IndicesView& offsets, const VectorView& times,
-                     const Runner& runner) {
+Moments condition_at(const Curves& curves, const Weights& weights, const Process& process, const IndicesView& offsets,
+                     const VectorView& times, const Runner& runner) {
   constexpr Index kTimesAtOnce = 1024;
-  check(process);
+  check(curves, weights, process);
   require_offsets(offsets, times.size());
   require(offsets.size() == curves.n_subjects() + 1, "each subject needs its own list of times");
   Moments out{RowMatrix(times.size(), 1), RowMatrix(times.size(), 1)};
   for_each_shard(shards_for(curves, process), runner, [&](Index begin, Index end) {
-    Posterior posterior(curves, process);
+    Posterior posterior(curves, weights, process);
     for (Index i = begin; i < end; ++i) {
       if (offsets[i] < offsets[i + 1]) posterior.condition(i);
       for (Index first = offsets[i]; first < offsets[i + 1]; first += kTimesAtOnce) {
@@ -153,16 +179,12 @@ Moments condition_at(const Curves& curves, const Process& process, const Indices
   return out;
 }
 
-Vector leave_one_out(const Curves& curves, const Process& process, const Runner& runner) {
-  check(process);
-  Vector out(curves.n_rows());
+Moments leave_one_out(const Curves& curves, const Weights& weights, const Process& process, const Runner& runner) {
+  check(curves, weights, process);
+  Moments out{RowMatrix(curves.n_rows(), 1), RowMatrix(curves.n_rows(), 1)};
   for_each_shard(shards_for(curves, process), runner, [&](Index begin, Index end) {
-    Posterior posterior(curves, process);
-    Vector scale;
-    for (Index i = begin; i < end; ++i) {
-      if (posterior.condition(i)) scale = posterior.precision().cwiseSqrt();
-      out.segment(curves.begin(i), curves.count(i)) = posterior.weighted_error().cwiseQuotient(scale);
-    }
+    Posterior posterior(curves, weights, process);
+    for (Index i = begin; i < end; ++i) posterior.leave_one_out(i, out);
   });
   return out;
 }

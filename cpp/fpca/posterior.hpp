@@ -23,14 +23,14 @@ struct Moments {
 
 // The posterior of targets * w, for a T x p matrix of targets: its mean (subjects x T), and its variance
 // (subjects x T) or its covariance (subjects x T^2).
-Moments condition(const Curves& curves, const Process& process, const RowMatrixView& targets, bool whole_covariance,
-                  const Runner& runner);
+Moments condition(const Curves& curves, const Weights& weights, const Process& process, const RowMatrixView& targets,
+                  bool whole_covariance, const Runner& runner);
 
 // The curves' posterior mean and variance at each subject's own choice of times, as single columns.
-Moments condition_at(const Curves& curves, const Process& process, const IndicesView& offsets, const VectorView& times,
-                     const Runner& runner);
+Moments condition_at(const Curves& curves, const Weights& weights, const Process& process, const IndicesView& offsets,
+                     const VectorView& times, const Runner& runner);
 
-// Each row's error when predicted from the subject's other rows, over that error's standard deviation.
-Vector leave_one_out(const Curves& curves, const Process& process, const Runner& runner);
+// The curve's posterior mean and variance at each row, given the subject's other rows, as single columns.
+Moments leave_one_out(const Curves& curves, const Weights& weights, const Process& process, const Runner& runner);
 
 }  // namespace loeve::fpca

@@ -40,7 +40,7 @@ Basis make_basis(const Spline& spline, const Census& census, bool supple) {
 
   const Eigenpairs steep =
       symmetric_eigen(functions.transpose() * spline.gram(1, [](double width) { return width; }) * functions);
-  return {spline, functions, curvature, steep.vectors, residual_shapes(steep.values.cwiseMax(0), census)};
+  return {spline, functions, curvature, steep.vectors, residual_shapes(steep.values.cwiseMax(0), census), supple};
 }
 
 }  // namespace loeve::likelihood

@@ -13,9 +13,12 @@ struct Basis {
   Vector curvature;  // their roughness
   Matrix waves;      // the second set in terms of the first
   Matrix shapes;     // waves x residual processes, each with unit trace
+  bool supple;
 
   [[nodiscard]] Index size() const { return spline.size(); }
 };
+
+using Bases = std::vector<Basis>;
 
 // An interval's roughness is weighted by the cube of its relative width; a supple basis caps that weight at 1.
 Basis make_basis(const Spline& spline, const Census& census, bool supple);

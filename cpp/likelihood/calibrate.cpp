@@ -9,20 +9,26 @@ namespace loeve::likelihood {
 Calibration calibrate(const Data& data, const Spline& spline, const Matrix& factor, double known_noise) {
   constexpr int kMaxSteps = 50;
   constexpr double kTolerance = 0.01;  // of the variances' sum, and of the noise
-  data.census.check();
+  data.study.check();
+  require(data.study.n_covariates == 0, "calibration takes no covariates");
   require(factor.rows() == spline.size(), "the factor needs a row for each spline");
-  const Basis basis = make_basis(spline, data.census, false);
+  const Basis basis = make_basis(spline, data.study.censuses[0], false);
   const Matrix waves = basis.functions * basis.waves;
   const Index n_shapes = basis.shapes.cols();
 
   // The data are standardised, so their variance is 1.
-  PassInput input{
-      waves, Matrix::Zero(factor.cols() + 1, basis.size()), {}, basis.shapes, Vector::Constant(n_shapes + 1, 0.01)};
+  MarkerInput input{0,
+                    spline.knots(),
+                    waves,
+                    Matrix::Zero(factor.cols() + 1, basis.size()),
+                    {},
+                    basis.shapes,
+                    Vector::Constant(n_shapes + 1, 0.01)};
   input.theta.bottomRows(factor.cols()) = factor.transpose() * spline.gram() * waves;
   input.variances[0] = known_noise > 0 ? known_noise : 0.1;
   for (int step = 0; step < kMaxSteps; ++step) {
     const Vector before = input.variances;
-    update_variances(input.variances, data.checked_sums(spline, input),
+    update_variances(input.variances, data.checked_sums({input}).markers[0],
                      {0, known_noise > 0 ? Free::kProcesses : Free::kBoth, 1e-8, 1});
     if (std::abs(input.variances[0] - before[0]) < kTolerance * before[0] &&
         std::abs(input.variances.sum() - before.sum()) < kTolerance * before.sum())

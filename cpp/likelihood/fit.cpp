@@ -1,6 +1,5 @@
 #include "likelihood/fit.hpp"
 
-#include "common/linalg.hpp"
 #include "likelihood/probe.hpp"
 
 namespace loeve::likelihood {
@@ -9,8 +8,9 @@ namespace {
 constexpr Index kFirstIntervals = 22;  // 25 cubic splines
 constexpr Index kMostIntervals = 88;
 constexpr Index kFirstRank = 10;
+constexpr Index kFirstRankPerMarker = 4;
 constexpr Index kMostRank = 30;
-// An iteration inverts a matrix of this order, (rank + 1) x splines.
+// An iteration inverts a matrix of this order, theta's rows x splines, for each marker.
 constexpr Index kMostCoefficients = 1500;
 // A larger model must raise the evidence by this much.
 constexpr double kLeastGain = 1;
@@ -22,108 +22,186 @@ constexpr double kSubjectsPerSpline = 20;
 
 class Search {
  public:
-  explicit Search(const Data& data) : data_(data) {}
+  explicit Search(const Data& data)
+      : data_(data), censuses_(data.study.censuses), n_markers_(static_cast<Index>(censuses_.size())) {}
 
   Fit run() {
-    Candidate best = start(kFirstIntervals, false);
-    Findings findings = examine(best);
-    for (bool refines = findings.needs_finer_basis; refines;) {
-      const double before = trials_[best.trial].evidence;
-      if (!keep_if_better(best, start(2 * intervals(best), false))) break;
-      findings = examine(best);
-      // A false component can hide a sharp peak from the test, so a large gain is a reason to go on too.
-      const bool gained_much = trials_[best.trial].evidence - before > kLargeGainPerRow * data_.census.n_rows();
-      refines = findings.needs_finer_basis || (gained_much && may_refine(best));
+    Bases bases;
+    for (Index m = 0; m < n_markers_; ++m) bases.push_back(basis(m, kFirstIntervals, false));
+    best_ = start(bases);
+    examine();
+    refine_bases();
+    loosen_gaps();
+    add_components();
+    return report();
+  }
+
+  Fit resume(const std::vector<State>& states) {
+    require(states.size() == censuses_.size(), "each marker needs its state");
+    Bases bases;
+    Models models;
+    for (Index m = 0; m < n_markers_; ++m) {
+      bases.push_back(make_basis(Spline(states[m].knots, kRowWidth - 1), censuses_[m], states[m].supple));
+      models.push_back(states[m].model);
+      models[m].check(bases[m]);
+      require(models[m].n_known == data_.n_known() && models[m].rank() == models[0].rank(), "the states do not agree");
     }
-    if (data_.census.largest_gap() > kWideGap && keep_if_better(best, start(intervals(best), true)))
-      findings = examine(best);
-    for (Index offered = kFirstRank; findings.missed_a_component || best.model.rank() >= offered;) {
-      const Index rank = best.model.rank();
-      offered = std::min(rank + findings.candidates.cols(), most_rank(best.basis));
-      if (offered <= rank || !grow(best, findings.candidates.leftCols(offered - rank)) || best.model.rank() <= rank)
-        break;
-      findings = examine(best);
-    }
-    return report(best);
+    best_ = converge(std::move(bases), std::move(models), Start::kWarm);
+    return report();
   }
 
  private:
   struct Candidate {
-    Basis basis;
-    Model model;
-    Index trial;
+    Bases bases;
+    Models models;
+    Index trial = 0;
+
+    [[nodiscard]] Index rank() const { return models[0].rank(); }
   };
 
-  static Index intervals(const Candidate& candidate) { return candidate.basis.size() - 3; }
-  [[nodiscard]] Spline splines(Index n_intervals) const {
-    return Spline::on_breaks(data_.census.breaks(n_intervals), 3);
+  void refine_bases() {
+    std::vector<bool> just_refined(n_markers_);
+    for (bool gained_much = false;;) {
+      Bases bases = best_.bases;
+      bool refines = false;
+      for (Index m = 0; m < n_markers_; ++m) {
+        // A false component can hide a sharp peak from the test, so a large gain is a reason to go on too.
+        just_refined[m] = findings_[m].needs_finer_basis || (gained_much && just_refined[m] && may_refine(m));
+        if (just_refined[m]) bases[m] = basis(m, 2 * intervals(m), false);
+        refines = refines || just_refined[m];
+      }
+      const double before = trials_[best_.trial].evidence;
+      if (!refines || !keep_if_better(start(bases))) return;
+      examine();
+      gained_much = trials_[best_.trial].evidence - before > kLargeGainPerRow * data_.study.n_rows();
+    }
   }
 
-  [[nodiscard]] Index most_rank(const Basis& basis) const {
-    const auto n = static_cast<Index>(data_.census.n_subjects);
-    return std::max<Index>(1, std::min({kMostRank, kMostCoefficients / basis.size() - 1, basis.size(), n - 1,
-                                        data_.census.n_distinct_times()}));
+  void loosen_gaps() {
+    Bases bases = best_.bases;
+    for (Index m = 0; m < n_markers_; ++m)
+      if (censuses_[m].largest_gap() > kWideGap) bases[m] = basis(m, intervals(m), true);
+    if (any_supple(bases) && keep_if_better(start(bases))) examine();
   }
 
-  Candidate converge(Basis basis, Model model, bool supple) {
-    const Outcome outcome = iterate(model, basis, data_);
-    trials_.push_back({basis.size(), model.rank(), supple, outcome.evidence, outcome.n_iterations, outcome.converged});
-    return {std::move(basis), std::move(model), static_cast<Index>(trials_.size()) - 1};
+  void add_components() {
+    for (Index offered = first_rank();;) {
+      const Index rank = best_.rank();
+      Models larger = best_.models;
+      for (Index m = 0; m < n_markers_; ++m) {
+        const bool can_tell =
+            rank >= first_rank() ||
+            censuses_[m].n_subjects >= kSubjectsPerSpline * static_cast<double>(best_.bases[m].size());
+        if (!can_tell || (rank < offered && !findings_[m].missed_a_component)) continue;
+        const Matrix& candidates = findings_[m].candidates;
+        const Index count = std::clamp<Index>(most_rank(best_.bases) - larger[m].rank(), 0, candidates.cols());
+        for (Index other = 0; other < n_markers_; ++other)
+          larger[other].add_components(other == m ? Matrix(candidates.leftCols(count))
+                                                  : Matrix::Zero(best_.bases[other].size(), count));
+      }
+      offered = larger[0].rank();
+      if (offered == rank || !keep_if_better(converge(best_.bases, std::move(larger), Start::kCold)) ||
+          best_.rank() <= rank)
+        return;
+      examine();
+    }
   }
 
-  Candidate start(Index n_intervals, bool supple) {
-    Basis basis = make_basis(splines(n_intervals), data_.census, supple);
-    Model model =
-        starting_model(basis, data_.census, data_.start_sums(basis.spline), std::min(kFirstRank, most_rank(basis)));
-    return converge(std::move(basis), std::move(model), supple);
+  static bool any_supple(const Bases& bases) {
+    return std::any_of(bases.begin(), bases.end(), [](const Basis& basis) { return basis.supple; });
+  }
+  [[nodiscard]] Index intervals(Index m) const { return best_.bases[m].size() - 3; }
+  [[nodiscard]] Spline splines(Index m, Index n_intervals) const {
+    return Spline::on_breaks(censuses_[m].breaks(n_intervals), 3);
+  }
+  [[nodiscard]] Basis basis(Index m, Index n_intervals, bool supple) const {
+    return make_basis(splines(m, n_intervals), censuses_[m], supple);
   }
 
-  [[nodiscard]] bool may_refine(const Candidate& candidate) const {
-    return intervals(candidate) < kMostIntervals && data_.census.n_distinct_times() > candidate.basis.size();
+  [[nodiscard]] Index first_rank() const { return std::max(kFirstRank, kFirstRankPerMarker * n_markers_); }
+
+  [[nodiscard]] Index most_rank(const Bases& bases) const {
+    Index most = std::min(kMostRank, static_cast<Index>(data_.study.n_subjects) - data_.n_known());
+    Index dimension = 0;
+    for (Index m = 0; m < n_markers_; ++m) {
+      most = std::min(most, kMostCoefficients / bases[m].size() - data_.n_known());
+      dimension += std::min(bases[m].size(), censuses_[m].n_distinct_times());
+    }
+    return std::max<Index>(1, std::min(most, dimension));
   }
 
-  [[nodiscard]] Findings examine(const Candidate& candidate) const {
-    return probe(candidate.model, candidate.basis, splines((may_refine(candidate) ? 2 : 1) * intervals(candidate)),
-                 data_);
+  [[nodiscard]] bool may_refine(Index m) const {
+    const bool leaves_room = (2 * intervals(m) + 3) * (data_.n_known() + kFirstRank) <= kMostCoefficients;
+    return leaves_room && intervals(m) < kMostIntervals && censuses_[m].n_distinct_times() > best_.bases[m].size();
   }
 
-  bool keep_if_better(Candidate& best, Candidate other) const {
-    if (!(trials_[other.trial].evidence > trials_[best.trial].evidence + kLeastGain)) return false;
-    best = std::move(other);
+  Candidate converge(Bases bases, Models models, Start from) {
+    const Outcome outcome = iterate(models, bases, data_, from);
+    Index n_splines = 0;
+    for (const Basis& basis : bases) n_splines += basis.size();
+    trials_.push_back(
+        {n_splines, models[0].rank(), any_supple(bases), outcome.evidence, outcome.n_iterations, outcome.converged});
+    return {std::move(bases), std::move(models), static_cast<Index>(trials_.size()) - 1};
+  }
+
+  Candidate start(const Bases& bases) {
+    const Index rank = std::min(first_rank(), most_rank(bases));
+    Models models;
+    for (Index m = 0; m < n_markers_; ++m) {
+      models.push_back(starting_model(bases[m], censuses_[m], data_.start_sums(m, bases[m].spline), data_.n_known()));
+      models[m].add_components(starting_components(models[m], rank, m, n_markers_));
+    }
+    return converge(bases, std::move(models), Start::kCold);
+  }
+
+  void examine() {
+    findings_.clear();
+    for (Index m = 0; m < n_markers_; ++m)
+      findings_.push_back(
+          probe(best_.models[m], best_.bases[m], m, splines(m, (may_refine(m) ? 2 : 1) * intervals(m)), data_));
+  }
+
+  bool keep_if_better(Candidate other) {
+    if (!(trials_[other.trial].evidence > trials_[best_.trial].evidence + kLeastGain)) return false;
+    best_ = std::move(other);
     return true;
   }
 
-  bool grow(Candidate& best, const Matrix& components) {
-    if (best.model.rank() < kFirstRank &&
-        data_.census.n_subjects < kSubjectsPerSpline * static_cast<double>(best.basis.size()))
-      return false;
-    Model larger = best.model;
-    larger.add_components(components);
-    return keep_if_better(best, converge(best.basis, std::move(larger), trials_[best.trial].supple));
-  }
-
-  [[nodiscard]] Fit report(const Candidate& best) const {
-    const Matrix& functions = best.basis.functions;
-    const Eigenpairs pairs = symmetric_eigen(best.model.covariance(best.basis));
-    return {best.basis.spline.knots(),
-            functions * best.model.theta.row(0).transpose(),
-            pairs.values.cwiseMax(0),
-            functions * pairs.vectors,
-            functions * best.model.uncertainty() * functions.transpose(),
-            best.model.variances[0],
-            trials_,
-            best.trial};
+  [[nodiscard]] Fit report() const {
+    Fit out{{}, trials_, best_.trial};
+    for (Index m = 0; m < n_markers_; ++m) {
+      const Basis& basis = best_.bases[m];
+      const Model& model = best_.models[m];
+      const Matrix& functions = basis.functions;
+      out.markers.push_back({{basis.spline.knots(), basis.supple, model},
+                             functions * model.theta.row(0).transpose(),
+                             functions * model.components().transpose(),
+                             functions * model.remainder(basis) * functions.transpose(),
+                             functions * model.uncertainty() * functions.transpose(),
+                             model.variances[0],
+                             model.n_known > 1 ? estimate_effects(model, basis, m, data_) : Effects{}});
+    }
+    return out;
   }
 
   const Data& data_;
+  const std::vector<Census>& censuses_;
+  Index n_markers_;
+  Candidate best_;
+  std::vector<Findings> findings_;  // of the best
   std::vector<Trial> trials_;
 };
 
 }  // namespace
 
 Fit fit(const Data& data) {
-  data.census.check();
+  data.study.check();
   return Search(data).run();
+}
+
+Fit refit(const Data& data, const std::vector<State>& states) {
+  data.study.check();
+  return Search(data).resume(states);
 }
 
 }  // namespace loeve::likelihood

@@ -2,13 +2,13 @@
 
 #include <vector>
 
-#include "likelihood/iterate.hpp"
+#include "likelihood/effects.hpp"
 
 namespace loeve::likelihood {
 
 // One run of the iteration.
 struct Trial {
-  Index n_splines;
+  Index n_splines;  // of all markers
   Index rank;
   bool supple;
   double evidence;
@@ -16,19 +16,34 @@ struct Trial {
   bool converged;
 };
 
-// Cubic splines on the working scale.
-struct Fit {
+// Where the iteration stood for one marker, so that it can go on from there.
+struct State {
   Vector knots;
+  bool supple;
+  Model model;
+};
+
+// Coefficients of cubic splines on the working scale.
+struct MarkerFit {
+  State state;
   Vector mean;
-  Vector eigenvalues;     // descending
-  Matrix eigenfunctions;  // coefficients, as columns
-  Matrix uncertainty;     // a covariance of coefficients, which prediction adds
+  Matrix components;   // as columns, for scores that the markers share
+  Matrix remainder;    // the covariance of what they leave
+  Matrix uncertainty;  // a covariance, which prediction adds
   double noise_variance;
+  Effects effects;  // empty without covariates
+};
+
+struct Fit {
+  std::vector<MarkerFit> markers;
   std::vector<Trial> trials;
   Index chosen;  // among the trials
 };
 
-// Fits the model, growing its basis and its rank for as long as the data ask for it.
+// Fits the model, growing its bases and its rank for as long as the data ask for it.
 Fit fit(const Data& data);
+
+// Fits data that differ a little from an earlier fit's, in that fit's bases and with at most its rank.
+Fit refit(const Data& data, const std::vector<State>& states);
 
 }  // namespace loeve::likelihood

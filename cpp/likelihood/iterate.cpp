@@ -1,6 +1,7 @@
 #include "likelihood/iterate.hpp"
 
 #include <cmath>
+#include <numeric>
 
 #include "common/linalg.hpp"
 #include "likelihood/update.hpp"
@@ -23,27 +24,70 @@ constexpr int kPatience = 50;
 constexpr double kLeastRise = 0.05;
 
 // Far below the sampling error, which shrinks with the root of the number of subjects.
-double tolerance(const Census& census) { return 1e-3 * std::min(1.0, std::sqrt(1000 / census.n_subjects)); }
+double tolerance(const Study& study) { return 1e-3 * std::min(1.0, std::sqrt(1000 / study.n_subjects)); }
+
+// Of all markers' coordinates.
+Matrix joint_covariance(const Models& models, const Bases& bases) {
+  const Matrix components = joined_theta(models).bottomRows(models[0].rank());
+  Matrix out = components.transpose() * components;
+  for (Index m = 0, first = 0; first < out.rows(); first += bases[m++].size())
+    out.block(first, first, bases[m].size(), bases[m].size()) += models[m].remainder(bases[m]);
+  return out;
+}
 
 // The change relative to each direction's own variance, so that one huge component cannot hide the others.
-double relative_change(const Matrix& covariance, const Matrix& previous, double small_variance) {
+double relative_change(const Matrix& covariance, const Matrix& previous, const Models& models) {
   constexpr double kSmallMultiple = 30;  // directions with less than this many small variances are judged absolutely
   constexpr double kLeastSize = 0.01;
+  if (previous.size() == 0) return 1;
   Matrix metric = covariance;
-  metric.diagonal().array() += kSmallMultiple * small_variance;
+  for (Index m = 0, first = 0; first < metric.rows(); first += models[m++].theta.cols())
+    metric.diagonal().segment(first, models[m].theta.cols()).array() += kSmallMultiple * models[m].variances.sum();
   const Matrix root = inverse_root(metric).matrix;
   const auto size = [&](const Matrix& x) { return (root * x * root.transpose()).norm(); };
   return size(covariance - previous) / std::max(size(covariance), kLeastSize);
 }
 
 // A shrinking component that gains less than its degrees of freedom would die anyway, but in large samples slowly.
-std::vector<Index> surviving_rows(const Matrix& before, const Matrix& after, const Sums& sums, const ThetaFit& fit,
+std::vector<Index> surviving_rows(const Matrix& before, const Matrix& after, const Vector& worth, const Vector& freedom,
                                   bool prunes) {
-  std::vector<Index> kept{0, 1};
-  for (Index a = 2; a < after.rows(); ++a)
-    if (!prunes || sums.worth[a - 1] >= fit.freedom[a] || after.row(a).norm() >= before.row(a).norm())
-      kept.push_back(a);
+  const Index n_known = after.rows() - worth.size();
+  std::vector<Index> kept(n_known + 1);
+  std::iota(kept.begin(), kept.end(), 0);
+  for (Index a = n_known + 1; a < after.rows(); ++a)
+    if (!prunes || worth[a - n_known] >= freedom[a] || after.row(a).norm() >= before.row(a).norm()) kept.push_back(a);
   return kept;
+}
+
+PassInput pass_input(const Models& models, const Bases& bases) {
+  PassInput input;
+  for (size_t m = 0; m < models.size(); ++m) input.push_back(models[m].pass_input(bases[m], static_cast<Index>(m)));
+  return input;
+}
+
+struct Step {
+  ThetaFit fit;  // added over the markers
+  bool noise_rests;
+};
+
+// The steps that each marker takes by itself. `age` counts the iterations since a cold start.
+Step update_markers(Models& models, const Bases& bases, const Study& study, const Sums& sums, int age) {
+  Step step{{Vector::Zero(sums.moments.rows()), 0}, true};
+  for (size_t m = 0; m < models.size(); ++m) {
+    Model& model = models[m];
+    const double last_noise = model.variances[0];
+    const ThetaFit fit = update_theta(model, bases[m], sums.markers[m]);
+    const double noise_step =
+        update_variances(model.variances, sums.markers[m],
+                         {age > 1 ? fit.freedom.sum() : 0, age > kSettlingIterations ? Free::kBoth : Free::kNoise,
+                          kLeastNoise * model.within_scale, kVarianceDamping});
+    update_penalties(model, bases[m], study.censuses[m].largest_gap());
+    step.fit.freedom += fit.freedom;
+    step.fit.divergence += fit.divergence;
+    step.noise_rests &=
+        std::abs(std::log(model.variances[0] / last_noise)) < 10 * tolerance(study) || std::abs(noise_step) < 0.01;
+  }
+  return step;
 }
 
 // Nesterov's extrapolation of theta, restarted when it overshoots. Plain EM crawls where subjects are followed briefly.
@@ -69,64 +113,66 @@ class Momentum {
 
 }  // namespace
 
-Sums Data::checked_sums(const Spline& spline, const PassInput& input) const {
-  Sums out = sums(spline, input);
-  const Index k = input.theta.rows();
-  const Index q = input.theta.cols();
-  const Index v = input.variances.size();
-  require(has_shape(out.precision, input.spread.rows(), input.spread.cols()) && has_shape(out.target, q, k) &&
-              has_shape(out.moments, k, k) && out.worth.size() == k - 1 && has_shape(out.scatter, q, q) &&
-              out.seen.size() == v && out.expected.size() == v && has_shape(out.information, v, v),
-          "the sums are for another model");
+void Study::check() const {
+  require(!censuses.empty() && n_subjects >= 1 && n_covariates >= 0, "the study is empty");
+  for (const Census& census : censuses) census.check();
+  require(n_subjects <= n_rows() && static_cast<double>(n_covariates) < n_subjects, "the study's sizes do not agree");
+}
+
+double Study::n_rows() const {
+  double total = 0;
+  for (const Census& census : censuses) total += census.n_rows();
+  return total;
+}
+
+Sums Data::checked_sums(const PassInput& input) const {
+  Sums out = sums(input);
+  require(out.has_shapes_of(Sums::zero(input, n_known())), "the sums are for another model");
   return out;
 }
 
-Outcome iterate(Model& model, const Basis& basis, const Data& data) {
-  const double enough = tolerance(data.census);
-  const double largest_gap = data.census.largest_gap();
-  Matrix covariance = Matrix::Zero(basis.size(), basis.size());
+Outcome iterate(Models& models, const Bases& bases, const Data& data, Start start) {
+  const double enough = tolerance(data.study);
+  const int head_start = start == Start::kWarm ? kSettlingIterations : 0;
+  Matrix covariance;
   Momentum momentum;
   double change = 1;
   double divergence = 0;
   double evidence = 0;
-  Model best;
+  Models best;
   Outcome best_outcome{};
   for (int iteration = 1;; ++iteration) {
-    const Sums sums = data.checked_sums(basis.spline, model.pass_input(basis));
+    const Sums sums = data.checked_sums(pass_input(models, bases));
     const double last_evidence = std::exchange(evidence, -(sums.deviance + divergence) / 2);
-    const Matrix from = model.theta;
-    const double last_noise = model.variances[0];
-    const bool settled = iteration > kSettlingIterations + 1;
+    const Matrix from = joined_theta(models);
+    const int age = iteration + head_start;
+    const bool settled = age > kSettlingIterations + 1;
 
     if (settled && (best_outcome.n_iterations == 0 || evidence > best_outcome.evidence + kLeastRise)) {
-      best = model;
+      best = models;
       best_outcome = {evidence, iteration, true};
     }
     if (settled && iteration >= best_outcome.n_iterations + kPatience) {
-      model = std::move(best);
+      models = std::move(best);
       return {best_outcome.evidence, iteration, true};
     }
 
-    const ThetaFit fit = update_theta(model, basis, sums);
-    divergence = fit.divergence;
-    const double noise_step = update_variances(
-        model.variances, sums,
-        {iteration > 1 ? fit.freedom.sum() : 0, iteration > kSettlingIterations ? Free::kBoth : Free::kNoise,
-         kLeastNoise * model.within_scale, kVarianceDamping});
-    update_penalties(model, basis, largest_gap);
+    const Step step = update_markers(models, bases, data.study, sums, age);
+    divergence = step.fit.divergence;
     const Matrix expand = expansion(sums);
-    const Matrix turn = rotate(
-        model, expand, surviving_rows(from, expand * model.theta, sums, fit, settled && change < kCalmEnoughToPrune));
+    const Matrix turn = rotate(models, expand,
+                               surviving_rows(from, expand * joined_theta(models), sums.worth, step.fit.freedom,
+                                              settled && change < kCalmEnoughToPrune));
 
-    const Matrix previous = std::exchange(covariance, model.covariance(basis));
-    change = relative_change(covariance, previous, model.variances.sum());
-    const bool noise_rests =
-        std::abs(std::log(model.variances[0] / last_noise)) < 10 * enough || std::abs(noise_step) < 0.01;
-    const bool converged = settled && change < enough && noise_rests && model.theta.rows() == from.rows();
+    const Matrix previous = std::exchange(covariance, joint_covariance(models, bases));
+    change = relative_change(covariance, previous, models);
+    const bool converged = settled && change < enough && step.noise_rests && turn.rows() == from.rows();
     data.report(std::clamp(std::log(change) / std::log(enough), 0.0, 1.0));
     if (converged || iteration == kMaxIterations) return {evidence, iteration, converged};
-    if (iteration > kSettlingIterations)
-      model.theta = momentum.extrapolate(from, model.theta, turn, evidence < last_evidence - 1);
+    if (age <= kSettlingIterations) continue;
+    const Matrix next = momentum.extrapolate(from, joined_theta(models), turn, evidence < last_evidence - 1);
+    for (Index m = 0, first = 0; first < next.cols(); first += bases[m++].size())
+      models[m].theta = next.middleCols(first, bases[m].size());
   }
 }
 

@@ -6,15 +6,25 @@
 
 namespace loeve::likelihood {
 
+struct Study {
+  std::vector<Census> censuses;  // one for each marker
+  double n_subjects;             // with any row
+  Index n_covariates;            // which are centred, and of unit variance
+
+  void check() const;
+  [[nodiscard]] double n_rows() const;
+};
+
 // All that the fit sees of the data. The sums may come from one machine's threads or from a cluster.
 struct Data {
-  Census census;
-  std::function<StartSums(const Spline&)> start_sums;
-  std::function<Sums(const Spline&, const PassInput&)> sums;
+  Study study;
+  std::function<StartSums(Index marker, const Spline&)> start_sums;
+  std::function<Sums(const PassInput&)> sums;
   // Told after each iteration how far the fit has come, from 0 to 1.
   std::function<void(double)> report;
 
-  [[nodiscard]] Sums checked_sums(const Spline& spline, const PassInput& input) const;
+  [[nodiscard]] Index n_known() const { return study.n_covariates + 1; }
+  [[nodiscard]] Sums checked_sums(const PassInput& input) const;
 };
 
 struct Outcome {
@@ -23,7 +33,10 @@ struct Outcome {
   bool converged;
 };
 
-// Improves the model, in one basis, until it stops changing. The rank can only fall.
-Outcome iterate(Model& model, const Basis& basis, const Data& data);
+// Warm is from a fit to like data, whose components have found their directions.
+enum class Start : std::uint8_t { kCold, kWarm };
+
+// Improves the models, in fixed bases, until they stop changing. The rank can only fall.
+Outcome iterate(Models& models, const Bases& bases, const Data& data, Start start);
 
 }  // namespace loeve::likelihood

@@ -2,25 +2,28 @@
 
 namespace loeve::likelihood {
 
-Matrix Model::covariance(const Basis& basis) const {
+Matrix Model::remainder(const Basis& basis) const {
   const Vector spectrum = basis.shapes * variances.tail(basis.shapes.cols());
-  return theta.bottomRows(rank()).transpose() * theta.bottomRows(rank()) +
-         basis.waves * spectrum.asDiagonal() * basis.waves.transpose();
+  return basis.waves * spectrum.asDiagonal() * basis.waves.transpose();
+}
+
+Matrix Model::covariance(const Basis& basis) const {
+  return components().transpose() * components() + remainder(basis);
 }
 
 Matrix Model::uncertainty() const {
   const Index q = theta.cols();
-  Matrix sum = Matrix::Zero(q, q);
-  for (Index a = 0; a <= rank(); ++a) sum += posterior.block(a * q, a * q, q, q);
+  Matrix sum = posterior.topLeftCorner(q, q);
+  for (Index a = n_known; a < theta.rows(); ++a) sum += posterior.block(a * q, a * q, q, q);
   return sum;
 }
 
-PassInput Model::pass_input(const Basis& basis) const {
+MarkerInput Model::pass_input(const Basis& basis, Index marker) const {
   const Index q = basis.size();
   RowMatrix spread(packed_size(q), packed_size(theta.rows()));
   Matrix half(q, q);
   Matrix turned(q, q);
-  for (Index a = 0; a <= rank(); ++a)
+  for (Index a = 0; a < theta.rows(); ++a)
     for (Index b = 0; b <= a; ++b) {
       half.noalias() = posterior.block(a * q, b * q, q, q) * basis.waves;
       turned.noalias() = basis.waves.transpose() * half;
@@ -28,7 +31,13 @@ PassInput Model::pass_input(const Basis& basis) const {
         for (Index j = 0; j <= i; ++j)
           spread(packed_index(i, j), packed_index(a, b)) = i == j ? turned(i, i) : turned(i, j) + turned(j, i);
     }
-  return {basis.functions * basis.waves, theta * basis.waves, std::move(spread), basis.shapes, variances};
+  return {marker,
+          basis.spline.knots(),
+          basis.functions * basis.waves,
+          theta * basis.waves,
+          std::move(spread),
+          basis.shapes,
+          variances};
 }
 
 void Model::add_components(const Matrix& components) {
@@ -40,9 +49,27 @@ void Model::add_components(const Matrix& components) {
   theta.bottomRows(added) = components.transpose();
   posterior.conservativeResizeLike(Matrix::Zero(k * q, k * q));
   size_penalty.conservativeResize(k);
-  size_penalty.tail(added) = components.colwise().squaredNorm().cwiseInverse();
+  const Eigen::ArrayXd sizes = components.colwise().squaredNorm();
+  size_penalty.tail(added) = (sizes > 0).select(sizes, within_scale).inverse();
   roughness_penalty.conservativeResize(k);
   roughness_penalty.tail(added) = kStartingRoughness * size_penalty.tail(added);
+}
+
+void Model::check(const Basis& basis) const {
+  const Index k = theta.rows();
+  require(n_known >= 1 && k > n_known && theta.cols() == basis.size() &&
+              has_shape(posterior, theta.size(), theta.size()) && variances.size() == basis.shapes.cols() + 1 &&
+              size_penalty.size() == k && roughness_penalty.size() == k,
+          "the model is for another basis");
+}
+
+Matrix joined_theta(const Models& models) {
+  Matrix out(models[0].theta.rows(), 0);
+  for (const Model& model : models) {
+    out.conservativeResize(Eigen::NoChange, out.cols() + model.theta.cols());
+    out.rightCols(model.theta.cols()) = model.theta;
+  }
+  return out;
 }
 
 }  // namespace loeve::likelihood

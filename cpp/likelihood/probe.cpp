@@ -57,26 +57,35 @@ Findings missed_components(const Matrix& scatter, const Matrix& information, dou
 
 }  // namespace
 
-Findings probe(const Model& model, const Basis& basis, const Spline& finer, const Data& data) {
+Findings probe(const Model& model, const Basis& basis, Index marker, const Spline& finer, const Data& data) {
   const Index q = basis.size();
   const Index fine = finer.size();
   // With the whole covariance as one residual process, the pass's R is Cov y, and its sums are scores and information.
   const Eigenpairs fitted = symmetric_eigen(model.covariance(basis) + model.uncertainty());
-  PassInput input{complete(embed(basis.spline, basis.functions * fitted.vectors, finer), finer), Matrix::Zero(1, fine),
-                  RowMatrix::Zero(packed_size(fine), 1), Matrix::Zero(fine, 1), Eigen::Vector2d(model.variances[0], 1)};
-  input.theta.leftCols(q) = model.theta.row(0) * fitted.vectors;
+  const Index k = model.n_known;
+  MarkerInput input{marker,
+                    finer.knots(),
+                    complete(embed(basis.spline, basis.functions * fitted.vectors, finer), finer),
+                    Matrix::Zero(k, fine),
+                    RowMatrix::Zero(packed_size(fine), packed_size(k)),
+                    Matrix::Zero(fine, 1),
+                    Eigen::Vector2d(model.variances[0], 1)};
+  input.theta.leftCols(q) = model.theta.topRows(k) * fitted.vectors;
   input.shapes.topRows(q) = fitted.values.cwiseMax(0);
-  const Sums sums = data.checked_sums(finer, input);
+  const MarkerSums sums = data.checked_sums({input}).markers[0];
   const Matrix information = unpack(sums.precision.col(0), fine);
+  const Census& census = data.study.censuses[marker];
 
   Findings findings =
-      missed_components(sums.scatter.topLeftCorner(q, q), information.topLeftCorner(q, q), data.census.n_subjects);
+      missed_components(sums.scatter.topLeftCorner(q, q), information.topLeftCorner(q, q), census.n_subjects);
   findings.candidates = fitted.vectors * findings.candidates;
   const Index extra = fine - q;
-  findings.needs_finer_basis =
-      extra > 0 && (mean_needs_finer(sums.target, information, data.census.n_rows()) ||
-                    curves_need_finer(sums.scatter.bottomRightCorner(extra, extra),
-                                      information.bottomRightCorner(extra, extra), data.census));
+  if (extra == 0) return findings;
+  findings.needs_finer_basis = curves_need_finer(sums.scatter.bottomRightCorner(extra, extra),
+                                                 information.bottomRightCorner(extra, extra), census);
+  for (Index a = 0; a < k; ++a)
+    findings.needs_finer_basis |=
+        mean_needs_finer(sums.target.col(a), unpack(sums.precision.col(packed_index(a, a)), fine), census.n_rows());
   return findings;
 }
 

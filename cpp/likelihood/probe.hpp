@@ -4,7 +4,7 @@
 
 namespace loeve::likelihood {
 
-// What a converged model has missed, by score tests from one more pass.
+// What a converged model has missed of one marker, by score tests from one more pass.
 struct Findings {
   bool needs_finer_basis;
   bool missed_a_component;
@@ -12,6 +12,6 @@ struct Findings {
 };
 
 // `finer` must contain the basis's splines; it may be the same.
-Findings probe(const Model& model, const Basis& basis, const Spline& finer, const Data& data);
+Findings probe(const Model& model, const Basis& basis, Index marker, const Spline& finer, const Data& data);
 
 }  // namespace loeve::likelihood

@@ -25,6 +25,7 @@ struct RowsView {
   double leftover_count;
   double leftover_squares;
 
+  [[nodiscard]] Index count(Index subject) const { return offsets[subject + 1] - offsets[subject]; }
   void check(Index n_splines) const {
     require_offsets(offsets, fields.rows());
     const Index n = offsets.size() - 1;
@@ -38,6 +39,7 @@ inline Index first_spline(const double* row, Index n_splines) {
   return static_cast<Index>(row[0]);
 }
 
-Rows make_rows(const Curves& curves, const Spline& spline, const Runner& runner);
+// Each row is scaled so that its noise is that of a row of weight 1.
+Rows make_rows(const Curves& curves, const Weights& weights, const Spline& spline, const Runner& runner);
 
 }  // namespace loeve::likelihood

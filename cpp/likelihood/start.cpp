@@ -64,7 +64,7 @@ StartSums sum_start(const RowsView& rows, Index n_splines, const Runner& runner)
   return sums;
 }
 
-Model starting_model(const Basis& basis, const Census& census, const StartSums& sums, Index rank) {
+Model starting_model(const Basis& basis, const Census& census, const StartSums& sums, Index n_known) {
   const Index q = basis.size();
   require(has_shape(sums.all, q + 1, q + 1) && has_shape(sums.between, q + 1, q + 1), "the sums are for another basis");
   const double n_rows = census.n_rows();
@@ -88,18 +88,24 @@ Model starting_model(const Basis& basis, const Census& census, const StartSums& 
   const Index n_shapes = basis.shapes.cols();
   Vector variances = Vector::Constant(n_shapes + 1, 0.02 * scale / static_cast<double>(n_shapes));
   variances[0] = 0.1 * scale;
-  // The mean's size is left all but free.
-  Model model{mean.coefficients.transpose(),
-              Matrix::Zero(q, q),
-              variances,
-              Vector::Constant(1, 1e-6),
-              Vector::Constant(1, 1e-4),
-              total,
-              scale};
-  Vector sizes = std::sqrt(scale) * Vector::LinSpaced(rank, 1, static_cast<double>(rank)).cwiseInverse();
-  sizes[0] = std::sqrt(total);
-  model.add_components(Matrix::Identity(q, rank) * sizes.asDiagonal());
-  return model;
+  Matrix theta = Matrix::Zero(n_known, q);
+  theta.row(0) = mean.coefficients;
+  // The sizes of the mean and the effects are left all but free.
+  return {n_known,
+          theta,
+          Matrix::Zero(theta.size(), theta.size()),
+          variances,
+          Vector::Constant(n_known, 1e-6),
+          Vector::Constant(n_known, 1e-4),
+          total,
+          scale};
+}
+
+Matrix starting_components(const Model& model, Index rank, Index marker, Index n_markers) {
+  Matrix out = Matrix::Zero(model.theta.cols(), rank);
+  for (Index j = 0, column = marker; column < rank; ++j, column += n_markers)
+    out(j, column) = j == 0 ? std::sqrt(model.total_scale) : std::sqrt(model.within_scale) / static_cast<double>(j + 1);
+  return out;
 }
 
 }  // namespace loeve::likelihood

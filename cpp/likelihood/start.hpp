@@ -14,6 +14,10 @@ struct StartSums {
 
 StartSums sum_start(const RowsView& rows, Index n_splines, const Runner& runner);
 
-Model starting_model(const Basis& basis, const Census& census, const StartSums& sums, Index rank);
+// A rough mean and rough variances, with no effects and no components.
+Model starting_model(const Basis& basis, const Census& census, const StartSums& sums, Index n_known);
+
+// One marker's part of `rank` components, as columns. The markers take turns, each with its smoothest functions.
+Matrix starting_components(const Model& model, Index rank, Index marker, Index n_markers);
 
 }  // namespace loeve::likelihood

@@ -10,11 +10,6 @@ namespace {
 
 constexpr double kTiny = std::numeric_limits<double>::min();
 
-// q x k, so that its entries are in the posterior's order.
-Matrix prior_precision(const Model& model, const Basis& basis) {
-  return (basis.curvature * model.roughness_penalty.transpose()).rowwise() + model.size_penalty.transpose();
-}
-
 // (map (x) I) posterior (map (x) I)'
 Matrix map_posterior(Matrix posterior, const Matrix& map, Index q) {
   for (int side = 0; side < 2; ++side) {
@@ -27,27 +22,38 @@ Matrix map_posterior(Matrix posterior, const Matrix& map, Index q) {
 
 }  // namespace
 
-ThetaFit update_theta(Model& model, const Basis& basis, const Sums& sums) {
+Matrix prior_precision(const Model& model, const Basis& basis) {
+  return (basis.curvature * model.roughness_penalty.transpose()).rowwise() + model.size_penalty.transpose();
+}
+
+Matrix theta_information(const Basis& basis, const MarkerSums& sums) {
   const Index q = basis.size();
-  const Index k = model.theta.rows();
-  Matrix precision(k * q, k * q);
+  const Index k = sums.target.cols();
+  Matrix information(k * q, k * q);
   Matrix half(q, q);
   for (Index a = 0; a < k; ++a)
     for (Index b = 0; b <= a; ++b) {
       half.noalias() = basis.waves * unpack(sums.precision.col(packed_index(a, b)), q);
-      precision.block(a * q, b * q, q, q).noalias() = half * basis.waves.transpose();
+      information.block(a * q, b * q, q, q).noalias() = half * basis.waves.transpose();
     }
+  return information;
+}
+
+ThetaFit update_theta(Model& model, const Basis& basis, const MarkerSums& sums) {
+  const Index q = basis.size();
+  const Index k = model.theta.rows();
+  Matrix precision = theta_information(basis, sums);
   const Matrix prior = prior_precision(model, basis);
   precision.diagonal() += prior.reshaped();
   const InverseRoot root = inverse_root(precision);
   model.posterior = lower_gram(root.matrix);
 
-  // The pass measured y from the old mean, so the mean is solved for as a correction to it.
-  const Vector old_mean = model.theta.row(0);
+  // The pass measured y from the old mean and effects, so those are solved for as corrections.
+  const Matrix old_known = model.theta.topRows(model.n_known).transpose();
   Matrix target = basis.waves * sums.target;
-  target.col(0) -= prior.col(0).cwiseProduct(old_mean);
+  target.leftCols(model.n_known) -= prior.leftCols(model.n_known).cwiseProduct(old_known);
   Vector solution = root.matrix.transpose() * (root.matrix * target.reshaped()).eval();
-  solution.head(q) += old_mean;
+  solution.head(old_known.size()) += old_known.reshaped();
   model.theta = solution.reshaped(q, k).transpose();
 
   const Eigen::ArrayXd flat_prior = prior.reshaped();
@@ -56,7 +62,7 @@ ThetaFit update_theta(Model& model, const Basis& basis, const Sums& sums) {
           (flat_prior * solution.array().square() + kept - 1 - flat_prior.log()).sum() + root.log_det};
 }
 
-double update_variances(Vector& variances, const Sums& sums, const VarianceStep& how) {
+double update_variances(Vector& variances, const MarkerSums& sums, const VarianceStep& how) {
   constexpr double kLargestFactor = 3;
   constexpr double kLeastFreedom = 0.05;    // of the residuals' degrees of freedom
   constexpr double kRevivalShare = 0.1;     // of those, for a process that stands at zero
@@ -103,13 +109,14 @@ void update_penalties(Model& model, const Basis& basis, double largest_gap) {
   const auto factor = [&](double freed, double used) {
     return std::clamp(freed / std::max(used, kTiny), 1 / kLargestFactor, kLargestFactor);
   };
-  for (Index a = 0; a <= model.rank(); ++a) {
+  for (Index a = 0; a < model.theta.rows(); ++a) {
+    const bool is_component = a >= model.n_known;
     const Vector freed = (prior.col(a).cwiseInverse() - model.posterior.diagonal().segment(a * q, q)).cwiseMax(0);
     const Vector used = model.theta.row(a).cwiseAbs2();
     double& size = model.size_penalty[a];
     double& roughness = model.roughness_penalty[a];
-    roughness *= factor((a > 0 ? kCaution : 1) * freed.dot(basis.curvature), used.dot(basis.curvature));
-    if (a > 0) {
+    roughness *= factor((is_component ? kCaution : 1) * freed.dot(basis.curvature), used.dot(basis.curvature));
+    if (is_component) {
       size = std::min(size * factor(freed.sum(), used.sum()), kLargestPenalty / model.within_scale);
       roughness = std::max(roughness, size * least_ratio);
     }
@@ -118,35 +125,41 @@ void update_penalties(Model& model, const Basis& basis, double largest_gap) {
 }
 
 Matrix expansion(const Sums& sums) {
-  const Index r = sums.moments.rows() - 1;
+  const Index r = sums.worth.size();
+  const Index n_known = sums.moments.rows() - r;
   const Matrix moments = sums.moments / sums.moments(0, 0);
-  const Vector centre = moments.col(0).tail(r);
-  const Eigenpairs spread = symmetric_eigen(moments.bottomRightCorner(r, r) - centre * centre.transpose());
-  Matrix map = Matrix::Identity(r + 1, r + 1);
-  map.row(0).tail(r) = centre;
+  const Matrix whitener = inverse_root(moments.topLeftCorner(n_known, n_known)).matrix;
+  const Matrix explained = whitener * moments.topRightCorner(n_known, r);
+  const Eigenpairs spread = symmetric_eigen(moments.bottomRightCorner(r, r) - explained.transpose() * explained);
+  Matrix map = Matrix::Identity(n_known + r, n_known + r);
+  map.topRightCorner(n_known, r) = whitener.transpose() * explained;
   // The symmetric root, because any other would also rotate the components.
   map.bottomRightCorner(r, r) =
       spread.vectors * spread.values.cwiseMax(0).cwiseSqrt().asDiagonal() * spread.vectors.transpose();
   return map;
 }
 
-Matrix rotate(Model& model, const Matrix& expansion, const std::vector<Index>& kept) {
+Matrix rotate(Models& models, const Matrix& expansion, const std::vector<Index>& kept) {
   constexpr double kNegligibleSize = 1e-4;  // of the first component, or of ten times the noise and residual processes
-  const auto r = static_cast<Index>(kept.size()) - 1;
+  const Index n_known = models[0].n_known;
+  const auto r = static_cast<Index>(kept.size()) - n_known;
   const Matrix selection = Matrix::Identity(expansion.rows(), expansion.rows())(kept, Eigen::placeholders::all);
-  const Matrix components = selection.bottomRows(r) * expansion * model.theta;
+  const Matrix components = selection.bottomRows(r) * expansion * joined_theta(models);
   const Eigenpairs sizes = symmetric_eigen(components * components.transpose());
-  const double least = kNegligibleSize * std::min(sizes.values[0], 10 * model.variances.sum());
-  const Index rank = std::max<Index>(1, (sizes.values.array() > least).count());
+  double yardstick = sizes.values[0];
+  for (const Model& model : models) yardstick = std::min(yardstick, 10 * model.variances.sum());
+  const Index rank = std::max<Index>(1, (sizes.values.array() > kNegligibleSize * yardstick).count());
 
-  Matrix turn(rank + 1, selection.cols());
-  turn << selection.row(0), sizes.vectors.leftCols(rank).transpose() * selection.bottomRows(r);
+  Matrix turn(n_known + rank, selection.cols());
+  turn << selection.topRows(n_known), sizes.vectors.leftCols(rank).transpose() * selection.bottomRows(r);
   const Matrix map = turn * expansion;
-  model.theta = map * model.theta;
-  model.posterior = map_posterior(std::move(model.posterior), map, model.theta.cols());
-  // A mixed component's prior variance is the same mixture of its parts'.
-  for (Vector* penalty : {&model.size_penalty, &model.roughness_penalty})
-    *penalty = (turn.cwiseAbs2() * penalty->cwiseInverse()).cwiseInverse().eval();
+  for (Model& model : models) {
+    model.theta = map * model.theta;
+    model.posterior = map_posterior(std::move(model.posterior), map, model.theta.cols());
+    // A mixed component's prior variance is the same mixture of its parts'.
+    for (Vector* penalty : {&model.size_penalty, &model.roughness_penalty})
+      *penalty = (turn.cwiseAbs2() * penalty->cwiseInverse()).cwiseInverse().eval();
+  }
   return turn;
 }
 

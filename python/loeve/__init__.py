@@ -6,15 +6,19 @@ from ._banded.result import BandedCovariance
 from ._curves.curves import Curves
 from ._engine import cpu_variant
 from ._fpca.default import fpca
+from ._fpca.effects import EffectTest
 from ._fpca.online import OnlineFPCA
 from ._fpca.outputs import Prediction, Residuals, Scores
 from ._fpca.pace import fpca_local_linear
 from ._fpca.result import FPCA
 from ._fpca.rkhs import fpca_rkhs
 from ._fpca.sketch import FPCASketch
+from ._intervals import Band
 from ._local.online import online_efficiency_bound
 from ._local.online_regression import OnlineEstimate, OnlineLocalLinear
 from ._local.regression import LocalLinear, local_linear
+from ._multivariate.fit import multivariate_fpca
+from ._multivariate.result import MultivariateFPCA
 from ._pls.dependence import ARIMA
 from ._pls.fit import pls
 from ._pls.result import PLS
@@ -26,17 +30,20 @@ from ._regression.result import FunctionalRegression
 from ._robust import RobustCovariance, robust_covariance
 from ._saving import load
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "ARIMA",
     "FPCA",
     "PLS",
+    "Band",
     "BandedCovariance",
     "Curves",
+    "EffectTest",
     "FPCASketch",
     "FunctionalRegression",
     "LocalLinear",
+    "MultivariateFPCA",
     "OnlineEstimate",
     "OnlineFPCA",
     "OnlineLocalLinear",
@@ -57,6 +64,7 @@ __all__ = [
     "local_linear",
     "minimax_lower_bound",
     "minimax_rate",
+    "multivariate_fpca",
     "online_efficiency_bound",
     "pls",
     "quadro",

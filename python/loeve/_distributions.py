@@ -30,3 +30,21 @@ def f_quantile(level: float, above: float, below: float) -> float:
 def t_quantile(level: float, freedom: float) -> float:
     """Return the half-width, in standard errors, of an interval at this level."""
     return math.sqrt(f_quantile(level, 1, freedom))
+
+
+def chi_squared_mixture_tail(weights: np.ndarray, freedoms: np.ndarray) -> float:
+    """Return the chance that a weighted sum of independent chi-squares is positive. Some weight must be.
+
+    It inverts the moment generating function along the line through its saddle point, where nothing cancels, so tiny
+    chances keep their relative accuracy.
+    """
+
+    def log_integrand(s: np.ndarray) -> np.ndarray:
+        return -np.log(1 - 2 * s[:, None] * weights) @ freedoms / 2 - np.log(s)
+
+    pole = 0.5 / weights.max()
+    candidates = pole / (1 + np.exp(np.linspace(-15, 15, 301)))
+    saddle = candidates[log_integrand(candidates).argmin()]
+    steps, width = np.linspace(0, 30, 3001), min(saddle, pole - saddle)
+    heights = np.exp(log_integrand(saddle + 1j * width * np.sinh(steps))).real * width * np.cosh(steps)
+    return float(np.clip((heights.sum() - heights[0] / 2) * steps[1] / np.pi, 0, 1))

@@ -24,6 +24,17 @@ class Frozen:
                     read_only(part)
 
 
+class Table(Frozen):
+    """A result that can be laid out in columns."""
+
+    def to_dict(self) -> Columns:
+        raise NotImplementedError
+
+    def to_frame(self) -> Any:
+        """Return `to_dict` as a pandas frame."""
+        return data_frame(self.to_dict())
+
+
 class Text(str):
     """Text that shows as itself at a prompt or in a notebook."""
 

@@ -12,7 +12,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _HEADER = "loeve.json"
 
 
@@ -75,8 +75,12 @@ def _rebuild(value: Any, hint: Any) -> Any:
     origin, arguments = typing.get_origin(hint) or hint, typing.get_args(hint)
     if hint is Any and isinstance(value, str | int | float):
         return value
-    if origin in (types.UnionType, typing.Union):  # only `X | None` is saved
-        return None if value is None else _rebuild(value, arguments[0])
+    if origin in (types.UnionType, typing.Union):
+        if value is None and types.NoneType in arguments:
+            return None
+        # Of several dataclasses, the fields' names tell which was saved.
+        fitting = (a for a in arguments if dataclasses.is_dataclass(a) and set(value) <= set(a.__dataclass_fields__))
+        return _rebuild(value, next(fitting, arguments[0]))
     if dataclasses.is_dataclass(origin):
         hints = typing.get_type_hints(origin)
         members = {name: _rebuild(item, hints[name]) for name, item in value.items()}

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ._checks import Floats
+from ._checks import Floats, check_output_size
 from ._engine import engine
 from ._results import Frozen
 
@@ -29,6 +29,12 @@ class Splines(Frozen):
         """Return cubic splines whose knots are closer where the census has more distinct times."""
         return Splines(np.r_[0, 0, 0, engine.census_breaks(census, n_intervals), 1, 1, 1], 3)
 
+    @staticmethod
+    def joined(bases: list["Splines"]) -> "Splines":
+        """Return bases of one degree laid end to end on [0, 1], with a jump between each and the next."""
+        knots = [(place + basis.knots[: basis.size]) / len(bases) for place, basis in enumerate(bases)]
+        return Splines(np.r_[np.concatenate(knots), np.ones(bases[0].degree + 1)], bases[0].degree)
+
     @property
     def size(self) -> int:
         return len(self.knots) - self.degree - 1
@@ -44,6 +50,12 @@ class Splines(Frozen):
     def values(self, u: Floats, coefficients: Floats, derivative: int = 0) -> Floats:
         columns = coefficients.reshape(self.size, -1)
         return engine.spline_values(self.argument, u, columns, derivative).reshape(len(u), *coefficients.shape[1:])
+
+    def variances(self, u: Floats, covariance: Floats, derivative: int = 0) -> Floats:
+        """Return the variance at each point of a spline whose coefficients have this covariance."""
+        check_output_size(len(u), self.size, remedy="Ask for fewer times.")
+        rows = self.values(u, np.eye(self.size), derivative)
+        return np.sum(rows @ covariance * rows, axis=1)
 
     def fit(self, u: Floats, data: Floats) -> Floats:
         """Return the least-squares coefficients."""

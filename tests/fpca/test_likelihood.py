@@ -1,38 +1,56 @@
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.interpolate import BSpline
 
 import loeve
+from loeve._curves.curves import Rows
 from loeve._engine import engine
 from support import likelihood_twin, real_data
 from support.compare import assert_close
 from support.simulation import GRID, simulate, true_eigenfunctions, true_mean
 
 
-@given(seed=st.integers(0, 2**32), k=st.integers(2, 7), most_visits=st.sampled_from([1, 4, 9, 40]))
-def test_one_pass_equals_the_twins(seed, k, most_visits):
-    rng, q = np.random.default_rng(seed), 9
-    rows = loeve.Curves(*simulate(n=37, m=(1, most_visits), seed=seed).columns)._rows
-    knots = np.r_[0, 0, 0, np.linspace(0, 1, q - 2), 1, 1, 1]
-    basis, theta, root = rng.normal(size=(q, q)), rng.normal(size=(k, q)), 0.1 * rng.normal(size=(k * q, k * q))
-    posterior, shapes, variances = (root @ root.T).reshape(k, q, k, q), rng.random((q, 2)), rng.uniform(0.1, 1, 3)
-    (a, b), (i, j) = np.tril_indices(k), np.tril_indices(q)
-    blocks = posterior[a, :, b, :]
-    spread = ((blocks[:, i, j] + blocks[:, j, i]) * np.where(i == j, 0.5, 1)).T
+@given(
+    seed=st.integers(0, 2**32),
+    rank=st.integers(0, 6),
+    n_covariates=st.integers(0, 3),
+    most_visits=st.lists(st.sampled_from([1, 4, 9, 40]), min_size=1, max_size=3),
+)
+@settings(max_examples=40)
+def test_one_pass_equals_the_twins(seed, rank, n_covariates, most_visits):
+    rng, n, k = np.random.default_rng(seed), 37, 1 + n_covariates + rank
+    rows, models, designs, responses = [], [], [], []
+    for marker, most in enumerate(most_visits):
+        q, counts = 9 + marker, rng.integers(marker == 0, most + 1, n)
+        own = Rows.group(np.repeat(np.arange(n), counts), n, *rng.random((2, counts.sum())))
+        knots, root = np.r_[0, 0, 0, np.linspace(0, 1, q - 2), 1, 1, 1], 0.1 * rng.normal(size=(k * q, k * q))
+        model = {"marker": marker, "knots": knots, "basis": rng.normal(size=(q, q)), "theta": rng.normal(size=(k, q))}
+        model |= {"posterior": (root @ root.T).reshape(k, q, k, q), "shapes": rng.random((q, 2))}
+        (a, b), (i, j) = np.tril_indices(k), np.tril_indices(q)
+        blocks = model["posterior"][a, :, b, :]
+        model |= {"spread": ((blocks[:, i, j] + blocks[:, j, i]) * np.where(i == j, 0.5, 1)).T}
+        models.append(model | {"variances": rng.uniform(0.1, 1, 3)})
+        roots = rng.uniform(0.5, 2, counts.sum())
+        rows.append(engine.likelihood_rows(own.argument, roots**2, knots, 1))
+        designs.append(np.split(roots[:, None] * BSpline(knots, model["basis"], 3)(own.time), own.offsets[1:-1]))
+        responses.append(np.split(roots * own.value, own.offsets[1:-1]))
 
-    sums = engine.likelihood_sums(
-        engine.likelihood_rows((rows.offsets, rows.time, rows.value, (0, 1), (0, 1)), knots, 1),
-        {"basis": basis, "theta": theta, "spread": spread, "shapes": shapes, "variances": variances},
-        1,
-    )
-    designs = [x[None] for x in np.split(BSpline(knots, basis, 3)(rows.time), rows.offsets[1:-1])]
-    responses = [y[None] for y in np.split(rows.value, rows.offsets[1:-1])]
-    expected = likelihood_twin.sum_subjects(designs, responses, theta, posterior, shapes, variances)
-    expected["precision"], expected["target"] = expected["precision"][a, :, b, :][:, i, j].T, expected["target"].T
-    for name, value in expected.items():
-        assert_close(sums[name], value, 1e-9)
+    known = np.c_[np.ones(n), rng.normal(size=(n, n_covariates))]
+    sums = engine.likelihood_sums(rows, known[:, 1:], models, 1)
+    groups = [
+        likelihood_twin.Group(known[[i]], [x[i][None] for x in designs], [y[i][None] for y in responses])
+        for i in range(n)
+    ]
+    shared, markers = likelihood_twin.sum_subjects(groups, models)
+    for found, expected in zip([sums, *sums["markers"]], [shared, *markers], strict=True):
+        if "precision" in expected:
+            i, j = np.tril_indices(expected["target"].shape[1])
+            expected["precision"] = expected["precision"][a, :, b, :][:, i, j].T
+            expected["target"] = expected["target"].T
+        for name, value in expected.items():
+            assert_close(found[name], value, 1e-9)
 
 
 @pytest.mark.parametrize(("rank", "m"), [(2, (1, 9)), (4, 10), (10, 30)])

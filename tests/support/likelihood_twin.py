@@ -3,55 +3,78 @@
 It stops where the core's first trial does, and never tries a larger basis or rank.
 """
 
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.interpolate import BSpline
-from scipy.linalg import eigh
+from scipy.linalg import block_diag, eigh
 from scipy.optimize import lsq_linear
+from scipy.stats import zscore
 
 
-def sum_subjects(designs, responses, theta, posterior, shapes, variances):
-    """One pass. designs and responses list stacks of subjects with equal numbers of rows."""
-    k, q = theta.shape
-    sums = dict.fromkeys(["precision", "target", "moments", "worth", "seen", "expected", "information", "deviance"], 0)
-    for x, y in zip(designs, responses, strict=True):
-        n, m = y.shape
+@dataclass
+class Group:
+    """Subjects with equal numbers of rows: their constant and covariates, and each marker's designs and responses."""
+
+    known: np.ndarray
+    designs: list
+    responses: list
+
+
+class Evidence:
+    """What one marker says of a group's scores."""
+
+    def __init__(self, x, y, known, model):
+        (n, m), (k, q), p, theta = y.shape, model["theta"].shape, known.shape[1], model["theta"]
         xt = x.transpose(0, 2, 1)
-        kernels = np.stack([np.broadcast_to(np.eye(m), (n, m, m)), *(x * shape @ xt for shape in shapes.T)])
-        residual_covariance = np.tensordot(variances, kernels, 1)
-        inverse = np.linalg.inv(residual_covariance)
-        error = (y - x @ theta[0])[:, :, None]
-        weighted = xt @ inverse
-        gram, pull = (weighted @ x).reshape(n, -1), (weighted @ error)[:, :, 0]
+        self.kernels = np.stack([np.broadcast_to(np.eye(m), (n, m, m)), *(x * s @ xt for s in model["shapes"].T)])
+        residual_covariance = np.tensordot(model["variances"], self.kernels, 1)
+        self.inverse = np.linalg.inv(residual_covariance)
+        self.error = y[:, :, None] - x @ (known @ theta[:p])[:, :, None]
+        weighted = xt @ self.inverse
+        self.gram, self.gradient = (weighted @ x).reshape(n, -1), (weighted @ self.error)[:, :, 0]
+        self.loadings = self.inverse @ x @ theta[p:].T
 
-        second = posterior.copy()
-        second[1:, :, 1:] += np.multiply.outer(theta[1:], theta[1:])
-        a = (gram @ second.transpose(1, 3, 0, 2).reshape(q * q, -1)).reshape(n, k, k)
-        score_covariance = np.linalg.inv(np.eye(k - 1) + a[:, 1:, 1:])
-        evidence = pull @ theta[1:].T - a[:, 1:, 0]
-        z = np.c_[np.ones(n), (score_covariance @ evidence[:, :, None])[:, :, 0]]
-        moments = z[:, :, None] * z[:, None, :]
-        moments[:, 1:, 1:] += score_covariance
+        second = model["posterior"].copy()
+        second[p:, :, p:] += np.multiply.outer(theta[p:], theta[p:])
+        a = (self.gram @ second.transpose(1, 3, 0, 2).reshape(q * q, -1)).reshape(n, k, k)
+        on_known = (a[:, :, :p] @ known[:, :, None])[:, :, 0]
+        self.precision, self.pull = a[:, p:, p:], self.gradient @ theta[p:].T - on_known[:, p:]
+        self.deviance = np.sum(np.linalg.slogdet(residual_covariance)[1]) + np.sum(on_known[:, :p] * known)
+        self.deviance += np.sum(self.error * (self.inverse @ self.error))
 
-        loadings = inverse @ x @ theta[1:].T
-        projector = inverse - loadings @ score_covariance @ loadings.transpose(0, 2, 1)
-        alpha = inverse @ error - loadings @ z[:, 1:, None]
-        pushed = kernels @ alpha
-        score_variance = np.diagonal(score_covariance, 0, 1, 2)
-        sums["precision"] += (moments.reshape(n, -1).T @ gram).reshape(k, k, q, q).transpose(0, 2, 1, 3)
-        sums["target"] += z.T @ pull
-        sums["moments"] += moments.sum(0)
-        sums["worth"] += np.sum(z[:, 1:] ** 2 / score_variance + np.log(score_variance), 0)
-        sums["seen"] += np.tensordot(pushed, alpha, 3)
-        sums["expected"] += np.tensordot(kernels, projector, 3)
-        sums["information"] += np.tensordot(pushed, projector @ pushed, [(1, 2, 3)] * 2)
-        sums["deviance"] += (
-            np.sum(np.linalg.slogdet(residual_covariance)[1] - np.linalg.slogdet(score_covariance)[1] + a[:, 0, 0])
-            + np.sum(error * (inverse @ error))
-            - np.sum(evidence * z[:, 1:])
-        )
-    return sums
+    def sums(self, z, moments, score_covariance):
+        (n, k), q = z.shape, self.gradient.shape[1]
+        projector = self.inverse - self.loadings @ score_covariance @ self.loadings.transpose(0, 2, 1)
+        alpha = self.inverse @ self.error - self.loadings @ z[:, k - self.pull.shape[1] :, None]
+        pushed = self.kernels @ alpha
+        return {
+            "precision": (moments.reshape(n, -1).T @ self.gram).reshape(k, k, q, q).transpose(0, 2, 1, 3),
+            "target": z.T @ self.gradient,
+            "seen": np.tensordot(pushed, alpha, 3),
+            "expected": np.tensordot(self.kernels, projector, 3),
+            "information": np.tensordot(pushed, projector @ pushed, [(1, 2, 3)] * 2),
+        }
+
+
+def sum_subjects(groups, models):
+    """One pass. Returns the sums that the markers share, and each marker's own."""
+    shared, markers = Counter(), [Counter() for _ in models]
+    for group in groups:
+        p = group.known.shape[1]
+        parts = [Evidence(x, y, group.known, m) for x, y, m in zip(group.designs, group.responses, models, strict=True)]
+        pull = sum(part.pull for part in parts)
+        covariance = np.linalg.inv(np.eye(pull.shape[1]) + sum(part.precision for part in parts))
+        z = np.c_[group.known, (covariance @ pull[:, :, None])[:, :, 0]]
+        moments, variance = z[:, :, None] * z[:, None, :], np.diagonal(covariance, 0, 1, 2)
+        moments[:, p:, p:] += covariance
+        deviance = sum(part.deviance for part in parts) - np.sum(np.linalg.slogdet(covariance)[1])
+        worth = np.sum(z[:, p:] ** 2 / variance + np.log(variance), 0)
+        shared.update(moments=moments.sum(0), worth=worth, deviance=deviance - np.sum(pull * z[:, p:]))
+        for sums, part in zip(markers, parts, strict=True):
+            sums.update(part.sums(z, moments, covariance))
+    return shared, markers
 
 
 class Basis:
@@ -113,67 +136,126 @@ def step_variances(now, sums, freedom, noise_only, scale):
     return (now + step / unit).clip(0), step[0] / np.sqrt(2)
 
 
-def iterate(basis, x, y, counts):
-    q, n, curvature = x.shape[1], len(counts), basis.curvature
-    groups = [(np.cumsum(counts) - counts)[counts == m, None] + np.arange(m) for m in np.unique(counts)]
-    designs, responses = [x[rows] @ basis.waves for rows in groups], [y[rows] for rows in groups]
-    mean, total, scale = start(x, y, counts, curvature)
-    sizes = np.r_[total, scale / np.arange(2, 11) ** 2]
-    theta = np.vstack([mean, np.eye(10, q) * np.sqrt(sizes)[:, None]])
-    posterior = np.zeros(theta.shape * 2)
-    variances = scale * np.r_[0.1, np.full(basis.shapes.shape[1], 0.02 / basis.shapes.shape[1])]
-    size, roughness = np.r_[1e-6, 1 / sizes], np.r_[1e-4, 1e-4 / sizes]
-    tolerance = 1e-3 * min(1, np.sqrt(1000 / n))
+class Marker:
+    """One marker's rows, with times on [0, 1] and subjects numbered from 0, and its part of the model."""
+
+    def __init__(self, ids, u, y, knots=None):
+        order = np.lexsort((u, ids))
+        self.ids, u, self.centre, self.unit = ids[order], u[order], y.mean(), y.std()
+        self.basis = Basis(u, np.diff(u)[np.diff(self.ids) == 0], knots)
+        self.x, self.y = self.basis(u), (y[order] - self.centre) / self.unit
+
+    def begin(self, p, rank, place, n_markers):
+        counts, n_shapes = np.unique(self.ids, return_counts=True)[1], self.basis.shapes.shape[1]
+        mean, total, self.scale = start(self.x, self.y, counts, self.basis.curvature)
+        own = p + np.arange(place, rank, n_markers)
+        self.p, self.theta, sizes = p, np.zeros((p + rank, len(mean))), np.full(p + rank, self.scale)
+        sizes[own] = np.r_[total, self.scale / np.arange(2, len(own) + 1) ** 2]
+        self.theta[0], self.theta[own, np.arange(len(own))] = mean, np.sqrt(sizes[own])
+        self.posterior = np.zeros((self.theta.size, self.theta.size))
+        self.variances = self.scale * np.r_[0.1, np.full(n_shapes, 0.02 / n_shapes)]
+        self.size, self.roughness = np.r_[[1e-6] * p, 1 / sizes[p:]], np.r_[[1e-4] * p, 1e-4 / sizes[p:]]
+
+    def pass_input(self):
+        waves = np.kron(np.eye(len(self.theta)), self.basis.waves)
+        posterior = (waves.T @ self.posterior @ waves).reshape(self.theta.shape * 2)
+        theta = self.theta @ self.basis.waves
+        return {"theta": theta, "posterior": posterior, "shapes": self.basis.shapes, "variances": self.variances}
+
+    def update(self, sums, iteration, tolerance):
+        """Returns each row's degrees of freedom, the divergence from the prior, and whether the noise rests."""
+        (k, q), p, curvature = self.theta.shape, self.p, self.basis.curvature
+        waves, prior = np.kron(np.eye(k), self.basis.waves), self.size[:, None] + self.roughness[:, None] * curvature
+        self.posterior = np.linalg.inv(waves @ sums["precision"].reshape(k * q, -1) @ waves.T + np.diag(prior.ravel()))
+        old = self.theta * (np.arange(k) < p)[:, None]
+        target = sums["target"] @ self.basis.waves.T - prior * old
+        theta = self.theta = old + (self.posterior @ target.ravel()).reshape(k, q)
+        doubt = self.posterior.diagonal().reshape(k, q)
+        freedom = np.sum(1 - prior * doubt, 1)
+        divergence = np.sum(prior * (theta**2 + doubt) - 1 - np.log(prior)) - np.linalg.slogdet(self.posterior)[1]
+
+        noise, used = self.variances[0], freedom.sum() * (iteration > 1)
+        self.variances, noise_step = step_variances(self.variances, sums, used, iteration <= 2, self.scale)
+        freed, caution = (1 / prior - doubt).clip(0), np.where(np.arange(k) < p, 1, 1.4)
+        with np.errstate(divide="ignore"):
+            roughness = self.roughness * np.clip(caution * (freed @ curvature) / (theta**2 @ curvature), 0.1, 10)
+            size = self.size * np.clip(freed.sum(1) / np.sum(theta**2, 1), 0.1, 10)
+        self.size[p:] = size[p:].clip(max=1e8 / self.scale)
+        roughness[p:] = np.maximum(roughness, self.size * (2 * self.basis.largest_gap / np.pi) ** 4)[p:]
+        self.roughness = roughness.clip(max=1e8 / self.scale)
+        return freedom, divergence, abs(np.log(self.variances[0] / noise)) < 10 * tolerance or abs(noise_step) < 0.01
+
+    def rotate(self, turn, expansion):
+        whole = np.kron(turn @ expansion, np.eye(self.theta.shape[1]))
+        self.theta, self.posterior = turn @ expansion @ self.theta, whole @ self.posterior @ whole.T
+        self.size, self.roughness = 1 / (turn**2 @ (1 / self.size)), 1 / (turn**2 @ (1 / self.roughness))
+
+    @property
+    def remainder(self):
+        return self.basis.waves * (self.basis.shapes @ self.variances[1:]) @ self.basis.waves.T
+
+    def mean(self, t):
+        return self.centre + self.unit * self.basis(t) @ self.theta[0]
+
+    def covariance(self, t, other=None):
+        other = other or self
+        inner = self.theta[self.p :].T @ other.theta[self.p :] + (self.remainder if other is self else 0)
+        return self.unit * other.unit * self.basis(t) @ inner @ other.basis(t).T
+
+    @property
+    def noise_variance(self):
+        return self.unit**2 * self.variances[0]
+
+
+def group_subjects(markers, known):
+    counts = np.stack([np.bincount(marker.ids, minlength=len(known)) for marker in markers], 1)
+    firsts, groups = np.cumsum(counts, 0) - counts, []
+    for pattern in np.unique(counts, axis=0):
+        chosen = (counts == pattern).all(1)
+        rows = [first[:, None] + np.arange(m) for first, m in zip(firsts[chosen].T, pattern, strict=True)]
+        designs = [marker.x[own] @ marker.basis.waves for marker, own in zip(markers, rows, strict=True)]
+        groups.append(Group(known[chosen], designs, [m.y[own] for m, own in zip(markers, rows, strict=True)]))
+    return groups
+
+
+def iterate(markers, covariates=None):
+    """Fit the markers in place, and return the number of iterations."""
+    n = 1 + max(marker.ids.max() for marker in markers)
+    known = np.ones((n, 1)) if covariates is None else np.c_[np.ones(n), zscore(covariates)]
+    p, groups, tolerance = known.shape[1], group_subjects(markers, known), 1e-3 * min(1, np.sqrt(1000 / n))
+    for place, marker in enumerate(markers):
+        marker.begin(p, max(10, 4 * len(markers)), place, len(markers))
     covariance, change, divergence, evidence, last, run = 0, 1, 0, 0, None, 0
 
     for iteration in range(1, 501):
-        k, before, waves = len(theta), theta, np.kron(np.eye(len(theta)), basis.waves)
-        turned = (waves.T @ posterior.reshape(k * q, -1) @ waves).reshape(posterior.shape)
-        sums = sum_subjects(designs, responses, theta @ basis.waves, turned, basis.shapes, variances)
-        last_evidence, evidence = evidence, -(sums["deviance"] + divergence) / 2
+        before = np.hstack([marker.theta for marker in markers])
+        shared, sums = sum_subjects(groups, [marker.pass_input() for marker in markers])
+        last_evidence, evidence = evidence, -(shared["deviance"] + divergence) / 2
+        steps = [marker.update(own, iteration, tolerance) for marker, own in zip(markers, sums, strict=True)]
+        freedom, divergence, n_resting = map(sum, zip(*steps, strict=True))
 
-        prior = size[:, None] + roughness[:, None] * curvature
-        inverse = np.linalg.inv(waves @ sums["precision"].reshape(k * q, -1) @ waves.T + np.diag(prior.ravel()))
-        target = sums["target"] @ basis.waves.T
-        target[0] -= prior[0] * theta[0]
-        theta = (inverse @ target.ravel()).reshape(k, q)
-        theta[0] += before[0]
-        doubt = inverse.diagonal().reshape(k, q)
-        freedom = np.sum(1 - prior * doubt, 1)
-        divergence = np.sum(prior * (theta**2 + doubt) - 1 - np.log(prior)) - np.linalg.slogdet(inverse)[1]
-
-        noise = variances[0]
-        variances, noise_step = step_variances(variances, sums, freedom.sum() * (iteration > 1), iteration <= 2, scale)
-        freed = (1 / prior - doubt).clip(0)
-        roughness = roughness * np.clip(
-            np.r_[1, np.full(k - 1, 1.4)] * (freed @ curvature) / (theta**2 @ curvature), 0.1, 10
-        )
-        size[1:] = np.minimum(size * np.clip(freed.sum(1) / np.sum(theta**2, 1), 0.1, 10), 1e8 / scale)[1:]
-        roughness[1:] = np.maximum(roughness, size * (2 * basis.largest_gap / np.pi) ** 4)[1:]
-        roughness = roughness.clip(max=1e8 / scale)
-
-        expansion = np.eye(k)
-        expansion[0] = sums["moments"][0] / n
-        values, vectors = np.linalg.eigh((sums["moments"] / n - np.outer(expansion[0], expansion[0]))[1:, 1:])
-        expansion[1:, 1:] = vectors * np.sqrt(values) @ vectors.T
-        kept = np.ones(k, bool)
+        k, moments = len(before), shared["moments"] / n
+        expansion, kept = np.eye(k), np.ones(k, bool)
+        expansion[:p, p:] = np.linalg.solve(moments[:p, :p], moments[:p, p:])
+        values, vectors = np.linalg.eigh(moments[p:, p:] - moments[p:, :p] @ expansion[:p, p:])
+        expansion[p:, p:] = vectors * np.sqrt(values) @ vectors.T
+        expanded = expansion @ np.hstack([marker.theta for marker in markers])
         if iteration > 3 and change < 0.03:
-            growing = np.sum((expansion @ theta) ** 2 - before**2, 1) >= 0
-            kept[2:] = (sums["worth"][1:] >= freedom[2:]) | growing[2:]
+            growing = np.sum(expanded**2 - before**2, 1) >= 0
+            kept[p + 1 :] = (shared["worth"][1:] >= freedom[p + 1 :]) | growing[p + 1 :]
         selection = np.eye(k)[kept]
-        vectors, values, _ = np.linalg.svd(selection[1:] @ expansion @ theta, full_matrices=False)
-        rank = np.count_nonzero(values**2 > 1e-4 * min(values[0] ** 2, 10 * variances.sum()))
-        turn = np.vstack([selection[0], vectors[:, :rank].T @ selection[1:]])
-        theta, whole = turn @ expansion @ theta, np.kron(turn @ expansion, np.eye(q))
-        posterior = (whole @ inverse @ whole.T).reshape(theta.shape * 2)
-        size, roughness = 1 / (turn**2 @ (1 / size)), 1 / (turn**2 @ (1 / roughness))
+        vectors, values, _ = np.linalg.svd(selection[p:] @ expanded, full_matrices=False)
+        rank = np.count_nonzero(values**2 > 1e-4 * min(values[0] ** 2, *(10 * m.variances.sum() for m in markers)))
+        turn = np.vstack([selection[:p], vectors[:, :rank].T @ selection[p:]])
+        for marker in markers:
+            marker.rotate(turn, expansion)
 
-        previous = covariance
-        covariance = theta[1:].T @ theta[1:] + basis.waves * (basis.shapes @ variances[1:]) @ basis.waves.T
-        root = np.linalg.inv(np.linalg.cholesky(covariance + 30 * variances.sum() * np.eye(q)))
+        theta, previous = turn @ expanded, covariance
+        covariance = theta[p:].T @ theta[p:] + block_diag(*(marker.remainder for marker in markers))
+        small = np.concatenate([np.full(m.basis.curvature.size, 30 * m.variances.sum()) for m in markers])
+        root = np.linalg.inv(np.linalg.cholesky(covariance + np.diag(small)))
         change = np.linalg.norm(root @ (covariance - previous) @ root.T) / np.linalg.norm(root @ covariance @ root.T)
-        noise_rests = abs(np.log(variances[0] / noise)) < 10 * tolerance or abs(noise_step) < 0.01
-        if iteration > 3 and change < tolerance and noise_rests and len(theta) == k:
+        if iteration > 3 and change < tolerance and n_resting == len(markers) and len(theta) == k:
             break
         if iteration > 2:
             plain = theta
@@ -183,27 +265,12 @@ def iterate(basis, x, y, counts):
                     run = 0
                 theta, run = theta + run / (run + 3) * velocity, run + 1
             last = plain
-    return theta[0], covariance, variances[0], iteration
+            for marker, own in zip(markers, np.split(theta, len(markers), 1), strict=True):
+                marker.theta = own
+    return iteration
 
 
-@dataclass
-class Fit:
-    mean: object
-    covariance: object
-    noise_variance: float
-    n_iterations: int
-
-
-def fpca(ids, u, y, knots=None):
-    """Fit rows with times on [0, 1]."""
-    order = np.lexsort((u, ids))
-    ids, u, y = ids[order], u[order], y[order]
-    basis = Basis(u, np.diff(u)[np.diff(ids) == 0], knots)
-    counts = np.unique(ids, return_counts=True)[1]
-    mean, covariance, noise, n_iterations = iterate(basis, basis(u), (y - y.mean()) / y.std(), counts)
-    return Fit(
-        lambda t: y.mean() + y.std() * basis(t) @ mean,
-        lambda t: y.var() * basis(t) @ covariance @ basis(t).T,
-        y.var() * noise,
-        n_iterations,
-    )
+def fpca(ids, u, y, knots=None, covariates=None):
+    marker = Marker(ids, u, y, knots)
+    marker.n_iterations = iterate([marker], covariates)
+    return marker

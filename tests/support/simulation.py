@@ -81,3 +81,33 @@ def simulate_cosines(n, rng, m=None, first_id=0):
     time = rng.uniform(size=len(subject))
     curves = np.sum(cosine_root(time) * rng.normal(size=(n, 10))[subject], axis=1)
     return subject + first_id, time, cosine_mean(time) + curves + 0.5 * rng.normal(size=len(time))
+
+
+def simulate_trial(rng, n=400, effect=np.ones_like, dropout=False):
+    """Two arms with 2 to 5 visits a subject. Returns the columns, and each subject's arm by id.
+
+    With dropout, subjects leave after a high value, and far more readily in the treated arm.
+    """
+    treated, ids = np.arange(n) % 2, np.repeat(np.arange(n), rng.integers(2, 6, n))
+    time = rng.uniform(size=len(ids))
+    time = time[np.lexsort((time, ids))]
+    curves = np.sum(cosine_root(time)[:, :4] * rng.normal(0, 1.6, (n, 4))[ids], axis=1)
+    deviation = curves + 0.5 * rng.normal(size=len(ids))
+    leaves = dropout & (rng.random(len(ids)) < np.where(treated, 0.9, 0.3)[ids] * (deviation > 0))
+    earlier = np.cumsum(leaves) - leaves
+    seen = earlier == earlier[np.searchsorted(ids, ids)]
+    value = cosine_mean(time) + treated[ids] * effect(time) + deviation
+    return (ids[seen], time[seen], value[seen]), {"arm": dict(enumerate(np.array(["control", "drug"])[treated]))}
+
+
+def simulate_markers(rng, n=150, m=(0, 7)):
+    """Three markers on [0, 1], from four shared scores. Returns their columns and their loadings' functions."""
+    scores, mixing = rng.normal(size=(n, 4)), np.random.default_rng(0).normal(size=(3, 3, 4)) * [1, 0.7, 0.5, 0.3]
+    loadings = {name: lambda t, mix=mix: cosine_root(t)[:, :3] @ mix for name, mix in zip("abc", mixing, strict=True)}
+    columns = {}
+    for (name, loading), noise in zip(loadings.items(), (0.1, 0.3, 0.2), strict=True):
+        ids = np.repeat(np.arange(n), rng.integers(m[0] + (name == "a"), m[1] + 1, n))
+        time = rng.uniform(size=len(ids))
+        curves = cosine_mean(time) + np.sum(loading(time) * scores[ids], axis=1)
+        columns[name] = ids, time, curves + noise * rng.normal(size=len(ids))
+    return columns, loadings, scores

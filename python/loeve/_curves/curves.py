@@ -40,6 +40,11 @@ class Rows(Frozen):
     def subject(self) -> Integers:
         return np.repeat(np.arange(len(self.offsets) - 1), np.diff(self.offsets))
 
+    @property
+    def argument(self) -> tuple[Any, ...]:
+        """As the core takes rows whose times are on [0, 1] already."""
+        return self.offsets, self.time, self.value, (0, 1), (0, 1)
+
     def where(self, kept: NDArray[np.bool_]) -> "Rows":
         return Rows(np.r_[0, np.cumsum(kept)][self.offsets], self.time[kept], self.value[kept])
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._checks import Integers, warn
-from .columns import Column, is_missing
+from .columns import Column, is_missing, read_column
 
 
 def number_subjects(column: Column) -> tuple[NDArray[Any], Integers]:
@@ -78,3 +78,11 @@ def find_subjects(ids: NDArray[Any], wanted: Column) -> Integers:
     except KeyError as error:
         known = f"Their ids look like {ids[:1].tolist()[0]!r}." if len(ids) else "They have no subjects."
         raise ValueError(f"The curves have no subject {error.args[0]!r}. {known}") from None
+
+
+def find_pairs(ids: NDArray[Any], wanted: Any, n_times: int) -> Integers:
+    """Return the subject of each of `n_times` times, from one id for all of them or one for each."""
+    subject = find_subjects(ids, read_column([wanted] * n_times if np.isscalar(wanted) else wanted, "id"))
+    if len(subject) != n_times:
+        raise ValueError(f"id and time must come in pairs, but there are {len(subject)} and {n_times}.")
+    return subject

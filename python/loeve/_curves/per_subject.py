@@ -1,7 +1,7 @@
 """Outcomes and covariates: values that each subject has one of. They are matched by id, never by position."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._checks import Floats
-from .columns import Column, as_numbers, is_missing, read_column
+from .columns import Column, as_numbers, is_missing, pick, read_column
 from .curves import Curves
 from .ids import number_subjects
 
@@ -18,25 +18,37 @@ MAX_LEVELS = 1000
 _COLLINEAR = 1e-7
 
 
-def per_subject(data: Any, curves: Curves, label: str) -> dict[str, NDArray[Any]]:
-    """Return named columns with an entry for each of the curves' subjects: floats, or objects for a factor."""
+def per_subject(
+    data: Any, curves: Curves, label: str, wanted: Collection[str] | None = None, among: Any = slice(None)
+) -> dict[str, NDArray[Any]]:
+    """Return named columns with an entry for each of the curves' subjects: floats, or objects for a factor.
+
+    Only the `wanted` columns are read, and only the subjects that `among` picks need an entry and get one.
+    """
+    return {
+        name: _match(ids, column, curves, among, label if name == label else f"{name!r} in {label}")
+        for name, (ids, column) in _columns(data, curves, label).items()
+        if wanted is None or name in wanted
+    }
+
+
+def _columns(data: Any, curves: Curves, label: str) -> dict[str, tuple[Any, Any]]:
+    """Return each column of any layout with its ids."""
     id_name = curves._names.id
     names = list(data) if isinstance(data, Mapping) else getattr(data, "column_names", getattr(data, "columns", None))
     if names is not None and id_name in map(str, names):
         key = next(name for name in names if str(name) == id_name)
-        return {
-            str(name): _match(data[key], data[name], curves, f"{name!r} in {label}") for name in names if name != key
-        }
+        return {str(name): (data[key], data[name]) for name in names if name != key}
     if hasattr(data, "iloc"):
         columns = {label if data.name is None else data.name: data} if names is None else {n: data[n] for n in names}
-        return {str(name): _match(data.index, column, curves, f"{name!r}") for name, column in columns.items()}
+        return {str(name): (data.index, column) for name, column in columns.items()}
     if isinstance(data, Mapping):
         first = next(iter(data.values()), None)
         if isinstance(first, str) or not hasattr(first, "__len__"):
-            return {label: _match(list(data), list(data.values()), curves, label)}
+            return {label: (list(data), list(data.values()))}
         if isinstance(first, Mapping) and not set(data).isdisjoint(curves.ids.tolist()):
-            return per_subject({name: {id: row.get(name) for id, row in data.items()} for name in first}, curves, label)
-        return {str(name): only(per_subject(column, curves, repr(name)), repr(name)) for name, column in data.items()}
+            return _columns({name: {id: row.get(name) for id, row in data.items()} for name in first}, curves, label)
+        return {str(name): only(_columns(column, curves, repr(name)), repr(name)) for name, column in data.items()}
 
     if not curves._is_in_given_order:
         raise TypeError(
@@ -45,12 +57,12 @@ def per_subject(data: Any, curves: Curves, label: str) -> dict[str, NDArray[Any]
         )
     if names is None and np.ndim(data) == 2:
         data = {f"x{j + 1}": column for j, column in enumerate(np.transpose(data))}
-        return per_subject(data, curves, label)
+        return _columns(data, curves, label)
     columns = {label: data} if names is None else {name: data[name] for name in names}
-    return {str(name): _match(curves.ids, column, curves, str(name)) for name, column in columns.items()}
+    return {str(name): (curves.ids, column) for name, column in columns.items()}
 
 
-def only(columns: dict[str, NDArray[Any]], label: str) -> NDArray[Any]:
+def only(columns: dict[str, Any], label: str) -> Any:
     if len(columns) != 1:
         raise ValueError(f"{label} must have one column besides the id, but has {list(columns)!r:.200}.")
     return next(iter(columns.values()))
@@ -64,7 +76,7 @@ def _is_factor(data: Any, column: Column) -> bool:
     )
 
 
-def _match(id_data: Any, data: Any, curves: Curves, label: str) -> NDArray[Any]:
+def _match(id_data: Any, data: Any, curves: Curves, among: Any, label: str) -> NDArray[Any]:
     ids, which = number_subjects(read_column(id_data, f"The id of {label}"))
     column, levels = read_column(data, label), None
     if len(column) != len(which):
@@ -90,10 +102,11 @@ def _match(id_data: Any, data: Any, curves: Curves, label: str) -> NDArray[Any]:
             f"{label} varies within subject {curves.ids.tolist()[subject[row]]!r}: it is both {shown(values[row])!r} "
             f"and {shown(matched[subject[row]])!r}. Give one value for each subject, such as the first."
         )
+    matched = matched[among]
     if (absent := np.flatnonzero(np.isnan(matched))).size:
         others = f" and {len(absent) - 1} more" if len(absent) > 1 else ""
         raise ValueError(
-            f"{label} is missing for subject {curves.ids.tolist()[absent[0]]!r}{others}. "
+            f"{label} is missing for subject {curves.ids[among].tolist()[absent[0]]!r}{others}. "
             "Supply it, or leave those subjects out with curves.select."
         )
     return (
@@ -126,21 +139,23 @@ def _level_order(level: str) -> tuple[float, str]:
     return float(level) if re.fullmatch(r"-?\d+(\.\d+)?", level) else np.inf, level
 
 
-def learn_covariates(data: Any, curves: Curves) -> tuple[tuple[Covariate, ...], Floats]:
+def learn_covariates(data: Any, curves: Curves, among: Any = slice(None)) -> tuple[tuple[Covariate, ...], Floats]:
     """Return the covariates' coding, and their design matrix without an intercept."""
-    columns = {} if data is None else per_subject(data, curves, "covariates")
-    covariates, blocks = [], [np.empty((len(curves), 0))]
+    columns = {} if data is None else per_subject(data, curves, "covariates", among=among)
+    covariates, blocks = [], [np.empty((len(curves.ids[among]), 0))]
     for name, values in columns.items():
         levels = tuple(sorted(set(values), key=_level_order)) if values.dtype == object else None
         if (values == values[:1]).all():
             raise ValueError(f"The covariate {name!r} is the same for every subject. Leave it out.")
-        if levels and len(levels) > min(MAX_LEVELS, max(len(curves) // 2, 2)):
+        if levels and len(levels) > min(MAX_LEVELS, max(len(values) // 2, 2)):
             raise ValueError(
                 f"The covariate {name!r} has {len(levels)} levels, such as {levels[-1]!r}. Should it be numbers?"
             )
         covariates.append(Covariate(name, levels))
         blocks.append(covariates[-1].encode(values))
     design, terms = np.concatenate(blocks, axis=1), [term for covariate in covariates for term in covariate.terms]
+    if len(set(terms)) < len(terms):
+        raise ValueError(f"The covariates' names {terms} repeat. Rename one.")
     if terms:
         centred = design - design.mean(axis=0)
         left = np.r_[
@@ -158,7 +173,24 @@ def apply_covariates(covariates: tuple[Covariate, ...], data: Any, curves: Curve
         raise ValueError(
             f"The fit has the covariates {names}, so pass covariates=." if names else "The fit has no covariates."
         )
-    columns = {} if data is None else per_subject(data, curves, "covariates")
+    columns = {} if data is None else per_subject(data, curves, "covariates", names)
     if absent := [name for name in names if name not in columns]:
         raise ValueError(f"covariates lacks {absent[0]!r}.")
     return np.concatenate([np.empty((len(curves), 0)), *(c.encode(columns[c.name]) for c in covariates)], axis=1)
+
+
+def encode_settings(covariates: tuple[Covariate, ...], settings: Any) -> Floats:
+    """Return the terms for one value of each covariate, with shape (p,), or for a table of them, with shape (n, p)."""
+    columns = {covariate: pick(settings, covariate.name) for covariate in covariates}
+    blocks = []
+    for covariate, cells in columns.items():
+        column = read_column([cells] if np.ndim(cells) == 0 else cells, f"The covariate {covariate.name!r}")
+        if column.present is not None or (covariate.levels is None and any(map(is_missing, column.cells))):
+            raise ValueError(f"{column.label} has a missing value.")
+        levels = np.array([str(cell) for cell in column.cells.tolist()], object)
+        blocks.append(covariate.encode(as_numbers(column) if covariate.levels is None else levels))
+    lengths = {len(block) for block in blocks} - {1} or {1}
+    if len(lengths) > 1:
+        raise ValueError(f"The covariates have {sorted(lengths)} values. Give each the same number, or one.")
+    terms = np.hstack([np.broadcast_to(block, (max(lengths), block.shape[1])) for block in blocks])
+    return terms[0] if all(np.ndim(cells) == 0 for cells in columns.values()) else terms

@@ -5,6 +5,7 @@ from typing import Any
 from .._curves.curves import Curves
 from .._progress import Progress
 from .dense import fit_dense
+from .effects import Design
 from .grid import GridMoments, dense_grid
 from .likelihood import GridSums, LocalSums, fit_likelihood
 from .model import Model
@@ -18,6 +19,7 @@ _NEARLY_COMPLETE = 0.995
 def fpca(
     curves: Curves,
     *,
+    covariates: Any = None,
     n_components: int | None = None,
     variance_explained: float = 0.99,
     domain: Any = None,
@@ -35,6 +37,9 @@ def fpca(
     ----------
     curves
         The training data.
+    covariates
+        Numbers or factors that each subject has one of, matched by id as in `functional_regression`. The mean becomes
+        ``mu(t) + sum_j x_j beta_j(t)``, and the components describe what is left. See `FPCA.effect` and `FPCA.test`.
     n_components
         How many components `eigenfunctions` and `scores` return. Predictions use them all regardless.
     variance_explained
@@ -57,12 +62,13 @@ def fpca(
     (3, 2)
     """
     training = Training(curves, n_components, variance_explained, domain, n_threads)
+    design = None if covariates is None else Design(covariates, curves)
     with Progress("fpca", progress) as bar:
-        return training.result(_estimate(training, bar))
+        return training.result(_estimate(training, design, bar))
 
 
-def _estimate(training: Training, progress: Progress) -> Estimate:
-    grid = dense_grid(training)
+def _estimate(training: Training, design: Design | None, progress: Progress) -> Estimate:
+    grid = None if design else dense_grid(training)
     if grid is not None:
         estimate, moments = fit_dense(grid, training.domain.to_unit(grid.time), progress)
         if not _gains_from_smoothing(estimate.model, moments):
@@ -70,7 +76,8 @@ def _estimate(training: Training, progress: Progress) -> Estimate:
         if training.curves.n_observations >= _NEARLY_COMPLETE * grid.values.size:
             sums = GridSums(moments, training.n_threads)
             return fit_likelihood(sums, sums.centre, sums.scale, progress)
-    return fit_likelihood(LocalSums(training.argument, training.n_threads), *training.standardisation, progress)
+    rows = LocalSums([training.argument], training.n_threads, design.matrix if design else None)
+    return fit_likelihood(rows, *training.standardisation, progress, design)
 
 
 def _gains_from_smoothing(model: Model, moments: GridMoments) -> bool:

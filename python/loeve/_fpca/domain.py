@@ -1,13 +1,13 @@
 """The stretch of time that a fit covers, and the way between the user's times and [0, 1]."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._checks import Floats
-from .._curves.curves import Curves, Rows
+from .._checks import Floats, warn
+from .._curves.curves import Curves, Rows, as_curves
 from .._curves.times import MICROSECOND, TimeAxis
 
 # A time this far outside the domain, as a share of its length, is an end that was rounded, perhaps to float32.
@@ -68,6 +68,22 @@ class Domain:
         self.axis.check_same_kind(curves._axis, "The curves' times")
         shift = self.axis.origin - curves._axis.origin
         return Domain(curves._axis, self.start + shift, self.end + shift)
+
+    def rows_within(self, curves: Curves) -> tuple["Domain", Rows]:
+        """Return `seen_from`, and the visits that a fit on this domain can use."""
+        domain, rows = self.seen_from(as_curves(curves)), curves._rows
+        outside = domain.outside(rows.time)
+        if outside.any():
+            warn(
+                f"{np.count_nonzero(outside)} of the visits are outside the fitted domain, {self}, and were "
+                "left out. To use them, refit with a wider domain=."
+            )
+            rows = rows.where(~outside)
+        return domain, rows
+
+    def unit_rows(self, curves: Curves) -> Rows:
+        domain, rows = self.rows_within(curves)
+        return replace(rows, time=domain.to_unit(rows.time))
 
     def argument(self, rows: Rows, centre: float = 0, scale: float = 1) -> tuple[Any, ...]:
         """Return rows as the core takes them: with their times on [0, 1], and their values standardised."""

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._checks import Floats
+from .._checks import Floats, check_output_size, flag, whole_number
 from .._results import Frozen
 from .._spline import Splines
 
@@ -16,6 +16,17 @@ _NUMERICAL_ZERO = 1e-14
 _LEAST_NOISE = 1e-14
 # An eigenfunction of unit norm whose integral is smaller than this has no sign to speak of.
 _NO_INTEGRAL = 1e-6
+
+
+@dataclass(frozen=True, eq=False)
+class Profile(Frozen):
+    """A positive function of time, kept as its logarithm."""
+
+    splines: Splines
+    logs: Floats
+
+    def at(self, u: Floats) -> Floats:
+        return np.exp(self.splines.values(u, self.logs))
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +40,7 @@ class Model(Frozen):
     eigenfunctions: Floats  # coefficients, as columns
     uncertainty: Floats  # a covariance of coefficients, which prediction adds because the fit is not exact
     noise_variance: float
+    noise_profile: Profile | None = None  # which multiplies it
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -59,6 +71,31 @@ class Model(Frozen):
     def rank(self) -> int:
         return int(np.count_nonzero(self.eigenvalues > 0))
 
+    @property
+    def shares(self) -> Floats:
+        return self.eigenvalues[: self.rank] / self.eigenvalues[: self.rank].sum()
+
+    def checked_count(self, n_components: int) -> int:
+        if whole_number(n_components, "n_components") > self.rank:
+            raise ValueError(f"n_components is {n_components}, but the fitted covariance has only {self.rank}.")
+        return int(n_components)
+
+    def functions(self, u: Floats, count: int) -> Floats:
+        check_output_size(len(u), count, remedy="Ask for fewer times.")
+        return self.splines.values(u, self.eigenfunctions[:, :count])
+
+    def surface(self, u: Floats, v: Floats, count: int) -> Floats:
+        check_output_size(len(u), len(v), remedy="Ask for fewer times.")
+        return self.functions(u, count) * self.eigenvalues[:count] @ self.functions(v, count).T
+
+    def noise_at(self, u: Floats) -> Floats:
+        return self._usable_noise * (np.ones(len(u)) if self.noise_profile is None else self.noise_profile.at(u))
+
+    def with_noise(self, variance: Floats, u: Floats, wanted: bool) -> Floats:
+        if flag(wanted, "noise"):
+            variance += self.noise_at(u)
+        return variance
+
     @cached_property
     def prediction_factor(self) -> Floats:
         """A square root of the coefficients' covariance, with the fit's own uncertainty."""
@@ -68,9 +105,12 @@ class Model(Frozen):
         return np.ascontiguousarray(functions[:, kept] * np.sqrt(values[kept]))
 
     @property
+    def _usable_noise(self) -> float:
+        return max(self.noise_variance, _LEAST_NOISE * float(np.sum(self.prediction_factor**2)))
+
+    @property
     def argument(self) -> tuple[Any, ...]:
-        noise = max(self.noise_variance, _LEAST_NOISE * float(np.sum(self.prediction_factor**2)))
-        return self.mean_splines.argument, self.mean, self.splines.argument, self.prediction_factor, noise
+        return self.mean_splines.argument, self.mean, self.splines.argument, self.prediction_factor, self._usable_noise
 
     def score_targets(self, n_components: int) -> Floats:
         """Return the map from the factor's standard normals to the leading scores."""

@@ -5,7 +5,6 @@ import numpy as np
 from .._checks import Floats, warn
 from .._curves.curves import Curves, Grid
 from .domain import Domain
-from .model import Model
 
 _FEW_TIMES = 5
 _WIDE_GAP = 0.25  # of the domain
@@ -30,7 +29,9 @@ def warn_of_copied_rows(curves: Curves) -> None:
         )
 
 
-def notes_on(curves: Curves, domain: Domain, follow_up: Floats, model: Model) -> tuple[str, ...]:
+def notes_on(
+    curves: Curves, domain: Domain, follow_up: Floats, curve_variance: float, noise_variance: float
+) -> tuple[str, ...]:
     notes, show, times = [], domain.axis.show, curves._stored.time
     distinct = np.unique(times[:_SAMPLED_ROWS])
     edges = np.r_[domain.start, distinct, domain.end]
@@ -52,6 +53,6 @@ def notes_on(curves: Curves, domain: Domain, follow_up: Floats, model: Model) ->
             f"No subject has visits more than {follow_up.max():.4g}{unit} apart. "
             "Covariances at longer lags are extrapolated."
         )
-    if model.eigenvalues.clip(0).sum() < _FAINT_SIGNAL * model.noise_variance:
+    if curve_variance < _FAINT_SIGNAL * noise_variance:
         notes.append("The subjects differ by little more than noise, so the components may mean nothing.")
     return tuple(notes)

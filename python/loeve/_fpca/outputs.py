@@ -6,13 +6,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._checks import Floats
+from .._checks import Floats, normal_quantile
 from .._curves.curves import Names
-from .._results import Columns, Frozen, data_frame, named_columns
+from .._results import Columns, Table, data_frame, named_columns
+
+_SUMMARY_COMPONENTS = 10
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Scores(Frozen):
+class Scores(Table):
     """Each subject's expected scores, given its own visits.
 
     Attributes
@@ -42,7 +44,7 @@ class Scores(Frozen):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Prediction(Frozen):
+class Prediction(Table):
     """Predicted values with pointwise bands.
 
     Attributes
@@ -64,6 +66,16 @@ class Prediction(Frozen):
     level: float
     _names: Names
 
+    @staticmethod
+    def of(
+        ids: NDArray[Any], time: NDArray[Any], value: Floats, variance: Floats, level: float, names: Names
+    ) -> "Prediction":
+        sd = np.sqrt(variance, out=variance)
+        lower = -normal_quantile(level) * sd
+        upper = value - lower
+        lower += value
+        return Prediction(ids, time, value, sd, lower, upper, float(level), names)
+
     def to_dict(self) -> Columns:
         """Return the columns id, time, value, lower and upper, the first three under the data's own names."""
         ids, time = self.ids, self.time
@@ -73,10 +85,6 @@ class Prediction(Frozen):
         columns = (ids, time, self.value.ravel(), self.lower.ravel(), self.upper.ravel())
         return named_columns(zip(names, columns, strict=True))
 
-    def to_frame(self) -> Any:
-        """Return `to_dict` as a pandas frame."""
-        return data_frame(self.to_dict())
-
     def __repr__(self) -> str:
         size = (
             f"{len(self.ids)} subjects x {len(self.time)} times" if self.value.ndim == 2 else f"{len(self.ids)} pairs"
@@ -85,7 +93,7 @@ class Prediction(Frozen):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Residuals(Frozen):
+class Residuals(Table):
     """Each value's error when predicted from the subject's other values, in standard deviations.
 
     Attributes
@@ -103,9 +111,14 @@ class Residuals(Frozen):
         """Return the columns id, time and residual."""
         return named_columns([(self._names.id, self.ids), (self._names.time, self.time), ("residual", self.value)])
 
-    def to_frame(self) -> Any:
-        """Return `to_dict` as a pandas frame."""
-        return data_frame(self.to_dict())
-
     def __repr__(self) -> str:
         return f"Residuals({len(self.value)} observations)"
+
+
+def component_table(eigenvalues: Floats, shares: Floats) -> list[str]:
+    lines = ["component  eigenvalue   share  cumulative"]
+    for k, value in enumerate(eigenvalues[:_SUMMARY_COMPONENTS]):
+        lines.append(f"{k + 1:9}  {value:10.4g}  {shares[k]:6.1%}  {shares[: k + 1].sum():10.1%}")
+    if len(shares) > _SUMMARY_COMPONENTS:
+        lines.append(f"{f'to {len(shares)}':>9}  {shares.sum():30.1%}")
+    return lines

@@ -122,7 +122,7 @@ def fpca_local_linear(
         bar.update(0.8)
         noise = noise_from_lags(lags)
         model = surface_model(mean * spread / scale, covariance, noise, training.n_subjects)
-        model = calibrate(model, LocalSums(argument, threads), engine.take_census(argument, threads), noise)
+        model = calibrate(model, LocalSums([argument], threads), noise)
     estimate = Estimate(
         "local linear smoothing", model.finished(centre, scale), smoothing.tuning, details=smoothing.details
     )

@@ -1,24 +1,23 @@
 """The one result of every FPCA estimator."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._checks import Floats, check_output_size, flag, normal_quantile, share, thread_count, warn, whole_number
-from .._curves.columns import read_column
-from .._curves.curves import Curves, Names, Rows, as_curves
-from .._curves.ids import find_subjects
-from .._engine import engine
+from .._checks import Floats, check_output_size, thread_count
+from .._curves.curves import Curves, Names, as_curves
+from .._curves.ids import find_pairs
+from .._curves.per_subject import apply_covariates, encode_settings
+from .._intervals import Band, t_intervals
 from .._results import Columns, Frozen, Text, read_only
 from .._saving import Saveable
 from .domain import Domain
+from .effects import Effects, EffectTest
 from .model import Model
-from .outputs import Prediction, Residuals, Scores
-
-_FEWER = "Ask for fewer times, or take the subjects in groups with curves.select."
-_SUMMARY_COMPONENTS = 10
+from .outputs import Prediction, Residuals, Scores, component_table
+from .visits import Visits
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -58,10 +57,11 @@ class FPCA(Frozen, Saveable, kind="fpca"):
     _model: Model
     _domain: Domain
     _names: Names
+    _effects: Effects | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self._count(self.n_components)
+        self._model.checked_count(self.n_components)
 
     @property
     def domain(self) -> tuple[Any, Any]:
@@ -76,21 +76,50 @@ class FPCA(Frozen, Saveable, kind="fpca"):
     @property
     def variance_explained(self) -> Floats:
         """Each of the K components' share of the curves' whole variance."""
-        positive = self._model.eigenvalues[: self._model.rank]
-        return read_only(positive[: self.n_components] / positive.sum())
+        return read_only(self._model.shares[: self.n_components])
 
     @property
     def noise_variance(self) -> float:
         """The variance of a measurement around its subject's curve."""
         return self._model.noise_variance
 
-    def mean(self, t: Any) -> Floats:
-        """Return the mean curve, with shape (T,)."""
-        return self._model.mean_splines.values(self._unit(t), self._model.mean)
+    def mean(self, t: Any, *, covariates: Any = None) -> Floats:
+        """Return the mean curve, with shape (T,).
+
+        In a fit with covariates it is for the training subjects' average, or for a setting such as
+        ``covariates={"sex": "f", "age": 50}``. A table of n settings gives shape (n, T).
+        """
+        u = self._unit(t)
+        mean = self._model.mean_splines.values(u, self._model.mean)
+        if covariates is None:
+            return mean
+        effects = self._known_effects
+        shifts = encode_settings(effects.covariates, covariates) - effects.centre
+        check_output_size(shifts.size // len(effects.centre), len(u), remedy="Ask for fewer times.")
+        return mean + shifts @ self._effect_values(u).T
+
+    def effect(self, name: str, t: Any, *, level: float = 0.95) -> Band:
+        """Return what one unit of a covariate adds to the mean curve, with a pointwise band.
+
+        A factor's effects are against its first level. Each is named like ``"diet[B]"``, or by the factor alone if it
+        has two levels.
+        """
+        effects, times = self._known_effects, self._domain.read(t)
+        place, splines, u = effects.place(name), self._model.mean_splines, self._domain.to_unit(times)
+        value, variance = (
+            splines.values(u, effects.coefficients[:, place]),
+            splines.variances(u, effects.covariances[place]),
+        )
+        parts = t_intervals(value, variance, level, effects.freedom)
+        return Band(*parts, (self._names.time, effects.terms[place]), self._domain.axis.restore(times))
+
+    def test(self, name: str) -> EffectTest:
+        """Test that a covariate, with all its levels, or one level such as ``"diet[B]"``, has no effect at any time."""
+        return self._known_effects.test(name)
 
     def eigenfunctions(self, t: Any) -> Floats:
         """Return the principal components, with shape (T, K). Each has unit L2 norm and a positive integral."""
-        return self._functions(self._unit(t), self.n_components) / np.sqrt(self._domain.length)
+        return self._model.functions(self._unit(t), self.n_components) / np.sqrt(self._domain.length)
 
     def covariance(self, s: Any, t: Any = None) -> Floats:
         """Return the curves' covariance, without noise, with shape (S, T). It has every component, not only K."""
@@ -100,19 +129,19 @@ class FPCA(Frozen, Saveable, kind="fpca"):
         """Return the covariance as it was estimated, before any negative eigenvalues were dropped."""
         return self._surface(s, t, len(self._model.eigenvalues))
 
-    def scores(self, curves: Curves, *, n_threads: int | None = None) -> Scores:
+    def scores(self, curves: Curves, *, covariates: Any = None, n_threads: int | None = None) -> Scores:
         """Return the K expected scores of each subject, whether or not it was in the training data."""
-        k, n = self.n_components, len(as_curves(curves))
-        check_output_size(n, k, k, remedy="Take the subjects in groups with curves.select, or keep fewer components.")
-        targets = self._model.score_targets(k) * np.sqrt(self._domain.length)
-        moments = engine.condition(self._visits(curves), self._model.argument, targets, True, thread_count(n_threads))
-        return Scores(curves.ids, moments["mean"], moments["spread"].reshape(n, k, k), self._names)
+        means, covariances = self._visits(curves, self._shifts(curves, covariates), n_threads).scores(self.n_components)
+        means *= np.sqrt(self._domain.length)
+        covariances *= self._domain.length
+        return Scores(curves.ids, means, covariances, self._names)
 
     def predict(
         self,
         curves: Curves,
         t: Any,
         *,
+        covariates: Any = None,
         level: float = 0.95,
         noise: bool = False,
         n_components: int | None = None,
@@ -122,6 +151,8 @@ class FPCA(Frozen, Saveable, kind="fpca"):
 
         Parameters
         ----------
+        covariates
+            The subjects' own, if the fit has any.
         level
             The band's coverage.
         noise
@@ -136,20 +167,14 @@ class FPCA(Frozen, Saveable, kind="fpca"):
         array([[3.7, 3.6],
                [2.8, 2.7]])
         """
-        model, times, level = self._model, self._domain.read(t), share(level, "level")
-        check_output_size(len(as_curves(curves)), len(times), remedy=_FEWER)
-        check_output_size(len(times), model.splines.size, remedy=_FEWER)
-        u, visits, threads = self._domain.to_unit(times), self._visits(curves), thread_count(n_threads)
-        moments = engine.condition(
-            visits, model.argument, model.splines.values(u, model.prediction_factor), False, threads
+        times, shifts = self._domain.read(t), self._shifts(curves, covariates)
+        u, count = (
+            self._domain.to_unit(times),
+            None if n_components is None else self._model.checked_count(n_components),
         )
-        value, variance = moments["mean"], moments["spread"]
-        if n_components is not None:
-            k = self._count(n_components)
-            scores = engine.condition(visits, model.argument, model.score_targets(k), False, threads)["mean"]
-            truncated = scores @ self._functions(u, k).T
-            value, variance = truncated, variance + (value - truncated) ** 2
-        value += model.mean_splines.values(u, model.mean)
+        value, variance = self._visits(curves, shifts, n_threads).curves(u, count)
+        if self._effects:
+            value += shifts @ self._effect_values(u).T
         return self._prediction(curves.ids, times, value, variance, level, noise)
 
     def predict_at(
@@ -158,32 +183,29 @@ class FPCA(Frozen, Saveable, kind="fpca"):
         id: Any,
         time: Any,
         *,
+        covariates: Any = None,
         level: float = 0.95,
         noise: bool = False,
         n_threads: int | None = None,
     ) -> Prediction:
         """Like `predict`, with one entry for each pair of `id` and `time`, in the order given."""
-        times, level = self._domain.read(time, "time"), share(level, "level")
-        subject = find_subjects(as_curves(curves).ids, read_column([id] * len(times) if np.isscalar(id) else id, "id"))
-        if len(subject) != len(times):
-            raise ValueError(f"id and time must come in pairs, but there are {len(subject)} and {len(times)}.")
-        order = np.argsort(subject, kind="stable")
-        offsets = np.searchsorted(subject[order], np.arange(len(curves) + 1))
-        u = self._domain.to_unit(times[order])
-        moments = engine.condition_at(self._visits(curves), self._model.argument, offsets, u, thread_count(n_threads))
-        value, variance = np.empty((2, len(times)))
-        value[order], variance[order] = moments["mean"][:, 0], moments["spread"][:, 0]
+        times, shifts = self._domain.read(time, "time"), self._shifts(curves, covariates)
+        subject, u = find_pairs(curves.ids, id, len(times)), self._domain.to_unit(times)
+        value, variance = self._visits(curves, shifts, n_threads).curves_at(subject, u)
+        if self._effects:
+            value += self._effects.of_rows(self._model.mean_splines, shifts, subject, u)
         return self._prediction(curves.ids[subject], times, value, variance, level, noise)
 
-    def residuals(self, curves: Curves, *, n_threads: int | None = None) -> Residuals:
+    def residuals(self, curves: Curves, *, covariates: Any = None, n_threads: int | None = None) -> Residuals:
         """Return the leave-one-out residuals, which are standard normal where the model holds."""
-        domain, rows = self._rows_within(as_curves(curves))
-        values = engine.leave_one_out(domain.argument(rows), self._model.argument, thread_count(n_threads))
+        domain, rows = self._domain.rows_within(curves)
+        within = curves._part(curves.ids, rows, curves._dropped)
+        values = self._visits(within, self._shifts(curves, covariates), n_threads).residuals()
         return Residuals(curves.ids[rows.subject], domain.axis.restore(rows.time), values, self._names)
 
     def summary(self) -> str:
         """Return a description of the data, the fit and its components."""
-        names, shares = self._names, self.variance_explained
+        names = self._names
         dropped = f" ({self.n_dropped} dropped for a missing time or value)" if self.n_dropped else ""
         state = "converged" if self.converged else "NOT CONVERGED"
         lines = [
@@ -193,59 +215,47 @@ class FPCA(Frozen, Saveable, kind="fpca"):
             *(f"        {name.replace('_', ' ')} {value:.4g}" for name, value in self.details.items()),
             f"Noise:  standard deviation {np.sqrt(self.noise_variance):.4g}",
             "",
-            "component  eigenvalue   share  cumulative",
+            *component_table(self.eigenvalues, self.variance_explained),
         ]
-        for k, value in enumerate(self.eigenvalues[:_SUMMARY_COMPONENTS]):
-            lines.append(f"{k + 1:9}  {value:10.4g}  {shares[k]:6.1%}  {shares[: k + 1].sum():10.1%}")
-        if self.n_components > _SUMMARY_COMPONENTS:
-            lines.append(f"{f'to {self.n_components}':>9}  {shares.sum():30.1%}")
+        if self._effects:
+            lines += ["", *self._effects.table(self._model.mean_splines)]
         return Text("\n".join(lines + [f"\nNote: {note}" for note in self.notes]))
 
     def __repr__(self) -> str:
         kept = f"{self.n_components} component{'s' * (self.n_components > 1)}"
         return f"FPCA({self._names.value!r}, {kept}, {self.variance_explained.sum():.1%} of the variance)"
 
-    def _count(self, n_components: int) -> int:
-        if whole_number(n_components, "n_components") > self._model.rank:
-            raise ValueError(f"n_components is {n_components}, but the fitted covariance has only {self._model.rank}.")
-        return int(n_components)
-
     def _unit(self, t: Any, label: str = "t") -> Floats:
         return self._domain.to_unit(self._domain.read(t, label))
 
-    def _functions(self, u: Floats, count: int) -> Floats:
-        check_output_size(len(u), count, remedy="Ask for fewer times.")
-        return self._model.splines.values(u, self._model.eigenfunctions[:, :count])
-
     def _surface(self, s: Any, t: Any, count: int) -> Floats:
         u = self._unit(s, "s")
-        v = u if t is None else self._unit(t)
-        check_output_size(len(u), len(v), remedy="Ask for fewer times.")
-        surface = self._functions(u, count) * self._model.eigenvalues[:count] @ self._functions(v, count).T
+        surface = self._model.surface(u, u if t is None else self._unit(t), count)
         return (surface + surface.T) / 2 if t is None else surface
 
-    def _rows_within(self, curves: Curves) -> tuple[Domain, Rows]:
-        domain, rows = self._domain.seen_from(curves), curves._rows
-        outside = domain.outside(rows.time)
-        if outside.any():
-            warn(
-                f"{np.count_nonzero(outside)} of the visits are outside the fitted domain, {self._domain}, and were "
-                "left out. To use them, refit with a wider domain=."
-            )
-            rows = rows.where(~outside)
-        return domain, rows
+    @property
+    def _known_effects(self) -> Effects:
+        if self._effects is None:
+            raise ValueError("The fit has no covariates. Refit with loeve.fpca(curves, covariates=...).")
+        return self._effects
 
-    def _visits(self, curves: Curves) -> tuple[Any, ...]:
-        domain, rows = self._rows_within(curves)
-        return domain.argument(rows)
+    def _effect_values(self, u: Floats) -> Floats:
+        return self._model.mean_splines.values(u, self._known_effects.coefficients)
+
+    def _shifts(self, curves: Curves, covariates: Any) -> Floats:
+        """Return each subject's terms less their training means."""
+        terms = apply_covariates(self._effects.covariates if self._effects else (), covariates, as_curves(curves))
+        return terms - self._effects.centre if self._effects else terms
+
+    def _visits(self, curves: Curves, shifts: Floats | None, n_threads: int | None) -> Visits:
+        rows = self._domain.unit_rows(curves)
+        if self._effects and shifts is not None:
+            known = self._effects.of_rows(self._model.mean_splines, shifts, rows.subject, rows.time)
+            rows = replace(rows, value=rows.value - known)
+        return Visits.under(self._model, rows, thread_count(n_threads))
 
     def _prediction(
         self, ids: NDArray[Any], times: Floats, value: Floats, variance: Floats, level: float, noise: bool
     ) -> Prediction:
-        if flag(noise, "noise"):
-            variance += self.noise_variance
-        sd = np.sqrt(variance, out=variance)
-        lower = -normal_quantile(level) * sd
-        upper = value - lower
-        lower += value
-        return Prediction(ids, self._domain.axis.restore(times), value, sd, lower, upper, level, self._names)
+        variance = self._model.with_noise(variance, self._domain.to_unit(times), noise)
+        return Prediction.of(ids, self._domain.axis.restore(times), value, variance, level, self._names)

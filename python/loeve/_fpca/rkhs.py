@@ -114,7 +114,7 @@ def fpca_rkhs(
         cause = "Lower strength=, or leave it out." if strength else "The subjects do not differ by more than noise."
         raise ValueError(f"The estimated covariance is zero. {cause}")
     model = Model(splines, np.zeros(splines.size), splines, values[kept], functions[:, kept], 0 * fit["covariance"], 0)
-    model = calibrate(model, LocalSums(argument, training.n_threads), census).finished(0, scale)
+    model = calibrate(model, LocalSums([argument], training.n_threads)).finished(0, scale)
 
     in_own_unit = trace * scale**2 + frobenius
     path = np.array(fit["path_strengths"])

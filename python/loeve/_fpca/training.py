@@ -10,6 +10,7 @@ from .._checks import Floats, share, thread_count, warn, whole_number
 from .._curves.curves import Curves, Grid, Names, Rows, as_curves
 from .._results import Columns
 from .domain import Domain
+from .effects import Effects
 from .model import Model
 from .notes import notes_on, warn_of_copied_rows
 from .result import FPCA
@@ -33,6 +34,7 @@ class Estimate:
     n_iterations: int = 0
     notes: tuple[str, ...] = ()
     details: dict[str, float] = field(default_factory=dict)
+    effects: Effects | None = None
 
 
 class Selection:
@@ -42,18 +44,19 @@ class Selection:
         self._count = None if n_components is None else whole_number(n_components, "n_components")
         self._share = share(variance_explained, "variance_explained", may_be_one=True)
 
-    def result(self, estimate: Estimate, sizes: tuple[int, int, int], domain: Domain, names: Names) -> FPCA:
-        """`sizes` counts the subjects, the observations and the dropped rows."""
-        model, count = estimate.model, self._count
+    def count(self, model: Model, converged: bool, n_iterations: int) -> int:
         if not model.rank:
             raise ValueError("The estimated covariance is zero: there is no variation between subjects beyond noise.")
-        if count is None:
-            cumulative = np.cumsum(model.eigenvalues[: model.rank])
-            count = int(np.searchsorted(cumulative, self._share * cumulative[-1])) + 1
-        if not estimate.converged:
-            warn(f"The fit did not converge in {estimate.n_iterations} iterations, and may be inexact.", RuntimeWarning)
+        if not converged:
+            warn(f"The fit did not converge in {n_iterations} iterations, and may be inexact.", RuntimeWarning)
+        cumulative = np.cumsum(model.eigenvalues[: model.rank])
+        return self._count or int(np.searchsorted(cumulative, self._share * cumulative[-1])) + 1
+
+    def result(self, estimate: Estimate, sizes: tuple[int, int, int], domain: Domain, names: Names) -> FPCA:
+        """`sizes` counts the subjects, the observations and the dropped rows."""
+        count = self.count(estimate.model, estimate.converged, estimate.n_iterations)
         report = estimate.converged, estimate.n_iterations, estimate.tuning, estimate.details, estimate.notes
-        return FPCA(estimate.method, count, *report, *sizes, model, domain, names)
+        return FPCA(estimate.method, count, *report, *sizes, estimate.model, domain, names, estimate.effects)
 
 
 class Training:
@@ -107,13 +110,18 @@ class Training:
     def argument(self) -> tuple[Any, ...]:
         return self.domain.argument(self.curves._rows, *self.standardisation)
 
-    def result(self, estimate: Estimate) -> FPCA:
-        model = estimate.model
-        if model.eigenvalues.clip(0).sum() + model.noise_variance < (_SPLINE_ERROR * self._range) ** 2:
+    @property
+    def sizes(self) -> tuple[int, int, int]:
+        return self.n_subjects, self.curves.n_observations, self.curves.n_dropped
+
+    def checked_notes(self, curve_variance: float, noise_variance: float) -> tuple[str, ...]:
+        if curve_variance + noise_variance < (_SPLINE_ERROR * self._range) ** 2:
             raise ValueError("Every value lies on the mean curve. There is no variation between subjects to analyse.")
-        estimate = replace(estimate, notes=notes_on(self.curves, self.domain, self._follow_up, model))
-        sizes = self.n_subjects, self.curves.n_observations, self.curves.n_dropped
-        return self._selection.result(estimate, sizes, self.domain, self.curves._names)
+        return notes_on(self.curves, self.domain, self._follow_up, curve_variance, noise_variance)
+
+    def result(self, estimate: Estimate) -> FPCA:
+        notes = self.checked_notes(estimate.model.eigenvalues.clip(0).sum(), estimate.model.noise_variance)
+        return self._selection.result(replace(estimate, notes=notes), self.sizes, self.domain, self.curves._names)
 
 
 def residual_scale(residuals: Rows, training: Training) -> float:

@@ -1,16 +1,20 @@
 """Regression of a number on a curve."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from .._checks import Floats, one_of, thread_count, whole_number
+from .._checks import Floats, one_of, whole_number
 from .._curves.curves import Curves, as_curves
 from .._curves.per_subject import learn_covariates, only, per_subject
 from .._distributions import t_quantile
 from .._fpca.default import fpca
-from .._fpca.result import FPCA
-from .result import Coefficient, FunctionalRegression
+from .._fpca.model import Model
+from .._fpca.visits import Visits
+from .._multivariate.fit import multivariate_fpca
+from .._multivariate.markers import align
+from .result import Coefficient, FunctionalRegression, visits_of
 from .scores import ScorePrior, posterior_scores
 from .slopes import Weighted
 
@@ -23,7 +27,7 @@ _LEAST_NOISE = 0.01
 
 
 def functional_regression(
-    curves: Curves,
+    curves: Curves | Mapping[str, Curves],
     y: Any,
     *,
     covariates: Any = None,
@@ -40,6 +44,8 @@ def functional_regression(
 
     Parameters
     ----------
+    curves
+        One set of curves, or a dict of several by name. Those are fitted by `multivariate_fpca`, and each gets a slope.
     y, covariates
         One value for each subject, matched by id: a dict by id, a pandas Series or frame indexed by id, or a table
         with the curves' id column. `covariates` may also be a dict of those by name. Text is a factor. Bare arrays
@@ -68,11 +74,13 @@ def functional_regression(
     one_of(method, "method", ("truncation", "ridge", "pls"))
     if n_components is not None and (whole_number(n_components, "n_components") and method == "ridge"):
         raise ValueError('n_components does not apply to method="ridge", which uses them all.')
-    named = per_subject(y, as_curves(curves), "y")
-    outcome, (coding, known) = only(named, "y"), learn_covariates(covariates, curves)
+    curves = align(curves) if isinstance(curves, Mapping) else as_curves(curves)
+    subjects = curves if isinstance(curves, Curves) else next(iter(curves.values()))
+    named = per_subject(y, subjects, "y")
+    outcome, (coding, known) = only(named, "y"), learn_covariates(covariates, subjects)
     if outcome.dtype == object:
         raise TypeError(f"y must be numbers, but has text such as {outcome[0]!r}.")
-    terms, n = ["intercept", *(term for covariate in coding for term in covariate.terms)], len(curves)
+    terms, n = ["intercept", *(term for covariate in coding for term in covariate.terms)], len(subjects)
     if len(set(terms)) < len(terms):
         raise ValueError(f"The coefficients' names {terms} repeat. Rename a covariate.")
     if n < len(terms) + _SUBJECTS_PER_COMPONENT:
@@ -80,12 +88,13 @@ def functional_regression(
     if np.ptp(outcome) == 0:
         raise ValueError("y is the same for every subject. There is no variation to explain.")
 
-    components = fpca(curves, domain=domain, n_threads=n_threads, progress=progress)
-    means, covariances = _useful_scores(components, curves, n - len(terms), n_components, thread_count(n_threads))
+    options: dict[str, Any] = {"domain": domain, "n_threads": n_threads, "progress": progress}
+    components = fpca(curves, **options) if isinstance(curves, Curves) else multivariate_fpca(curves, **options)
+    means, covariances = _useful_scores(visits_of(components, curves, n_threads)[1], n - len(terms), n_components)
     covariate_means, prior = known.mean(axis=0), None
     known = known - covariate_means
     if coding:
-        prior = ScorePrior.learn(components, means, covariances, known)
+        prior = ScorePrior.learn(components._model, means, covariances, known)
         means, covariances = prior.update(means, covariances, known)
 
     # Least squares, and then once more with each subject weighted by the inverse of its residual variance.
@@ -104,7 +113,7 @@ def functional_regression(
     covariance, freedom = problem.covariance(found), n - len(terms) - found.freedom
     # The reported intercept is for raw covariates and curves, not centred ones.
     contrasts = np.eye(len(terms), len(estimates))
-    contrasts[0, 1:] = -np.r_[covariate_means, _mean_scores(components, means.shape[1])]
+    contrasts[0, 1:] = -np.r_[covariate_means, _mean_scores(components._model, means.shape[1])]
     values, sds = contrasts @ estimates, np.sqrt(np.sum(contrasts @ covariance * contrasts, axis=1).clip(0))
     half = t_quantile(0.95, freedom) * sds
     rows = np.c_[values, sds, values - half, values + half].tolist()
@@ -126,25 +135,25 @@ def functional_regression(
     )
 
 
-def _useful_scores(fit: FPCA, curves: Curves, n_free: int, asked: int | None, n_threads: int) -> tuple[Floats, Floats]:
-    most = min(fit._model.rank, n_free - 1)
+def _useful_scores(visits: Visits, n_free: int, asked: int | None) -> tuple[Floats, Floats]:
+    most = min(visits.model.rank, n_free - 1)
     if asked and asked > most:
         raise ValueError(f"n_components is {asked}, but these curves allow only {most}.")
     count = max(min(most, MAX_COMPONENTS, max(n_free // _SUBJECTS_PER_COMPONENT, 2)), asked or 1)
-    means, covariances = posterior_scores(fit, curves, count, n_threads)
+    means, covariances = posterior_scores(visits, count)
     # What each score adds to the earlier ones, as a share of its variance. A component that is smaller than the fit's
     # own error along it has no direction to speak of, and would give a wild slope.
-    variances = np.sum(fit._model.score_targets(count) ** 2, axis=1)
+    variances = np.sum(visits.model.score_targets(count) ** 2, axis=1)
     revealed = np.linalg.qr(means - means.mean(axis=0))[1].diagonal() ** 2 / len(means) / variances
-    is_useless = (revealed < _LEAST_REVEALED) | (variances > 2 * fit._model.eigenvalues[:count])
+    is_useless = (revealed < _LEAST_REVEALED) | (variances > 2 * visits.model.eigenvalues[:count])
     count = max(int(np.argmax(np.r_[is_useless, True])), asked or 1)
     return means[:, :count], covariances[:, :count, :count]
 
 
-def _mean_scores(fit: FPCA, count: int) -> Floats:
+def _mean_scores(model: Model, count: int) -> Floats:
     """Return the mean's integral against each eigenfunction, by a Gauss rule that is exact between the knots."""
-    model, (nodes, weights) = fit._model, np.polynomial.legendre.leggauss(4)
+    nodes, weights = np.polynomial.legendre.leggauss(4)
     breaks = np.unique(np.r_[model.splines.knots, model.mean_splines.knots])
     half = np.diff(breaks)[:, None] / 2
     u = (breaks[:-1, None] + half * (1 + nodes)).ravel()
-    return (half * weights).ravel() * model.mean_splines.values(u, model.mean) @ fit._functions(u, count)
+    return (half * weights).ravel() * model.mean_splines.values(u, model.mean) @ model.functions(u, count)

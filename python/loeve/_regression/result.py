@@ -1,19 +1,28 @@
 """A fitted functional linear regression."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._checks import Floats, check_output_size, share, thread_count
-from .._curves.curves import Curves, as_curves
+from .._checks import Floats
+from .._curves.curves import Curves
 from .._curves.per_subject import Covariate, apply_covariates
-from .._distributions import t_quantile
+from .._fpca.domain import Domain
 from .._fpca.result import FPCA
-from .._results import Columns, Frozen, Text, data_frame, named_columns
+from .._fpca.visits import Visits
+from .._intervals import Band, Intervals, t_intervals
+from .._multivariate.result import MultivariateFPCA
+from .._results import Columns, Frozen, Text
 from .._saving import Saveable
 from .scores import ScorePrior, posterior_scores
+
+
+def visits_of(fit: FPCA | MultivariateFPCA, curves: Any, n_threads: int | None) -> tuple[Curves, Visits]:
+    """Return curves that list the subjects, and the subjects' visits."""
+    return (curves, fit._visits(curves, None, n_threads)) if isinstance(fit, FPCA) else fit._visits(curves, n_threads)
 
 
 @dataclass(frozen=True)
@@ -27,40 +36,7 @@ class Coefficient:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class _Intervals(Frozen):
-    value: Floats
-    sd: Floats
-    lower: Floats
-    upper: Floats
-    level: float
-    _names: tuple[str, str]
-
-    def _table(self, keys: NDArray[Any]) -> Columns:
-        return named_columns(
-            zip((*self._names, "lower", "upper"), (keys, self.value, self.lower, self.upper), strict=True)
-        )
-
-    def __repr__(self) -> str:
-        return f"{type(self).__name__}({len(self.value)} values, {100 * self.level:g}% intervals)"
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Band(_Intervals):
-    """A function's `value`, `sd`, `lower` and `upper` at each `time`."""
-
-    time: NDArray[Any]
-
-    def to_dict(self) -> Columns:
-        """Return the columns time, value, lower and upper."""
-        return self._table(self.time)
-
-    def to_frame(self) -> Any:
-        """Return `to_dict` as a pandas frame."""
-        return data_frame(self.to_dict())
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class OutcomePrediction(_Intervals):
+class OutcomePrediction(Intervals):
     """The predicted outcome's `value`, `sd`, `lower` and `upper` for each of the `ids`."""
 
     ids: NDArray[Any]
@@ -68,10 +44,6 @@ class OutcomePrediction(_Intervals):
     def to_dict(self) -> Columns:
         """Return the columns id, outcome, lower and upper."""
         return self._table(self.ids)
-
-    def to_frame(self) -> Any:
-        """Return `to_dict` as a pandas frame."""
-        return data_frame(self.to_dict())
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -89,7 +61,7 @@ class FunctionalRegression(Frozen, Saveable, kind="functional_regression"):
         The outcome's variance given the whole curve and the covariates.
     tuning : dict of columns
         Each ``setting`` that was tried, a number of components or a ridge penalty, with its ``criterion``.
-    fpca : FPCA
+    fpca : FPCA or MultivariateFPCA
         The fit to the curves.
     """
 
@@ -98,7 +70,7 @@ class FunctionalRegression(Frozen, Saveable, kind="functional_regression"):
     n_components: int
     noise_variance: float
     tuning: Columns
-    fpca: FPCA
+    fpca: FPCA | MultivariateFPCA
     _outcome: str
     _covariates: tuple[Covariate, ...]
     _covariate_means: Floats
@@ -114,44 +86,52 @@ class FunctionalRegression(Frozen, Saveable, kind="functional_regression"):
         """The outcome for a curve of zeros, with every covariate zero or at its first level."""
         return self.coefficients["intercept"].value
 
-    def slope(self, t: Any) -> Floats:
-        """Return the slope, with shape (T,), in outcome units per value unit and time unit."""
-        return self._slope_design(t) @ self._score_slopes
+    def slope(self, t: Any, name: str | None = None) -> Floats:
+        """Return the slope, with shape (T,), in outcome units per value unit and time unit.
 
-    def slope_band(self, t: Any, *, level: float = 0.95) -> Band:
+        With several curves, `name` says whose.
+        """
+        u, unit, *_ = self._locate(t, name)
+        return self.fpca._model.functions(u, len(self._score_slopes)) @ self._score_slopes / unit
+
+    def slope_band(self, t: Any, name: str | None = None, *, level: float = 0.95) -> Band:
         """Return the slope with a pointwise band."""
-        design, domain = self._slope_design(t), self.fpca._domain
-        check_output_size(len(design), self.fpca._model.splines.size, remedy="Ask for fewer times.")
-        model, slopes = self.fpca._model, self._score_slopes
+        (u, unit, domain, label), model, slopes = self._locate(t, name), self.fpca._model, self._score_slopes
         # The fit's uncertainty is that of the mean and the scaled components together, in about equal shares.
-        rows = model.splines.values(self.fpca._unit(t), np.eye(model.splines.size)) / domain.length
-        of_components = np.sum(rows @ model.uncertainty * rows, axis=1) / (len(slopes) + 1)
+        of_components = model.splines.variances(u, model.uncertainty) / (len(slopes) + 1)
+        design = model.functions(u, len(slopes))
         variance = np.sum(design @ self._slope_error * design, axis=1)
         variance += of_components * np.sum(slopes**2 / model.eigenvalues[: len(slopes)])
-        parts = self._intervals(design @ self._score_slopes, variance, level)
-        return Band(*parts, (self.fpca._names.time, "slope"), domain.axis.restore(domain.read(t)))
+        parts = t_intervals(design @ slopes / unit, variance / unit**2, level, self._freedom)
+        return Band(*parts, (label, "slope"), domain.axis.restore(domain.read(t)))
 
     def predict(
-        self, curves: Curves, covariates: Any = None, *, level: float = 0.95, n_threads: int | None = None
+        self,
+        curves: Curves | Mapping[str, Curves],
+        covariates: Any = None,
+        *,
+        level: float = 0.95,
+        n_threads: int | None = None,
     ) -> OutcomePrediction:
         """Return each subject's outcome with a prediction interval, which is wider where its visits say less."""
-        known = apply_covariates(self._covariates, covariates, as_curves(curves)) - self._covariate_means
-        slopes = self._score_slopes
-        means, covariances = posterior_scores(self.fpca, curves, len(slopes), thread_count(n_threads))
+        (subjects, visits), slopes = visits_of(self.fpca, curves, n_threads), self._score_slopes
+        known = apply_covariates(self._covariates, covariates, subjects) - self._covariate_means
+        means, covariances = posterior_scores(visits, len(slopes))
         if self._prior is not None:
             means, covariances = self._prior.update(means, covariances, known)
-        design = np.c_[np.ones(len(curves)), known, means]
+        design = np.c_[np.ones(len(subjects)), known, means]
         variance = (
             self.noise_variance + covariances @ slopes @ slopes + np.sum(design @ self._covariance * design, axis=1)
         )
-        parts = self._intervals(design @ self._estimates, variance, level)
-        return OutcomePrediction(*parts, (self.fpca._names.id, self._outcome), curves.ids)
+        parts = t_intervals(design @ self._estimates, variance, level, self._freedom)
+        names = self.fpca._names if isinstance(self.fpca, FPCA) else self.fpca._markers[0].names
+        return OutcomePrediction(*parts, (names.id, self._outcome), subjects.ids)
 
     def summary(self) -> str:
         """Return a description of the fit, with the table of its coefficients."""
         width = max(map(len, self.coefficients))
         lines = [
-            f"Regression of {self._outcome} on {self.fpca._names.value}, for {self.fpca.n_subjects} subjects",
+            f"Regression of {self._outcome} on {', '.join(self._curve_names)}, for {self.fpca.n_subjects} subjects",
             f"Method: {self.method}, with {self.n_components} components",
             f"Noise:  standard deviation {np.sqrt(self.noise_variance):.4g}",
             "",
@@ -164,16 +144,23 @@ class FunctionalRegression(Frozen, Saveable, kind="functional_regression"):
         return Text("\n".join(lines))
 
     def __repr__(self) -> str:
-        return f"FunctionalRegression({self._outcome!r} on {self.fpca._names.value!r}, {self.method})"
+        return f"FunctionalRegression({self._outcome!r} on {', '.join(map(repr, self._curve_names))}, {self.method})"
 
     @property
     def _score_slopes(self) -> Floats:
         return self._estimates[1 + len(self._covariate_means) :]
 
-    def _slope_design(self, t: Any) -> Floats:
-        return self.fpca._functions(self.fpca._unit(t), len(self._score_slopes)) / self.fpca._domain.length
+    @property
+    def _curve_names(self) -> tuple[str, ...]:
+        return (self.fpca._names.value,) if isinstance(self.fpca, FPCA) else self.fpca.names
 
-    def _intervals(self, value: Floats, variance: Floats, level: float) -> tuple[Floats, Floats, Floats, Floats, float]:
-        sd = np.sqrt(variance.clip(0))
-        half = t_quantile(share(level, "level"), self._freedom) * sd
-        return value, sd, value - half, value + half, level
+    def _locate(self, t: Any, name: str | None) -> tuple[Floats, float, Domain, str]:
+        """Return the times on the model's axis, the unit of the slope there, and the times' domain and name."""
+        fit = self.fpca
+        if isinstance(fit, FPCA):
+            if name not in (None, fit._names.value):
+                raise ValueError(f"The regression has one curve, {fit._names.value!r}, so leave the name out.")
+            return fit._unit(t), fit._domain.length, fit._domain, fit._names.time
+        marker = fit._marker(name)
+        unit = marker.domain.length * marker.spread * len(fit.names)
+        return fit._unit(t, marker.name), unit, marker.domain, marker.names.time

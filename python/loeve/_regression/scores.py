@@ -4,30 +4,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._checks import Floats, check_output_size
-from .._curves.curves import Curves, Grid
-from .._engine import engine
-from .._fpca.result import FPCA
+from .._checks import Floats
+from .._fpca.model import Model
+from .._fpca.visits import Visits
 from .._results import Frozen
 
 _MAX_STEPS = 200
 _TOLERANCE = 1e-4
 
 
-def posterior_scores(fit: FPCA, curves: Curves, count: int, n_threads: int) -> tuple[Floats, Floats]:
-    """Return (n, K) means and (n, K, K) covariances, for time on [0, 1]. A complete grid shares one covariance."""
-    model, stored = fit._model, curves._stored
-    is_shared = isinstance(stored, Grid) and len(curves) > 0 and not stored.unobserved.any()
-    check_output_size(len(curves), count, 1 if is_shared else count, remedy="Use fewer subjects at once.")
-    visits, targets = fit._visits(curves), model.score_targets(count)
-    found = engine.condition(visits, model.argument, targets, not is_shared, n_threads)
-    means = found["mean"]
-    if is_shared:
-        offsets, time, value, *scales = visits
-        found = engine.condition(
-            (offsets[:2], time[: offsets[1]], value[: offsets[1]], *scales), model.argument, targets, True, 1
-        )
-    return means, found["spread"].reshape(-1, count, count)
+def posterior_scores(visits: Visits, count: int) -> tuple[Floats, Floats]:
+    """Return (n, K) means and (n, K, K) covariances. Subjects who were all seen alike share one covariance."""
+    if visits.are_alike:
+        return visits.score_means(count), visits.first().scores(count)[1]
+    return visits.scores(count)
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,9 +45,9 @@ class ScorePrior(Frozen):
         return (gain @ pulled)[:, :, 0], gain @ covariances
 
     @staticmethod
-    def learn(fit: FPCA, means: Floats, covariances: Floats, covariates: Floats) -> "ScorePrior":
+    def learn(model: Model, means: Floats, covariances: Floats, covariates: Floats) -> "ScorePrior":
         """Fit it by EM. The covariates are centred, and the scores' total covariance stays the fit's."""
-        (n, count), targets = means.shape, fit._model.score_targets(means.shape[1])
+        (n, count), targets = means.shape, model.score_targets(means.shape[1])
         root, identity = np.linalg.cholesky(targets @ targets.T).astype(float), np.eye(count)
         inverse = np.linalg.inv(root)
         standard = means @ inverse.T, inverse @ covariances @ inverse.T

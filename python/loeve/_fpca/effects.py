@@ -1,0 +1,160 @@
+"""The covariates' effects on the mean curve, and the tests of no effect."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .._checks import Floats, Integers
+from .._curves.curves import Curves
+from .._curves.per_subject import Covariate, learn_covariates
+from .._distributions import chi_squared_mixture_tail
+from .._results import Frozen
+from .._spline import Splines
+
+MAX_TERMS = 50
+# The test looks along this many functions, from the constant on, and gives the k-th the weight 1 / k.
+_TESTED_FUNCTIONS = 10
+# A function that the smoother ones explain to within this share is not seen at these times.
+_UNSEEN = 1e-6
+_SPARE_SUBJECTS = 3
+
+
+@dataclass(frozen=True)
+class EffectTest:
+    """The test that a covariate has no effect at any time.
+
+    Attributes
+    ----------
+    name : str
+    statistic : float
+        About 1 where there is no effect.
+    p_value : float
+    """
+
+    name: str
+    statistic: float
+    p_value: float
+
+
+@dataclass(frozen=True, eq=False)
+class Effects(Frozen):
+    covariates: tuple[Covariate, ...]
+    centre: Floats  # the terms' means in training, at which the model's own mean holds
+    coefficients: Floats  # of the mean's splines, a column for each term
+    covariances: Floats  # one for each term
+    freedom: float
+    tests: tuple[EffectTest, ...]
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        q, p = len(self.coefficients), len(self.terms)
+        if (self.centre.shape, self.coefficients.shape, self.covariances.shape) != ((p,), (q, p), (p, q, q)):
+            raise ValueError("the effects' parts have shapes that do not agree")
+
+    @property
+    def terms(self) -> list[str]:
+        return [term for covariate in self.covariates for term in covariate.terms]
+
+    def place(self, name: str) -> int:
+        """Return the column of a term, or of a covariate that has only one."""
+        terms = self._terms_of(name)
+        if len(terms) > 1:
+            raise ValueError(f"{name!r} has an effect for each level but its first. Ask for one of {terms}.")
+        if terms[0] not in self.terms:
+            raise ValueError(f"The fit has no covariate {name!r}. Its effects are {self.terms}.")
+        return self.terms.index(terms[0])
+
+    def test(self, name: str) -> EffectTest:
+        tests = {test.name: test for test in self.tests}
+        return tests[name if name in tests else self.terms[self.place(name)]]
+
+    def of_rows(self, splines: Splines, shifts: Floats, subject: Integers, u: Floats) -> Floats:
+        """Return what the subjects' centred terms add to the mean, for each pair of a subject and a time."""
+        total = np.zeros(len(u))
+        for shift, coefficients in zip(shifts.T, self.coefficients.T, strict=True):
+            total += shift[subject] * splines.values(u, coefficients)
+        return total
+
+    def table(self, splines: Splines) -> list[str]:
+        averages = dict(zip(self.terms, splines.integrals @ self.coefficients, strict=True))
+        tests = [test for test in self.tests if test.name in averages or len(self._terms_of(test.name)) > 1]
+        width = max(len("covariate"), *(len(test.name) for test in tests))
+        lines = [f"{'covariate':{width}}  effect averaged over time  p-value of no effect"]
+        for test in tests:
+            average = f"{averages[test.name]:.4g}" if test.name in averages else ""
+            lines.append(f"{test.name:{width}}  {average:>25}  {test.p_value:20.2g}")
+        return lines
+
+    def _terms_of(self, name: str) -> list[str]:
+        return next((covariate.terms for covariate in self.covariates if covariate.name == name), [name])
+
+
+class Design:
+    """The training subjects' covariates, centred and scaled as the core takes them."""
+
+    def __init__(self, data: Any, curves: Curves) -> None:
+        has_data = np.diff(curves._rows.offsets) > 0
+        self._covariates, matrix = learn_covariates(data, curves, has_data)
+        self._n, n_terms = matrix.shape
+        if not 0 < n_terms <= MAX_TERMS:
+            raise ValueError(
+                f"covariates has {n_terms} terms, counting each level of a factor but its first. "
+                f"The limit is 1 to {MAX_TERMS}."
+            )
+        if self._n < n_terms + _SPARE_SUBJECTS:
+            raise ValueError(f"There are {self._n} subjects, and these covariates need {n_terms + _SPARE_SUBJECTS}.")
+        self._centre, self._scale = matrix.mean(axis=0), matrix.std(axis=0)
+        self.matrix = np.zeros((len(curves), n_terms))
+        self.matrix[has_data] = (matrix - self._centre) / self._scale
+
+    def effects(self, found: dict[str, Floats], unit: float) -> tuple[Effects, Floats, Floats]:
+        """Solve the core's equations, which are for values over `unit`.
+
+        Returns the effects, and on the core's scale the mean and what the effects add to a prediction's uncertainty.
+        """
+        functions, information, prior = found["functions"], found["information"], found["prior"]
+        q, p = len(functions), len(self._scale)
+        sizes = np.sqrt((information + prior).diagonal())
+        posterior = np.linalg.inv((information + prior) / np.outer(sizes, sizes)) / np.outer(sizes, sizes)
+        estimates = found["origin"] + posterior @ (found["score"] - prior @ found["origin"])
+        # The covariance came from residuals, from which the mean and the effects had taken their share.
+        freedom = self._n - p - 1
+        inflation = self._n / freedom
+
+        places, tests = np.arange(q, (p + 1) * q).reshape(p, q), []
+        for covariate in self._covariates:
+            own, places = places[: len(covariate.terms)], places[len(covariate.terms) :]
+            singles = zip(covariate.terms, own[:, None], strict=True) if covariate.levels else ()
+            for name, group in [(covariate.name, own), *singles]:
+                tested = group.T.ravel()  # all terms' constants, then their lines, and so on
+                block = posterior[np.ix_(tested, tested)]
+                # With the other effects integrated out, and without this one's prior.
+                solved = np.linalg.solve(block, np.c_[estimates[tested], posterior[tested] @ information[:, tested]])
+                tests.append(_test(name, solved[:, 0], inflation * solved[:, 1:], len(group), freedom))
+
+        blocks = inflation * posterior.reshape(p + 1, q, p + 1, q)[1:, :, 1:]
+        coefficients, per_unit = functions @ estimates.reshape(p + 1, q).T, unit / self._scale
+        covariances = functions @ np.einsum("aiaj,a->aij", blocks, per_unit**2) @ functions.T
+        typical = np.einsum("aibj,ab->ij", blocks, self.matrix.T @ self.matrix / self._n)
+        effects = Effects(
+            self._covariates, self._centre, coefficients[:, 1:] * per_unit, covariances, float(freedom), tuple(tests)
+        )
+        return effects, coefficients[:, 0], functions @ typical @ functions.T
+
+
+def _test(name: str, score: Floats, information: Floats, n_terms: int, freedom: int) -> EffectTest:
+    """Under no effect, `score` has the covariance `information`. Gram-Schmidt makes independent normals of it."""
+    size = _TESTED_FUNCTIONS * n_terms
+    table, weights, squares = np.c_[information[:size, :size], score[:size]], [], []
+    for j in range(size):
+        if table[j, j] > _UNSEEN * information[j, j] > 0:
+            weights.append(1 / (j // n_terms + 1))
+            squares.append(table[j, -1] ** 2 / table[j, j])
+            table -= np.outer(table[:, j], table[j] / table[j, j])
+    if not weights:
+        return EffectTest(name, 0.0, 1.0)
+    total = float(np.dot(weights, squares))
+    # As in an F test, since the covariance was estimated.
+    tail = chi_squared_mixture_tail(np.r_[weights, -total / freedom], np.r_[np.ones(len(weights)), freedom])
+    return EffectTest(name, total / sum(weights), tail)
