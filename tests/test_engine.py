@@ -112,6 +112,10 @@ def exercise_everything():
     curves = loeve.Curves(*simulate(rank=2, n=12, m=(1, 30)).columns)
     fit = loeve.fpca(curves)
     fit.scores(curves), fit.residuals(curves), fit.predict_at(curves, [1, 2], [0.5, 0.6]), fit.mean(0.5)
+    loeve.fpca(curves, covariates=dict(enumerate(range(12))), robust=True).predict(
+        curves, 0.5, covariates=dict(enumerate(range(12)))
+    )
+    fit.bootstrap(curves, n_resamples=10)
     loeve.fpca_local_linear(curves, n_grid=5), loeve.fpca_rkhs(curves, strength=1e-3)
     loeve.local_linear(np.arange(300), np.arange(300) % 7, [5], bandwidth=99, binned=True)
     loeve.core.kernel_sums([1, 2], [3, 4], [1], 2), loeve.core.apg(np.eye(3), np.eye(2), 0.1, max_iterations=9)

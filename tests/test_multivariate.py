@@ -108,7 +108,9 @@ def test_regression_on_several_curves(tmp_path):
     # The markers share their scores, so only the slopes' joint effect is determined.
     rebuilt = fit.intercept
     for name, (day, unit) in {"a": (1, 1), "b": (1, 1), "c": (10, 1000)}.items():
-        rebuilt += unit * (cosine_mean(GRID) + scores @ loadings[name](GRID).T) @ fit.slope(day * GRID, name) * day / 100
+        rebuilt += (
+            unit * (cosine_mean(GRID) + scores @ loadings[name](GRID).T) @ fit.slope(day * GRID, name) * day / 100
+        )
     assert np.mean((rebuilt - 3 - signal) ** 2) < 0.02 * signal.var()
     band, truth = fit.predict(markers), np.array(list(outcome.values()))
     assert 0.92 < np.mean((band.lower < truth) & (truth < band.upper)) < 0.98

@@ -10,8 +10,7 @@ LOEVE_FIELDS(banded::SampleBand, LOEVE_FIELD(band), LOEVE_FIELD(mean));
 void bind_banded(py::module_& module) {
   using Band = Eigen::Ref<const Matrix>;
   module.def("sample_band", [](const RowMatrixView& x, const IndicesView& rows, Index width, int n_threads) {
-    return to_dict(
-        released(n_threads, [&](const Runner& runner) { return banded::sample_band(x, rows, width, runner); }));
+    return released(n_threads, [&](const Runner& runner) { return banded::sample_band(x, rows, width, runner); });
   });
   module.def("band_least_eigenvalue", [](const Band& band, double enough) {
     return released(1, [&](const Runner& runner) { return banded::least_eigenvalue(band, enough, runner); });

@@ -68,10 +68,10 @@ void bind_likelihood(py::module_& module) {
                  return make_rows(view, {weights}, Spline(knots, kRowWidth - 1), runner);
                });
              });
-  module.def("likelihood_start_sums", [](const HeldRows& rows, const Vector& knots, int n_threads) {
+  module.def("likelihood_start_sums", [](const HeldRows& rows, const RowMatrixView& covariates, const Vector& knots, int n_threads) {
     const RowsView view = rows.view();
     return released(n_threads,
-                    [&](const Runner& runner) { return sum_start(view, Spline(knots, kRowWidth - 1).size(), runner); });
+                    [&](const Runner& runner) { return sum_start(view, covariates, Spline(knots, kRowWidth - 1).size(), runner); });
   });
   module.def("likelihood_sums", [](const std::vector<HeldRows>& rows, const RowMatrixView& covariates,
                                    const PassInput& input, int n_threads) {

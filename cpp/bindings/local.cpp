@@ -10,7 +10,7 @@ void bind_local(py::module_& module) {
   const py::call_guard<py::gil_scoped_release> no_gil;
   module.def("monomials", [](Index n_dimensions, int degree) { return local::Layout(n_dimensions, degree).design; });
   module.def("solve_local", [](const RowMatrixView& moments, Index n_dimensions, int degree) {
-    return to_dict(released(1, [&](const Runner&) { return local::solve_local(moments, n_dimensions, degree); }));
+    return released(1, [&](const Runner&) { return local::solve_local(moments, n_dimensions, degree); });
   });
   module.def("point_sums", [](const RowMatrixView& x, const RowMatrixView& totals, const RowMatrixView& at,
                               double bandwidth, bool gaussian, int degree, bool squared, int n_threads) {

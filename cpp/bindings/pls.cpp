@@ -29,19 +29,19 @@ void bind_pls(py::module_& module) {
   module.def("pls_direct", [](const RowMatrixView& x, const VectorView& shift, const VectorView& row_factors,
                               const Vector& constant, const Vector& column_factors, const Matrix& y, Index n_components,
                               const Vector& rounding, double norm, int n_threads) {
-    return to_dict(released(n_threads, [&](const Runner& runner) {
+    return released(n_threads, [&](const Runner& runner) {
       return pls::direct_path({x, shift, row_factors}, constant, column_factors, y, n_components, rounding, norm,
                               runner);
-    }));
+    });
   });
   module.def("pls_gram", [](const RowMatrixView& gram, const Vector& constant, const Vector& column_factors,
                             const Matrix& cross, Index n_components) {
-    return to_dict(released(
-        1, [&](const Runner&) { return pls::gram_path(gram, constant, column_factors, cross, n_components); }));
+    return released(
+        1, [&](const Runner&) { return pls::gram_path(gram, constant, column_factors, cross, n_components); });
   });
   module.def("pls_dual", [](const RowMatrixView& kernel, const Vector& constant, const Vector& used, const Matrix& y,
                             Index n_components) {
-    return to_dict(released(1, [&](const Runner&) { return pls::dual_path(kernel, constant, used, y, n_components); }));
+    return released(1, [&](const Runner&) { return pls::dual_path(kernel, constant, used, y, n_components); });
   });
   module.def("partial_autocorrelations", pls::partial_autocorrelations);
   module.def("arima_whiten", [](const Eigen::Ref<RowMatrix>& rows, const IndicesView& offsets, const Vector& ar,
@@ -55,7 +55,7 @@ void bind_pls(py::module_& module) {
       },
       no_gil);
   module.def("fit_autoregression", [](const Matrix& columns, const IndicesView& offsets, Index most) {
-    return to_dict(released(1, [&](const Runner&) { return pls::fit_autoregression(columns, offsets, most); }));
+    return released(1, [&](const Runner&) { return pls::fit_autoregression(columns, offsets, most); });
   });
 }
 

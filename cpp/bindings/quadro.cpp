@@ -17,9 +17,8 @@ void bind_quadro(py::module_& module) {
     return released(n_threads, [&](const Runner& runner) { return robust::kendall_tau(x, runner); });
   });
   module.def("quadro_decisions",
-             [](const py::dict& moments, const std::vector<double>& linear_weights, double cross_weight,
+             [](const quadro::Classes& classes, const std::vector<double>& linear_weights, double cross_weight,
                 const Vector& shares, Index max_terms, const RowMatrixView& rows, int n_threads) {
-               const auto classes = from_dict<quadro::Classes>(moments);
                std::vector<quadro::Weights> weightings;
                weightings.reserve(linear_weights.size());
                for (const double linear : linear_weights) weightings.push_back({linear, cross_weight});
@@ -28,18 +27,16 @@ void bind_quadro(py::module_& module) {
                });
              });
   module.def("quadro_at_share",
-             [](const py::dict& moments, double linear, double cross, const Vector& shares, Index max_terms) {
-               const auto classes = from_dict<quadro::Classes>(moments);
-               return to_dict(released(1, [&](const Runner& runner) {
+             [](const quadro::Classes& classes, double linear, double cross, const Vector& shares, Index max_terms) {
+               return released(1, [&](const Runner& runner) {
                  return quadro::projection_at_share(classes, {linear, cross}, shares, max_terms, runner);
-               }));
+               });
              });
   module.def("quadro_at_strength",
-             [](const py::dict& moments, double linear, double cross, double strength, Index max_terms) {
-               const auto classes = from_dict<quadro::Classes>(moments);
-               return to_dict(released(1, [&](const Runner& runner) {
+             [](const quadro::Classes& classes, double linear, double cross, double strength, Index max_terms) {
+               return released(1, [&](const Runner& runner) {
                  return quadro::projection_at_strength(classes, {linear, cross}, strength, max_terms, runner);
-               }));
+               });
              });
   module.def("quadro_errors", quadro::smoothed_errors, py::call_guard<py::gil_scoped_release>());
 }

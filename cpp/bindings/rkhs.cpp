@@ -11,25 +11,23 @@ LOEVE_FIELDS(rkhs::Fit, LOEVE_FIELD(covariance), LOEVE_FIELD(strength), LOEVE_FI
              LOEVE_FIELD(path_strengths), LOEVE_FIELD(path_errors));
 
 void bind_rkhs(py::module_& module) {
-  module.def("spectral_prox", [](const Matrix& x, const py::dict& penalty) {
-    const auto weights = from_dict<rkhs::Penalty>(penalty);
-    return released(1, [&](const Runner&) { return rkhs::spectral_prox(x, weights).matrix; });
+  module.def("spectral_prox", [](const Matrix& x, const rkhs::Penalty& penalty) {
+    return released(1, [&](const Runner&) { return rkhs::spectral_prox(x, penalty).matrix; });
   });
-  module.def("apg", [](const Matrix& hessian, const Vector& linear, const Vector& mean_squares, const py::dict& penalty,
+  module.def("apg", [](const Matrix& hessian, const Vector& linear, const Vector& mean_squares, const rkhs::Penalty& penalty,
                        const Matrix& start, double tolerance, int max_iterations) {
-    const rkhs::Problem problem{hessian, linear, mean_squares, from_dict<rkhs::Penalty>(penalty)};
-    return to_dict(released(1, [&](const Runner& runner) {
+    const rkhs::Problem problem{hessian, linear, mean_squares, penalty};
+    return released(1, [&](const Runner& runner) {
       return rkhs::solve_by_apg(problem, start, {tolerance, max_iterations}, runner);
-    }));
+    });
   });
   module.def("rkhs_fit", [](const CurvesArgument& curves, const SplineArgument& spline, const IndicesView& fold,
-                            Index n_folds, const py::dict& penalty, const py::function& report, int n_threads) {
+                            Index n_folds, const rkhs::Penalty& penalty, const py::function& report, int n_threads) {
     const Curves view = to_curves(curves);
-    const auto weights = from_dict<rkhs::Penalty>(penalty);
-    return to_dict(released(n_threads, [&](const Runner& runner) {
+    return released(n_threads, [&](const Runner& runner) {
       const Spline basis = to_spline(spline);
-      return rkhs::fit(rkhs::sum_folds(view, basis, fold, n_folds, runner), basis, weights, reporter(report), runner);
-    }));
+      return rkhs::fit(rkhs::sum_folds(view, basis, fold, n_folds, runner), basis, penalty, reporter(report), runner);
+    });
   });
 }
 

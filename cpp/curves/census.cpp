@@ -20,6 +20,7 @@ Census& Census::operator+=(const Census& other) {
   last = last.cwiseMax(other.last);
   lags += other.lags;
   n_subjects += other.n_subjects;
+  n_replicates += other.n_replicates;
   longest_follow_up = std::max(longest_follow_up, other.longest_follow_up);
   return *this;
 }
@@ -98,6 +99,7 @@ Census take_census(const Curves& curves, const Runner& runner) {
         double bound = row > curves.begin(i) ? 1 : -1;
         for (Index octave = 0; octave < Census::kOctaves; ++octave, bound /= 2)
           census.lags[octave] += u - previous <= bound + kSameTime ? 1 : 0;
+        census.n_replicates += row > curves.begin(i) && u - previous <= kSameTime ? 1 : 0;
         previous = u;
       }
       census.longest_follow_up = std::max(census.longest_follow_up, previous - start);

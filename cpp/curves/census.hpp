@@ -20,6 +20,7 @@ struct Census {
   Vector lags = Vector::Zero(kOctaves);
   double n_subjects = 0;  // with any row
   double longest_follow_up = 0;
+  double n_replicates = 0;  // rows at the same time as their subject's previous one
 
   Census& operator+=(const Census& other);
   void check() const;

@@ -51,6 +51,10 @@ struct Weights {
   VectorView values;
 
   double operator[](Index row) const { return values.size() > 0 ? values[row] : 1; }
+  // One subject's, or none.
+  [[nodiscard]] VectorView of(const Curves& curves, Index subject) const {
+    return values.size() > 0 ? values.segment(curves.begin(subject), curves.count(subject)) : values.segment(0, 0);
+  }
   void check(const Curves& curves) const {
     require(values.size() == 0 || values.size() == curves.n_rows(), "there must be a weight for each row, or none");
   }

@@ -1,20 +1,9 @@
 // What a fitted model says of each subject, given that subject's own rows. Every FPCA estimator shares this.
 #pragma once
 
-#include "common/shards.hpp"
-#include "curves/curves.hpp"
-#include "spline/spline.hpp"
+#include "fpca/subject.hpp"
 
 namespace loeve::fpca {
-
-// y(t) = mean(t) + basis(t)' factor w + noise, where w is standard normal and has p entries.
-struct Process {
-  Spline mean_spline;
-  Vector mean;
-  Spline spline;
-  RowMatrix factor;
-  double noise_variance;
-};
 
 struct Moments {
   RowMatrix mean;
@@ -26,11 +15,9 @@ struct Moments {
 Moments condition(const Curves& curves, const Weights& weights, const Process& process, const RowMatrixView& targets,
                   bool whole_covariance, const Runner& runner);
 
-// The curves' posterior mean and variance at each subject's own choice of times, as single columns.
+// The posterior of a derivative of the curves, at each subject's own choice of times. `mean` has one column. `spread`
+// has the variance, and that of the step from the subject's previous time.
 Moments condition_at(const Curves& curves, const Weights& weights, const Process& process, const IndicesView& offsets,
-                     const VectorView& times, const Runner& runner);
-
-// The curve's posterior mean and variance at each row, given the subject's other rows, as single columns.
-Moments leave_one_out(const Curves& curves, const Weights& weights, const Process& process, const Runner& runner);
+                     const VectorView& times, int derivative, const Runner& runner);
 
 }  // namespace loeve::fpca

@@ -4,7 +4,8 @@
 
 namespace loeve::likelihood {
 
-// Products of [spline design, y] with itself: over all rows, and over the subjects' mean rows.
+// Products of [spline design, that times each covariate, y] with itself: over all rows, and over
+// the subjects' mean rows.
 struct StartSums {
   Matrix all;
   Matrix between;
@@ -12,9 +13,9 @@ struct StartSums {
   StartSums& operator+=(const StartSums& other);
 };
 
-StartSums sum_start(const RowsView& rows, Index n_splines, const Runner& runner);
+StartSums sum_start(const RowsView& rows, const RowMatrixView& covariates, Index n_splines, const Runner& runner);
 
-// A rough mean and rough variances, with no effects and no components.
+// A rough mean, effects and variances, with no components.
 Model starting_model(const Basis& basis, const Census& census, const StartSums& sums, Index n_known);
 
 // One marker's part of `rank` components, as columns. The markers take turns, each with its smoothest functions.

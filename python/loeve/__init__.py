@@ -1,14 +1,18 @@
 """Fast, accurate statistics for functional and dependent data."""
 
+from importlib import import_module
+from types import ModuleType
+
 from . import core, datasets
 from ._banded.fit import banded_covariance
 from ._banded.result import BandedCovariance
 from ._curves.curves import Curves
 from ._engine import cpu_variant
+from ._fpca.bootstrap import Bootstrap
 from ._fpca.default import fpca
 from ._fpca.effects import EffectTest
 from ._fpca.online import OnlineFPCA
-from ._fpca.outputs import Prediction, Residuals, Scores
+from ._fpca.outputs import Prediction, Residuals, Scores, Weights
 from ._fpca.pace import fpca_local_linear
 from ._fpca.result import FPCA
 from ._fpca.rkhs import fpca_rkhs
@@ -38,6 +42,7 @@ __all__ = [
     "PLS",
     "Band",
     "BandedCovariance",
+    "Bootstrap",
     "Curves",
     "EffectTest",
     "FPCASketch",
@@ -52,6 +57,7 @@ __all__ = [
     "Residuals",
     "RobustCovariance",
     "Scores",
+    "Weights",
     "banded_covariance",
     "core",
     "cpu_variant",
@@ -70,3 +76,10 @@ __all__ = [
     "quadro",
     "robust_covariance",
 ]
+
+
+def __getattr__(name: str) -> ModuleType:
+    """Import the modules that need an extra when they are first used."""
+    if name in ("dask", "plot", "rpy2", "sklearn"):
+        return import_module(f"{__name__}.{name}")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -35,6 +35,12 @@ def whole_number(value: Any, name: str, least: int = 1) -> int:
     return int(value)
 
 
+def derivative_order(value: Any) -> int:
+    if whole_number(value, "derivative", 0) > 2:
+        raise ValueError(f"derivative must be 0, 1 or 2, not {value}.")
+    return int(value)
+
+
 def real_number(value: Any, name: str) -> float:
     if isinstance(value, bool | np.timedelta64) or not isinstance(value, numbers.Real):
         raise TypeError(f"{name} must be a number, not {value!r}.")

@@ -1,12 +1,13 @@
 """Estimates with intervals."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ._checks import Floats, share
+from ._checks import Floats, flag, normal_quantile, share
 from ._distributions import t_quantile
 from ._results import Columns, Table, named_columns
 
@@ -21,9 +22,8 @@ class Intervals(Table):
     _names: tuple[str, str]
 
     def _table(self, keys: NDArray[Any]) -> Columns:
-        return named_columns(
-            zip((*self._names, "lower", "upper"), (keys, self.value, self.lower, self.upper), strict=True)
-        )
+        columns = keys, *(column.ravel("F") for column in (self.value, self.lower, self.upper))
+        return named_columns(zip((*self._names, "lower", "upper"), columns, strict=True))
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({len(self.value)} values, {100 * self.level:g}% intervals)"
@@ -36,8 +36,12 @@ class Band(Intervals):
     time: NDArray[Any]
 
     def to_dict(self) -> Columns:
-        """Return the columns time, value, lower and upper."""
-        return self._table(self.time)
+        """Return the columns time, value, lower and upper. Several functions get the column component too."""
+        if self.value.ndim == 1:
+            return self._table(self.time)
+        count = self.value.shape[1]
+        numbers = np.repeat(np.arange(1, count + 1), len(self.time))
+        return named_columns([("component", numbers), *self._table(np.tile(self.time, count)).items()])
 
 
 def t_intervals(
@@ -47,3 +51,44 @@ def t_intervals(
     sd = np.sqrt(variance.clip(0))
     half = t_quantile(share(level, "level"), freedom) * sd
     return value, sd, value - half, value + half, level
+
+
+def band_from_root(
+    value: Floats, root: Floats, u: Floats, level: float, freedom: float, simultaneous: bool
+) -> tuple[Floats, Floats, Floats, Floats, float]:
+    """The same for a function at the times `u`, whose errors are `root` times standard normals."""
+    variance, pointwise = np.sum(root**2, axis=1), share(level, "level")
+    if flag(simultaneous, "simultaneous"):
+        along = np.argsort(u)
+        steps = np.sum(np.diff(root[along], axis=0) ** 2, axis=1)
+        length = angles(variance[along[:-1]], variance[along[1:]], steps).sum(keepdims=True)
+        pointwise = math.erf(np.max(critical_values(level, length, len(u))) / math.sqrt(2))
+    return (*t_intervals(value, variance, pointwise, freedom)[:4], level)
+
+
+def angles(first: Floats, second: Floats, step: Floats) -> Floats:
+    """Return the angle between two errors, from their variances and that of their difference."""
+    sizes = 2 * np.sqrt(first * second)
+    return np.arccos(
+        np.minimum(np.divide(np.abs(first + second - step), sizes, np.ones_like(sizes), where=sizes > 0), 1)
+    )
+
+
+def critical_values(level: float, length: Floats | None, n_times: Any) -> Floats | float:
+    """Return the half-width of a band in standard deviations.
+
+    With a `length`, the sum of the `angles` along a Gaussian path, it holds at all `n_times` times at once. That is
+    the lesser of two bounds: the tube formula's, which suits smooth paths, and Šidák's.
+    """
+    pointwise = normal_quantile(level)
+    if length is None:
+        return pointwise
+    candidates = np.linspace(pointwise, pointwise + 6, 1201)
+    tails = np.array([math.erfc(c / math.sqrt(2)) for c in candidates])
+    tube = np.interp(length, (1 - level - tails) * np.pi * np.exp(candidates**2 / 2), candidates)
+    return np.minimum(tube, np.interp(n_times, math.log(level) / np.log1p(-tails), candidates))
+
+
+def covariance_root(covariance: Floats) -> Floats:
+    values, vectors = np.linalg.eigh(covariance)
+    return vectors * np.sqrt(values.clip(0))

@@ -1,11 +1,11 @@
 """Splines on [0, 1]: the form in which every fitted function is kept."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from ._checks import Floats, check_output_size
+from ._checks import Floats, Integers
+from ._curves.census import Census
 from ._engine import engine
 from ._results import Frozen
 
@@ -25,9 +25,9 @@ class Splines(Frozen):
         return Splines(np.r_[np.zeros(degree + 1), inner, np.ones(degree + 1)], degree)
 
     @staticmethod
-    def for_times(census: dict[str, Any], n_intervals: int) -> "Splines":
+    def for_times(census: Census, n_intervals: int) -> "Splines":
         """Return cubic splines whose knots are closer where the census has more distinct times."""
-        return Splines(np.r_[0, 0, 0, engine.census_breaks(census, n_intervals), 1, 1, 1], 3)
+        return Splines(np.r_[0, 0, 0, engine.census_breaks(vars(census), n_intervals), 1, 1, 1], 3)
 
     @staticmethod
     def joined(bases: list["Splines"]) -> "Splines":
@@ -47,15 +47,23 @@ class Splines(Frozen):
     def integrals(self) -> Floats:
         return (self.knots[self.degree + 1 :] - self.knots[: self.size]) / (self.degree + 1)
 
+    def points_with(self, other: "Splines") -> Floats:
+        """Return points in every knot interval of both bases, through which either can be fitted to the other."""
+        breaks = np.unique(np.r_[self.knots, other.knots])
+        return np.interp(np.arange(4 * len(breaks) - 3) / 4, np.arange(len(breaks)), breaks)
+
     def values(self, u: Floats, coefficients: Floats, derivative: int = 0) -> Floats:
         columns = coefficients.reshape(self.size, -1)
         return engine.spline_values(self.argument, u, columns, derivative).reshape(len(u), *coefficients.shape[1:])
 
-    def variances(self, u: Floats, covariance: Floats, derivative: int = 0) -> Floats:
-        """Return the variance at each point of a spline whose coefficients have this covariance."""
-        check_output_size(len(u), self.size, remedy="Ask for fewer times.")
-        rows = self.values(u, np.eye(self.size), derivative)
-        return np.sum(rows @ covariance * rows, axis=1)
+    def combined(
+        self, u: Floats, coefficients: Floats, weights: Floats, owner: Integers, derivative: int = 0
+    ) -> Floats:
+        """Return at each point the splines' sum, weighted by the row of `weights` that the point's owner has."""
+        total = np.zeros(len(u))
+        for weight, column in zip(weights.T, coefficients.T, strict=True):
+            total += weight[owner] * self.values(u, column, derivative)
+        return total
 
     def fit(self, u: Floats, data: Floats) -> Floats:
         """Return the least-squares coefficients."""

@@ -156,7 +156,7 @@ def test_it_saves_and_loads(trial, fit, tmp_path):
         (lambda t: t.drop(9), "'arm' in covariates is missing for subject 9"),
         (lambda t: t.assign(dose=3), "'dose' is the same for every subject"),
         (lambda t: t.assign(born=2026 - t["age"]), "'born' is collinear"),
-        (lambda t: t.assign(doctor=(t.index % 60).astype(str)), "63 terms"),
+        (lambda t: t.assign(doctor=(t.index % 61).astype(str)), "64 terms"),
         (lambda t: t[[]], "0 terms"),
     ],
 )

@@ -1,7 +1,8 @@
-"""Awkward data give the clean fit, or a message that names the cause."""
+"""Data in an awkward form give every estimator's clean fit, or a message that names the cause."""
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -9,9 +10,9 @@ from hypothesis import strategies as st
 import loeve
 from loeve import Curves
 from support.compare import assert_close
+from support.estimators import ESTIMATORS, SMOOTHERS, STREAMS, regression, sketch
 from support.simulation import simulate
 
-ESTIMATORS = [loeve.fpca, loeve.fpca_rkhs, loeve.fpca_local_linear]
 DAYS = np.arange(0, 401, 50)
 
 
@@ -53,7 +54,11 @@ def test_row_order_changes_no_bit(estimator, data, clean, seed):
 def test_ids_of_any_type(estimator, data, clean, rename):
     ids, time, value = data
     curves = Curves(rename(ids), time, value)
-    fit = estimator(curves)
+    if estimator is sketch:  # whose folds, and so whose tuning, follow the ids
+        bandwidths = {"mean_bandwidth": 40, "covariance_bandwidth": 100}
+        fit, clean = sketch(curves, **bandwidths), sketch(Curves(*data), **bandwidths)
+    else:
+        fit = estimator(curves)
     assert_same(fit, clean)
     scores = fit.scores(curves.select(rename(np.array([12, 3]))))
     assert scores.ids.tolist() == list(rename(np.array([12, 3])))
@@ -146,7 +151,9 @@ def test_subjects_with_one_visit_count_and_get_wide_bands(estimator, data, clean
     ],
 )
 def test_too_little_data_says_what_is_needed(estimator, columns, message):
-    with pytest.raises(ValueError, match=message):
+    if estimator in STREAMS:
+        message += "|needs two subjects|too large"
+    with pytest.raises(ValueError, match="regression needs" if estimator is regression else message):
         estimator(Curves(*columns))
 
 
@@ -164,6 +171,7 @@ def test_too_little_data_says_what_is_needed(estimator, columns, message):
         ({"progress": "yes"}, TypeError, "True or False"),
     ],
 )
+@pytest.mark.parametrize("estimator", [loeve.fpca, *SMOOTHERS])
 def test_bad_options(estimator, data, options, error, message):
     with pytest.raises(error, match=message):
         estimator(Curves(*data), **options)
@@ -177,54 +185,62 @@ def test_visits_outside_the_domain_are_left_out_with_a_warning(clean):
         clean.mean([401])
 
 
+FRAMES = {
+    "dict": dict,
+    "pandas": pd.DataFrame,
+    "nullable": lambda table: pd.DataFrame(table).convert_dtypes(),
+    "arrow": lambda table: pd.DataFrame(table).convert_dtypes(dtype_backend="pyarrow"),
+    "polars": pl.DataFrame,
+}
+
+
+@pytest.mark.parametrize("frame", FRAMES.values(), ids=FRAMES)
+@pytest.mark.parametrize("as_text", [False, True])
+def test_every_frame_with_every_kind_of_gap(estimator, data, clean, frame, as_text):
+    ids, days, value = data
+    start = np.datetime64("2020-01-01")
+    dates = (start + days).astype(str if as_text else "datetime64[s]").tolist()
+    table = {
+        "who": [*ids.tolist(), 0, 1, None],
+        "when": [*dates, None, dates[0], None],
+        "y": [*value.tolist(), 9.0, None, None],
+    }
+    fit = estimator(Curves.from_frame(frame(table), id="who", time="when", value="y"))
+    assert_same(fit, clean, start + DAYS)
+    assert "3 dropped" in fit.summary()
+
+
+@pytest.mark.parametrize("frame", FRAMES.values(), ids=FRAMES)
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"who": [1, None, 2]}, "'who' is missing in row 1"),
+        ({"y": [1.0, np.inf, 2.0]}, "'y' has inf in row 1"),
+        ({"y": ["1", "<0.1", "1,5"]}, "'y' has '<0.1' in row 1"),
+        ({"when": ["03/04/2026"] * 3}, "'when' has '03/04/2026' in row 0"),
+    ],
+)
+def test_a_bad_cell_is_refused_before_any_estimator_sees_it(frame, change, message):
+    with np.errstate(invalid="ignore"):
+        table = frame({"who": [1, 1, 2], "when": [0, 1, 2], "y": [1.5, 2, 3]} | change)
+    with pytest.raises(ValueError, match=message):
+        Curves.from_frame(table, id="who", time="when", value="y")
+    with pytest.raises(ValueError, match="Did you mean 'when'"):
+        Curves.from_frame(table, id="who", time="When", value="y")
+
+
+def test_ids_that_look_alike_stay_apart(estimator, data, clean):
+    ids, time, value = data
+    with pytest.warns(UserWarning, match="both 'P1' and 'p1 '"):
+        curves = Curves(["p1 " if i == 2 else f"P{i}" for i in ids], time, value)
+    assert estimator(curves).n_subjects == clean.n_subjects
+
+
+def test_a_huge_request_is_refused_at_once(clean):
+    with pytest.raises(ValueError, match="the limit is"):
+        clean.covariance(np.linspace(0, 400, 100_000))
+
+
 def test_copied_rows_get_a_warning(estimator, data):
     with pytest.warns(UserWarning, match="30 rows repeat another's id, time and value"):
         estimator(Curves(*(np.r_[column, column[:30]] for column in data)))
-
-
-def test_the_summary_names_what_the_design_cannot_show(estimator, clean):
-    ids, time, value = simulate(2, 200, 12, 0.04).columns
-    seen = (np.abs(time - ids / 200) < 0.2) & (np.abs(time - 0.5) > 0.16)
-    summary = estimator(Curves(ids[seen], time[seen], value[seen])).summary()
-    assert "no visits between 0.3" in summary
-    assert "longer lags are extrapolated" in summary
-    assert clean.notes == ()
-
-
-def test_the_default_says_what_is_absent_or_unknown():
-    rng, (ids, time, _) = np.random.default_rng(0), simulate(2, 200, 6).columns
-    assert "little more than noise" in loeve.fpca(Curves(ids, time, rng.normal(size=len(ids)))).summary()
-    with pytest.raises(ValueError, match="no variation"):
-        loeve.fpca(Curves(ids, time, np.sin(3 * time)))
-    values = rng.normal(size=(500, 3)).cumsum(axis=1)
-    fit = loeve.fpca(Curves.from_grid(values, [1, 3, 8]))
-    assert "split between noise" in fit.summary()
-    assert_close(fit.covariance([1, 3, 8]) + fit.noise_variance * np.eye(3), np.cov(values.T), 0.03)
-
-
-def online(curves):
-    return loeve.OnlineFPCA((0, 1)).update(curves).fit()
-
-
-def sketch(curves):
-    return loeve.FPCASketch((0, 1)).update(curves).fit()
-
-
-@pytest.mark.parametrize("smoother", [loeve.fpca_rkhs, loeve.fpca_local_linear, online, sketch])
-@pytest.mark.parametrize("n_times", [2, 3, 4, 5])
-def test_a_few_common_times_give_the_variances_or_an_error(smoother, n_times):
-    rng, times = np.random.default_rng(0), np.linspace(0, 1, n_times)
-    lines = rng.normal(size=(400, 1)) + rng.normal(size=(400, 1)) * times
-    curves = Curves.from_grid(lines + rng.normal(0, 0.3, lines.shape), times)
-    if n_times == 2:
-        with pytest.raises(ValueError, match="same time apart"):
-            smoother(curves)
-    else:
-        # The covariance is 1 + s t. Even without noise, a plane through three times' pairs is a sixth short at (1, 1).
-        assert_close(np.diag(smoother(curves).covariance(times)), lines.var(axis=0), 0.2 if n_times == 3 else 0.15)
-
-
-def test_one_densely_measured_subject_does_not_take_over(estimator):
-    sample, dense = simulate(2, 200, 6, 0.04), simulate(2, 1, 3000, 0.04, seed=1)
-    columns = (np.r_[a, b] for a, b in zip(sample.columns, (dense.id + 200, dense.time, dense.value), strict=True))
-    np.testing.assert_allclose(estimator(Curves(*columns), n_components=2).eigenvalues, [1 / 4, 1 / 9], rtol=0.35)

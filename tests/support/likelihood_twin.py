@@ -106,18 +106,22 @@ class Basis:
         return self.splines(u) @ self.functions
 
 
-def start(x, y, counts, curvature):
-    ridge = np.diag(1e-8 * len(y) * (curvature + 1))
-    mean = np.linalg.solve(x.T @ x + ridge, x.T @ y)
-    total = np.mean((y - x @ mean) ** 2)
+def start(x, y, counts, curvature, known):
+    """Returns the rough mean and effects, the variance around them, and the variance to start from."""
+    p, q = known.shape[1], len(curvature)
+    used = (np.arange(q) < np.r_[q, [np.clip(int(0.1 * len(y) / p), 1, q)] * (p - 1)][:, None]).ravel()
+    x, theta = (known[:, :, None] * x[:, None]).reshape(len(y), -1)[:, used], np.zeros(p * q)
+    ridge = np.diag(1e-8 * len(y) * (np.tile(curvature, p)[used] + 1))
+    theta[used] = np.linalg.solve(x.T @ x + ridge, x.T @ y)
+    total = np.mean((y - x @ theta[used]) ** 2)
     first = np.cumsum(counts) - counts
     xc, yc = (a - np.repeat((np.add.reduceat(a, first).T / counts).T, counts, 0) for a in (x, y))
     shape = np.linalg.solve(xc.T @ xc + ridge, xc.T @ yc)
     within = 4 * np.sum((yc - xc @ shape) ** 2) / (len(y) - len(counts))
-    if within >= total:
-        return mean, total, total
-    shape[0] += np.mean(y - x @ shape)
-    return shape, total, within
+    if within < total:
+        theta[used] = shape
+        theta[::q] += np.linalg.lstsq(known, y - x @ shape, rcond=None)[0]
+    return theta.reshape(p, q), total, min(within, total)
 
 
 def step_variances(now, sums, freedom, noise_only, scale):
@@ -145,13 +149,14 @@ class Marker:
         self.basis = Basis(u, np.diff(u)[np.diff(self.ids) == 0], knots)
         self.x, self.y = self.basis(u), (y[order] - self.centre) / self.unit
 
-    def begin(self, p, rank, place, n_markers):
+    def begin(self, known, rank, place, n_markers):
+        p = known.shape[1]
         counts, n_shapes = np.unique(self.ids, return_counts=True)[1], self.basis.shapes.shape[1]
-        mean, total, self.scale = start(self.x, self.y, counts, self.basis.curvature)
+        mean, total, self.scale = start(self.x, self.y, counts, self.basis.curvature, known[self.ids])
         own = p + np.arange(place, rank, n_markers)
-        self.p, self.theta, sizes = p, np.zeros((p + rank, len(mean))), np.full(p + rank, self.scale)
+        self.p, self.theta, sizes = p, np.zeros((p + rank, mean.shape[1])), np.full(p + rank, self.scale)
         sizes[own] = np.r_[total, self.scale / np.arange(2, len(own) + 1) ** 2]
-        self.theta[0], self.theta[own, np.arange(len(own))] = mean, np.sqrt(sizes[own])
+        self.theta[:p], self.theta[own, np.arange(len(own))] = mean, np.sqrt(sizes[own])
         self.posterior = np.zeros((self.theta.size, self.theta.size))
         self.variances = self.scale * np.r_[0.1, np.full(n_shapes, 0.02 / n_shapes)]
         self.size, self.roughness = np.r_[[1e-6] * p, 1 / sizes[p:]], np.r_[[1e-4] * p, 1e-4 / sizes[p:]]
@@ -224,7 +229,7 @@ def iterate(markers, covariates=None):
     known = np.ones((n, 1)) if covariates is None else np.c_[np.ones(n), zscore(covariates)]
     p, groups, tolerance = known.shape[1], group_subjects(markers, known), 1e-3 * min(1, np.sqrt(1000 / n))
     for place, marker in enumerate(markers):
-        marker.begin(p, max(10, 4 * len(markers)), place, len(markers))
+        marker.begin(known, max(10, 4 * len(markers)), place, len(markers))
     covariance, change, divergence, evidence, last, run = 0, 1, 0, 0, None, 0
 
     for iteration in range(1, 501):

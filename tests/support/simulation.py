@@ -111,3 +111,10 @@ def simulate_markers(rng, n=150, m=(0, 7)):
         curves = cosine_mean(time) + np.sum(loading(time) * scores[ids], axis=1)
         columns[name] = ids, time, curves + noise * rng.normal(size=len(ids))
     return columns, loadings, scores
+
+
+def contaminate(value, share, size, rng):
+    """Replace a share of the values by ones that are 1 to 2 times `size` standard deviations away, on either side."""
+    is_wild = rng.permutation(len(value)) < round(share * len(value))
+    steps = size * value.std() * rng.uniform(1, 2, len(value)) * rng.choice([-1, 1], len(value))
+    return np.where(is_wild, value + steps, value), is_wild

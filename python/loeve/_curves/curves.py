@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from .._checks import Floats, Integers, thread_count
 from .._engine import engine
-from .._results import Frozen, read_only
+from .._results import Columns, Frozen, data_frame, named_columns, read_only
 from .columns import Column, as_matrix, as_numbers, pick, read_column
 from .ids import find_subjects, number_subjects
 from .times import TimeAxis, read_times
@@ -48,11 +48,14 @@ class Rows(Frozen):
     def where(self, kept: NDArray[np.bool_]) -> "Rows":
         return Rows(np.r_[0, np.cumsum(kept)][self.offsets], self.time[kept], self.value[kept])
 
+    def places(self, subjects: Integers) -> Integers:
+        """Return where these subjects' rows are."""
+        counts = self.offsets[subjects + 1] - self.offsets[subjects]
+        return np.arange(counts.sum()) + np.repeat(self.offsets[subjects + 1] - np.cumsum(counts), counts)
+
     def of(self, subjects: Integers) -> "Rows":
-        counts = np.diff(self.offsets)[subjects]
-        offsets = np.r_[0, np.cumsum(counts)]
-        rows = np.arange(offsets[-1]) + np.repeat(self.offsets[subjects] - offsets[:-1], counts)
-        return Rows(offsets, self.time[rows], self.value[rows])
+        places, counts = self.places(subjects), self.offsets[subjects + 1] - self.offsets[subjects]
+        return Rows(np.r_[0, np.cumsum(counts)], self.time[places], self.value[places])
 
 
 @dataclass(frozen=True, eq=False)
@@ -172,6 +175,16 @@ class Curves:
         dropped = f", {self.n_dropped} row{'s' * (self.n_dropped > 1)} dropped" if self.n_dropped else ""
         return f"Curves({len(self)} subjects, {self.n_observations} observations of {self._names.value!r}{dropped})"
 
+    def to_dict(self) -> Columns:
+        """Return the columns id, time and value under the data's own names, by subject and then by time."""
+        rows, names = self._rows, self._names
+        columns = self._ids[rows.subject], self._axis.restore(rows.time), rows.value
+        return named_columns(zip((names.id, names.time, names.value), columns, strict=True))
+
+    def to_frame(self) -> Any:
+        """Return `to_dict` as a pandas frame."""
+        return data_frame(self.to_dict())
+
     def select(self, ids: Any) -> "Curves":
         """Return the subjects with these ids, in the order asked."""
         wanted = read_column([ids] if np.isscalar(ids) else ids, "ids")
@@ -179,9 +192,7 @@ class Curves:
             raise TypeError("select takes ids, not a mask. Use curves.select(curves.ids[mask]).")
         chosen = find_subjects(self._ids, wanted)
         _refuse_repeats(chosen, self._ids)
-        stored = self._stored
-        stored = Grid(stored.time, stored.values[chosen]) if isinstance(stored, Grid) else stored.of(chosen)
-        return self._part(self._ids[chosen], stored, np.r_[self._dropped[chosen], 0])
+        return self._take(chosen)
 
     def between(self, start: Any = None, end: Any = None) -> "Curves":
         """Return only the visits from `start` to `end`, both included. None is no bound. Every subject stays."""
@@ -211,6 +222,15 @@ class Curves:
     @cached_property
     def _rows(self) -> Rows:
         return self._stored.rows() if isinstance(self._stored, Grid) else self._stored
+
+    @property
+    def _has_data(self) -> NDArray[np.bool_]:
+        return np.diff(self._rows.offsets) > 0
+
+    def _take(self, chosen: Integers) -> "Curves":
+        stored = self._stored
+        stored = Grid(stored.time, stored.values[chosen]) if isinstance(stored, Grid) else stored.of(chosen)
+        return self._part(self._ids[chosen], stored, np.r_[self._dropped[chosen], 0])
 
     def _read_table(self, id: Column, time: Column, value: Column, names: Names) -> None:
         if not len(id) == len(time) == len(value):

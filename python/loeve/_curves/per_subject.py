@@ -139,44 +139,57 @@ def _level_order(level: str) -> tuple[float, str]:
     return float(level) if re.fullmatch(r"-?\d+(\.\d+)?", level) else np.inf, level
 
 
-def learn_covariates(data: Any, curves: Curves, among: Any = slice(None)) -> tuple[tuple[Covariate, ...], Floats]:
-    """Return the covariates' coding, and their design matrix without an intercept."""
-    columns = {} if data is None else per_subject(data, curves, "covariates", among=among)
-    covariates, blocks = [], [np.empty((len(curves.ids[among]), 0))]
-    for name, values in columns.items():
-        levels = tuple(sorted(set(values), key=_level_order)) if values.dtype == object else None
-        if (values == values[:1]).all():
-            raise ValueError(f"The covariate {name!r} is the same for every subject. Leave it out.")
-        if levels and len(levels) > min(MAX_LEVELS, max(len(values) // 2, 2)):
-            raise ValueError(
-                f"The covariate {name!r} has {len(levels)} levels, such as {levels[-1]!r}. Should it be numbers?"
-            )
-        covariates.append(Covariate(name, levels))
-        blocks.append(covariates[-1].encode(values))
-    design, terms = np.concatenate(blocks, axis=1), [term for covariate in covariates for term in covariate.terms]
+def describe_covariate(name: str, distinct: Collection[Any], n_subjects: int) -> Covariate:
+    """`distinct` has a factor's levels, or else any different numbers that there are."""
+    if len(distinct) < 2:
+        raise ValueError(f"The covariate {name!r} is the same for every subject. Leave it out.")
+    if not isinstance(next(iter(distinct)), str):
+        return Covariate(name, None)
+    levels = tuple(sorted(distinct, key=_level_order))
+    if len(levels) > min(MAX_LEVELS, max(n_subjects // 2, 2)):
+        raise ValueError(
+            f"The covariate {name!r} has {len(levels)} levels, such as {levels[-1]!r}. Should it be numbers?"
+        )
+    return Covariate(name, levels)
+
+
+def distinct_values(values: NDArray[Any]) -> set[Any]:
+    return set(values) if values.dtype == object or not len(values) else {values.min(), values.max()}
+
+
+def require_independent(covariates: tuple[Covariate, ...], centred: Floats) -> None:
+    """`centred` has the products of the centred terms, though perhaps fewer rows."""
+    terms = [term for covariate in covariates for term in covariate.terms]
     if len(set(terms)) < len(terms):
         raise ValueError(f"The covariates' names {terms} repeat. Rename one.")
-    if terms:
-        centred = design - design.mean(axis=0)
-        left = np.r_[
-            np.abs(np.linalg.qr(centred / np.linalg.norm(centred, axis=0))[1].diagonal()), np.zeros(len(terms))
-        ]
-        if (left[: len(terms)] < _COLLINEAR).any():
-            place = int(np.argmax(left < _COLLINEAR))
-            raise ValueError(f"The covariate {terms[place]!r} is collinear with {terms[:place]!r:.200}. Leave one out.")
-    return tuple(covariates), design
+    left = np.r_[np.abs(np.linalg.qr(centred / np.linalg.norm(centred, axis=0))[1].diagonal()), np.zeros(len(terms))]
+    if (left[: len(terms)] < _COLLINEAR).any():
+        place = int(np.argmax(left < _COLLINEAR))
+        raise ValueError(f"The covariate {terms[place]!r} is collinear with {terms[:place]!r:.200}. Leave one out.")
 
 
-def apply_covariates(covariates: tuple[Covariate, ...], data: Any, curves: Curves) -> Floats:
+def learn_covariates(
+    data: Any, curves: Curves, among: Any = slice(None), wanted: list[str] | None = None
+) -> tuple[tuple[Covariate, ...], Floats]:
+    """Return the covariates' coding, and their design matrix without an intercept."""
+    columns, n = {} if data is None else per_subject(data, curves, "covariates", wanted, among), len(curves.ids[among])
+    covariates = tuple(describe_covariate(name, distinct_values(values), n) for name, values in columns.items())
+    design = np.hstack([np.empty((n, 0)), *(covariate.encode(columns[covariate.name]) for covariate in covariates)])
+    if covariates:
+        require_independent(covariates, design - design.mean(axis=0))
+    return covariates, design
+
+
+def apply_covariates(covariates: tuple[Covariate, ...], data: Any, curves: Curves, among: Any = slice(None)) -> Floats:
     names = [covariate.name for covariate in covariates]
     if (data is None) == bool(names):
         raise ValueError(
             f"The fit has the covariates {names}, so pass covariates=." if names else "The fit has no covariates."
         )
-    columns = {} if data is None else per_subject(data, curves, "covariates", names)
+    columns = {} if data is None else per_subject(data, curves, "covariates", names, among)
     if absent := [name for name in names if name not in columns]:
         raise ValueError(f"covariates lacks {absent[0]!r}.")
-    return np.concatenate([np.empty((len(curves), 0)), *(c.encode(columns[c.name]) for c in covariates)], axis=1)
+    return np.hstack([np.empty((len(curves.ids[among]), 0)), *(c.encode(columns[c.name]) for c in covariates)])
 
 
 def encode_settings(covariates: tuple[Covariate, ...], settings: Any) -> Floats:

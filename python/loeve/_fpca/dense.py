@@ -94,7 +94,7 @@ def _refill(values: Floats, unobserved: NDArray[np.bool_], u: Floats, model: Mod
         values[row, unobserved[row]] = mean[unobserved[row]] + expected
 
 
-def _interpolated(grid: Grid, u: Floats) -> Floats:
+def interpolated(grid: Grid, u: Floats) -> Floats:
     """Return the grid's values with each unobserved cell filled by a straight line around the mean."""
     if not grid.unobserved.any():
         return grid.values
@@ -105,8 +105,9 @@ def _interpolated(grid: Grid, u: Floats) -> Floats:
     return values
 
 
-def fit_dense(grid: Grid, u: Floats, progress: Progress) -> tuple[Estimate, GridMoments]:
-    values, filled = _interpolated(grid, u), 1 - np.count_nonzero(grid.unobserved) / grid.values.size
+def fit_dense(grid: Grid, values: Floats, u: Floats, progress: Progress) -> tuple[Estimate, GridMoments]:
+    """`values` is the grid as `interpolated` returns it."""
+    filled = 1 - np.count_nonzero(grid.unobserved) / grid.values.size
     estimate = _decompose(moments := GridMoments(values, u), filled)
     for done in range(_REFILLS if filled < 1 else 0):
         progress.update(done / _REFILLS)

@@ -50,6 +50,9 @@ class Domain:
     def to_unit(self, times: Floats) -> Floats:
         return np.clip((times - self.start) / self.length, 0, 1)
 
+    def show(self, u: float) -> str:
+        return self.axis.show(float(f"{u * self.length:.9g}") + self.start)
+
     def read(self, times: Any, label: str = "t") -> Floats:
         """Return the user's times on the axis. They must be in the domain."""
         values = self.axis.read(times, label)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._checks import Floats, Integers
+from .._checks import Floats
 from .._curves.curves import Curves
 from .._curves.per_subject import Covariate, learn_covariates
 from .._distributions import chi_squared_mixture_tail
@@ -58,7 +58,7 @@ class Effects(Frozen):
 
     def place(self, name: str) -> int:
         """Return the column of a term, or of a covariate that has only one."""
-        terms = self._terms_of(name)
+        terms = self.terms_of(name)
         if len(terms) > 1:
             raise ValueError(f"{name!r} has an effect for each level but its first. Ask for one of {terms}.")
         if terms[0] not in self.terms:
@@ -69,16 +69,9 @@ class Effects(Frozen):
         tests = {test.name: test for test in self.tests}
         return tests[name if name in tests else self.terms[self.place(name)]]
 
-    def of_rows(self, splines: Splines, shifts: Floats, subject: Integers, u: Floats) -> Floats:
-        """Return what the subjects' centred terms add to the mean, for each pair of a subject and a time."""
-        total = np.zeros(len(u))
-        for shift, coefficients in zip(shifts.T, self.coefficients.T, strict=True):
-            total += shift[subject] * splines.values(u, coefficients)
-        return total
-
     def table(self, splines: Splines) -> list[str]:
         averages = dict(zip(self.terms, splines.integrals @ self.coefficients, strict=True))
-        tests = [test for test in self.tests if test.name in averages or len(self._terms_of(test.name)) > 1]
+        tests = [test for test in self.tests if test.name in averages or len(self.terms_of(test.name)) > 1]
         width = max(len("covariate"), *(len(test.name) for test in tests))
         lines = [f"{'covariate':{width}}  effect averaged over time  p-value of no effect"]
         for test in tests:
@@ -86,27 +79,41 @@ class Effects(Frozen):
             lines.append(f"{test.name:{width}}  {average:>25}  {test.p_value:20.2g}")
         return lines
 
-    def _terms_of(self, name: str) -> list[str]:
+    def terms_of(self, name: str) -> list[str]:
         return next((covariate.terms for covariate in self.covariates if covariate.name == name), [name])
 
 
 class Design:
-    """The training subjects' covariates, centred and scaled as the core takes them."""
+    """The training subjects' covariates, which the core takes centred and scaled."""
 
-    def __init__(self, data: Any, curves: Curves) -> None:
-        has_data = np.diff(curves._rows.offsets) > 0
-        self._covariates, matrix = learn_covariates(data, curves, has_data)
-        self._n, n_terms = matrix.shape
-        if not 0 < n_terms <= MAX_TERMS:
+    def __init__(self, covariates: tuple[Covariate, ...], n: int, centre: Floats, covariance: Floats) -> None:
+        self._covariates, self._n, self._centre, self.n_terms = covariates, n, centre, len(centre)
+        if not 0 < self.n_terms <= MAX_TERMS:
             raise ValueError(
-                f"covariates has {n_terms} terms, counting each level of a factor but its first. "
+                f"covariates has {self.n_terms} terms, counting each level of a factor but its first. "
                 f"The limit is 1 to {MAX_TERMS}."
             )
-        if self._n < n_terms + _SPARE_SUBJECTS:
-            raise ValueError(f"There are {self._n} subjects, and these covariates need {n_terms + _SPARE_SUBJECTS}.")
-        self._centre, self._scale = matrix.mean(axis=0), matrix.std(axis=0)
-        self.matrix = np.zeros((len(curves), n_terms))
-        self.matrix[has_data] = (matrix - self._centre) / self._scale
+        if n < self.n_terms + _SPARE_SUBJECTS:
+            raise ValueError(f"There are {n} subjects, and these covariates need {self.n_terms + _SPARE_SUBJECTS}.")
+        self._scale = np.sqrt(covariance.diagonal())
+        self._correlation = covariance / np.outer(self._scale, self._scale)
+
+    @staticmethod
+    def learn(data: Any, curves: Curves, wanted: list[str] | None = None) -> tuple["Design", Floats]:
+        """Return the design and its matrix."""
+        covariates, terms = learn_covariates(data, curves, curves._has_data, wanted)
+        centred = terms - (centre := terms.mean(axis=0))
+        design = Design(covariates, len(terms), centre, centred.T @ centred / len(terms))
+        return design, design.matrix(terms, curves)
+
+    def matrix(self, terms: Floats, curves: Curves) -> Floats:
+        """`terms` has a row for each subject with data."""
+        matrix = np.zeros((len(curves), self.n_terms))
+        matrix[curves._has_data] = (terms - self._centre) / self._scale
+        return matrix
+
+    def per_scaled_term(self, effects: Effects) -> Floats:
+        return effects.coefficients * self._scale
 
     def effects(self, found: dict[str, Floats], unit: float) -> tuple[Effects, Floats, Floats]:
         """Solve the core's equations, which are for values over `unit`.
@@ -136,7 +143,7 @@ class Design:
         blocks = inflation * posterior.reshape(p + 1, q, p + 1, q)[1:, :, 1:]
         coefficients, per_unit = functions @ estimates.reshape(p + 1, q).T, unit / self._scale
         covariances = functions @ np.einsum("aiaj,a->aij", blocks, per_unit**2) @ functions.T
-        typical = np.einsum("aibj,ab->ij", blocks, self.matrix.T @ self.matrix / self._n)
+        typical = np.einsum("aibj,ab->ij", blocks, self._correlation)
         effects = Effects(
             self._covariates, self._centre, coefficients[:, 1:] * per_unit, covariances, float(freedom), tuple(tests)
         )

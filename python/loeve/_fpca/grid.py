@@ -17,7 +17,7 @@ _CHUNK_CELLS = 2**19
 
 def dense_grid(training: Training) -> Grid | None:
     """Return the subjects that have data as a matrix, if they suit this route."""
-    curves, n = training.curves, training.n_subjects
+    curves, n = training.curves, training.extent.n_subjects
     if curves.n_observations < MIN_FILLED * MIN_TIMES * n:
         return None
     stored = curves._stored

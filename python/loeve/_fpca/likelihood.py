@@ -1,12 +1,13 @@
-"""Runs the core's likelihood fit on curves that are in this process's memory."""
+"""Runs the core's likelihood fit on sums over subjects."""
 
-from dataclasses import replace
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._checks import Floats
+from .._curves.census import Census
 from .._engine import engine
 from .._progress import Progress
 from .._results import Columns
@@ -14,93 +15,10 @@ from .._spline import Splines
 from .effects import Design
 from .grid import GridMoments
 from .model import Model
+from .parts import Part, Parts, Sums
 from .training import Estimate
 
-Sums = dict[str, Any]
-
 _CALIBRATION_INTERVALS = 22
-
-
-class LocalSums:
-    """The sums over subjects that the fit asks for. It keeps each marker's rows for one basis at a time."""
-
-    def __init__(self, markers: list[tuple[Any, ...]], n_threads: int, covariates: Floats | None = None) -> None:
-        self._markers, self._n_threads, self._covariates = markers, n_threads, covariates
-        self._cached: dict[int, tuple[Floats, Any]] = {}
-
-    @property
-    def n_subjects(self) -> int:
-        return int(np.count_nonzero(sum(np.diff(offsets) for offsets, *_ in self._markers)))
-
-    @cached_property
-    def study(self) -> Sums:
-        return {
-            "censuses": [engine.take_census(marker, self._n_threads) for marker in self._markers],
-            "n_subjects": self.n_subjects,
-            "n_covariates": 0 if self._covariates is None else self._covariates.shape[1],
-        }
-
-    def start(self, marker: int, knots: Floats) -> Sums:
-        return engine.likelihood_start_sums(self._rows(marker, knots), knots, self._n_threads)
-
-    def iteration(self, models: list[dict[str, Any]]) -> Sums:
-        rows = [self._rows(model["marker"], model["knots"]) for model in models]
-        covariates = np.empty((len(rows[0]["offsets"]) - 1, 0)) if self._covariates is None else self._covariates
-        return engine.likelihood_sums(rows, covariates, models, self._n_threads)
-
-    def _make_rows(self, marker: int, knots: Floats) -> dict[str, Any]:
-        return engine.likelihood_rows(self._markers[marker], np.empty(0), knots, self._n_threads)
-
-    def _rows(self, marker: int, knots: Floats) -> dict[str, Any]:
-        if marker not in self._cached or not np.array_equal(knots, self._cached[marker][0]):
-            self._cached.pop(marker, None)  # so that two sets of rows are never in memory together
-            self._cached[marker] = knots, self._make_rows(marker, knots)
-        return self._cached[marker][1]
-
-
-class GridSums(LocalSums):
-    """The same sums for subjects on one grid, at a cost that does not grow with their number.
-
-    The sums depend on such subjects only through their mean and covariance, so a few stand-ins that have the same
-    two moments give them exactly, once they are weighted up.
-    """
-
-    def __init__(self, moments: GridMoments, n_threads: int) -> None:
-        super().__init__([], n_threads)
-        self._moments, self._weight = moments, 1.0
-        self.centre = float(moments.mean.mean())
-        self.scale = float(np.sqrt(moments.mean.var() + moments.trace / len(moments.u)))
-
-    @cached_property
-    def study(self) -> Sums:
-        one = engine.take_census(self._argument(self._moments.mean[None]), 1)
-        census = one | {name: one[name] * self._moments.n for name in ("counts", "lags", "n_subjects")}
-        return {"censuses": [census], "n_subjects": self._moments.n, "n_covariates": 0}
-
-    def start(self, marker: int, knots: Floats) -> Sums:
-        return self._weighted(super().start(marker, knots))
-
-    def iteration(self, models: list[dict[str, Any]]) -> Sums:
-        sums = super().iteration(models)
-        return {"markers": [self._weighted(sums.pop("markers")[0])]} | self._weighted(sums)
-
-    def _weighted(self, sums: Sums) -> Sums:
-        return {name: self._weight * value for name, value in sums.items()}
-
-    def _argument(self, values: Floats) -> tuple[Any, ...]:
-        offsets, times = np.arange(len(values) + 1) * values.shape[1], np.tile(self._moments.u, len(values))
-        return offsets, times, values.ravel(), (0, 1), (self.centre, self.scale)
-
-    def _make_rows(self, marker: int, knots: Floats) -> dict[str, Any]:
-        moments, splines = self._moments, Splines(knots, 3)
-        root = moments.root_within(splines.values(moments.u, np.eye(splines.size)))
-        shrink, n_pairs = (moments.n - 1) / moments.n, root.shape[1]
-        steps = np.sqrt(shrink * n_pairs) * root.T
-        stand_ins = self._argument(moments.mean + np.r_[steps, -steps])
-        rows = engine.likelihood_rows(stand_ins, np.empty(0), knots, self._n_threads)
-        rows["leftover_squares"] += 2 * n_pairs * shrink * max(moments.trace - np.sum(root**2), 0) / self.scale**2
-        self._weight = moments.n / (2 * n_pairs)
-        return rows
 
 
 class Run(NamedTuple):
@@ -108,44 +26,149 @@ class Run(NamedTuple):
     converged: bool
     n_iterations: int
 
+    @staticmethod
+    def of(found: Sums) -> "Run":
+        trials = found["trials"]
+        tuning = {name: np.array([trial[name] for trial in trials]) for name in trials[0]}
+        tuning["chosen"] = np.arange(len(trials)) == found["chosen"]
+        return Run(tuning, bool(tuning["converged"][found["chosen"]]), int(tuning["n_iterations"].sum()))
 
-def fit_markers(sums: LocalSums, progress: Progress) -> tuple[list[dict[str, Any]], Run]:
-    fit = engine.likelihood_fit(sums.study, sums.start, sums.iteration, progress.update)
-    tuning = {name: np.array([trial[name] for trial in fit["trials"]]) for name in fit["trials"][0]}
-    tuning["chosen"] = np.arange(len(fit["trials"])) == fit["chosen"]
-    return fit["markers"], Run(tuning, bool(tuning["converged"][fit["chosen"]]), int(tuning["n_iterations"].sum()))
+
+def study_of(parts: Parts, n_covariates: int = 0) -> Sums:
+    study = parts.total(Part.census)
+    return study | {"censuses": [vars(census) for census in study["censuses"]], "n_covariates": n_covariates}
 
 
-def fit_likelihood(
-    sums: LocalSums, centre: float, scale: float, progress: Progress, design: Design | None = None
-) -> Estimate:
-    (fit,), run = fit_markers(sums, progress)
-    splines, effects, mean, uncertainty = Splines(fit["state"]["knots"], 3), None, fit["mean"], fit["uncertainty"]
+def standardisation_of(parts: Parts, near: float) -> tuple[float, float]:
+    """Return the trusted values' mean and standard deviation."""
+    count, total, squares = parts.total(Part.moments, near)
+    return float(near + total / count), float(np.sqrt(max(squares / count - (total / count) ** 2, 0))) or 1.0
+
+
+def search(parts: Parts, study: Sums, progress: Progress) -> Sums:
+    start, iteration = partial(parts.total, Part.start), partial(parts.total, Part.iteration)
+    return engine.likelihood_fit(study, start, iteration, progress.update)
+
+
+@dataclass(frozen=True)
+class Likelihood:
+    """A fit to one marker, from which another can go on."""
+
+    parts: Parts
+    standardisation: tuple[float, float]
+    study: Sums
+    design: Design | None
+    progress: Progress
+    marker: Sums
+    run: Run
+
+    @staticmethod
+    def of(
+        parts: Parts, near: float, design: Design | None, progress: Progress, study: Sums | None = None
+    ) -> "Likelihood":
+        """Search from the start. `near` is any typical value."""
+        standardisation = standardisation_of(parts, near)
+        parts = parts.map(Part.changed, {"standardisation": standardisation})
+        study = study or study_of(parts, design.n_terms if design else 0)
+        found = search(parts, study, progress)
+        return Likelihood(parts, standardisation, study, design, progress, found["markers"][0], Run.of(found))
+
+    @property
+    def census(self) -> Census:
+        return Census(**self.study["censuses"][0])
+
+    def restarted(self, parts: Parts, near: float) -> "Likelihood":
+        fit = Likelihood.of(parts, near, self.design, self.progress, self.study)
+        return replace(fit, run=fit.run._replace(n_iterations=self.run.n_iterations + fit.run.n_iterations))
+
+    def resumed(self, parts: Parts, noise_factor: float = 1) -> "Likelihood":
+        """Fit parts that differ a little, and are standardised alike."""
+        state = self.marker["state"]
+        variances = state["model"]["variances"].copy()
+        variances[0] *= noise_factor
+        state = state | {"model": state["model"] | {"variances": variances}}
+        found = engine.likelihood_refit(self.study, [state], partial(parts.total, Part.iteration), self.progress.update)
+        run = Run.of(found)
+        run = Run(self.run.tuning, run.converged, self.run.n_iterations + run.n_iterations)
+        return replace(self, parts=parts, marker=found["markers"][0], run=run)
+
+    def estimate(self) -> Estimate:
+        return _estimate(self.marker, self.run, self.standardisation, self.design)
+
+
+def _estimate(marker: Sums, run: Run, standardisation: tuple[float, float], design: Design | None) -> Estimate:
+    splines, effects = Splines(marker["state"]["knots"], 3), None
+    mean, uncertainty = marker["mean"], marker["uncertainty"]
     if design:
-        effects, mean, of_effects = design.effects(fit["effects"], scale)
+        effects, mean, of_effects = design.effects(marker["effects"], standardisation[1])
         uncertainty = uncertainty + of_effects
-    values, functions = splines.eigenpairs(fit["components"] @ fit["components"].T + fit["remainder"])
-    model = Model(splines, mean, splines, values.clip(0), functions, uncertainty, fit["noise_variance"])
-    return Estimate("penalised likelihood", model.finished(centre, scale), *run, effects=effects)
+    values, functions = splines.eigenpairs(marker["components"] @ marker["components"].T + marker["remainder"])
+    model = Model(splines, mean, splines, values.clip(0), functions, uncertainty, marker["noise_variance"])
+    return Estimate("penalised likelihood", model.finished(*standardisation), *run, effects=effects)
 
 
-def calibrate(model: Model, sums: LocalSums, known_noise: float = 0) -> Model:
+class _StandIns:
+    """The sums for subjects on one grid, at a cost that does not grow with their number.
+
+    The sums depend on such subjects only through their mean and covariance, so a few stand-ins that have the same
+    two moments give them exactly, once they are weighted up.
+    """
+
+    def __init__(self, moments: GridMoments, n_threads: int) -> None:
+        self._moments, self._n_threads = moments, n_threads
+        centre, variance = moments.mean.mean(), moments.mean.var() + moments.trace / len(moments.u)
+        self.standardisation = float(centre), float(np.sqrt(variance))
+        self._made: dict[bytes, tuple[Sums, Floats]] = {}
+
+    def start(self, marker: int, knots: Floats) -> Sums:
+        rows, no_covariates = self._rows(knots)
+        return self._weighted(engine.likelihood_start_sums(rows, no_covariates, knots, self._n_threads), no_covariates)
+
+    def iteration(self, models: list[dict[str, Any]]) -> Sums:
+        rows, no_covariates = self._rows(models[0]["knots"])
+        sums = engine.likelihood_sums([rows], no_covariates, models, self._n_threads)
+        marker = self._weighted(sums.pop("markers")[0], no_covariates)
+        return self._weighted(sums, no_covariates) | {"markers": [marker]}
+
+    def _weighted(self, sums: Sums, stand_ins: Floats) -> Sums:
+        return {name: self._moments.n / len(stand_ins) * value for name, value in sums.items()}
+
+    def _rows(self, knots: Floats) -> tuple[Sums, Floats]:
+        if knots.tobytes() not in self._made:
+            moments, splines = self._moments, Splines(knots, 3)
+            root = moments.root_within(splines.values(moments.u, np.eye(splines.size)))
+            shrink, n = (moments.n - 1) / moments.n, 2 * root.shape[1]
+            steps = np.sqrt(shrink * n / 2) * root.T
+            columns = np.arange(n + 1) * len(root), np.tile(moments.u, n), (moments.mean + np.r_[steps, -steps]).ravel()
+            rows = engine.likelihood_rows((*columns, (0, 1), self.standardisation), np.empty(0), knots, self._n_threads)
+            unexplained = max(moments.trace - np.sum(root**2), 0)
+            rows["leftover_squares"] += n * shrink * unexplained / self.standardisation[1] ** 2
+            self._made[knots.tobytes()] = rows, np.empty((n, 0))
+        return self._made[knots.tobytes()]
+
+
+def fit_grid(moments: GridMoments, n_threads: int, progress: Progress) -> Estimate:
+    sums = _StandIns(moments, n_threads)
+    study = {"censuses": [vars(Census.of_grid(moments.u, moments.n))], "n_subjects": moments.n, "n_covariates": 0}
+    found = engine.likelihood_fit(study, sums.start, sums.iteration, progress.update)
+    return _estimate(found["markers"][0], Run.of(found), sums.standardisation, None)
+
+
+def calibrate(model: Model, residuals: Part, census: Census, known_noise: float = 0) -> Model:
     """Give another estimator's covariance the noise, and the allowance for its errors, that make its bands honest.
 
-    Both are the likeliest for the residuals behind `sums`, which have unit variance. A `known_noise` above 0 is kept.
+    Both are the likeliest for the residuals, which have unit variance. A `known_noise` above 0 is kept.
     """
     if not model.rank:
         return model
-    (census,) = sums.study["censuses"]
     coarse = Splines.for_times(census, _CALIBRATION_INTERVALS)
-    # Points in every knot interval of both bases, through which each is fitted to the other.
-    breaks = np.unique(np.r_[coarse.knots, model.splines.knots])
-    u = np.interp(np.arange(4 * len(breaks) - 3) / 4, np.arange(len(breaks)), breaks)
+    u = coarse.points_with(model.splines)
     count = min(model.rank, coarse.size)
     root = model.splines.values(u, model.eigenfunctions[:, :count] * np.sqrt(model.eigenvalues[:count]))
-    found = engine.likelihood_calibrate(sums.study, sums.iteration, coarse.knots, coarse.fit(u, root), known_noise)
+    study = {"censuses": [vars(census)], "n_subjects": census.n_subjects, "n_covariates": 0}
+    found = engine.likelihood_calibrate(study, residuals.iteration, coarse.knots, coarse.fit(u, root), known_noise)
     carried = model.splines.fit(u, coarse.values(u, np.eye(coarse.size)))
-    of_mean = model.eigenfunctions * model.eigenvalues.clip(0) @ model.eigenfunctions.T / census["n_subjects"]
+    of_mean = model.eigenfunctions * model.eigenvalues.clip(0) @ model.eigenfunctions.T / census.n_subjects
     return replace(
         model, uncertainty=carried @ found["remainder"] @ carried.T + of_mean, noise_variance=found["noise_variance"]
     )

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._checks import Floats, check_output_size, flag, whole_number
+from .._checks import Floats, check_output_size, whole_number
 from .._results import Frozen
 from .._spline import Splines
 
@@ -16,6 +16,8 @@ _NUMERICAL_ZERO = 1e-14
 _LEAST_NOISE = 1e-14
 # An eigenfunction of unit norm whose integral is smaller than this has no sign to speak of.
 _NO_INTEGRAL = 1e-6
+# With heavy tails, a row starts to lose its weight this many standard deviations from where the others put it.
+TAIL_THRESHOLD = 4.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +32,19 @@ class Profile(Frozen):
 
 
 @dataclass(frozen=True, eq=False)
+class LevelProfile(Frozen):
+    """A positive function of the curve's level, whose logarithm is linear between these points."""
+
+    levels: Floats
+    logs: Floats
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.levels.shape != self.logs.shape or len(self.levels) < 2:
+            raise ValueError("the level profile's parts have shapes that do not agree")
+
+
+@dataclass(frozen=True, eq=False)
 class Model(Frozen):
     """A Gaussian process with white noise, for times on [0, 1]. It knows nothing of how it was estimated."""
 
@@ -41,6 +56,10 @@ class Model(Frozen):
     uncertainty: Floats  # a covariance of coefficients, which prediction adds because the fit is not exact
     noise_variance: float
     noise_profile: Profile | None = None  # which multiplies it
+    level_profile: LevelProfile | None = None  # which multiplies the variance of any prediction
+    heavy_tails: bool = False
+    # Where the design cannot tell noise from the curves, the largest noise variance that the data allow.
+    most_noise: float = 0.0
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -65,6 +84,9 @@ class Model(Frozen):
             eigenfunctions=functions * np.sign(np.where(np.abs(integrals) > _NO_INTEGRAL, integrals, tie_break)),
             uncertainty=scale**2 * self.uncertainty,
             noise_variance=scale**2 * self.noise_variance,
+            level_profile=self.level_profile
+            and LevelProfile(centre + scale * self.level_profile.levels, self.level_profile.logs),
+            most_noise=scale**2 * self.most_noise,
         )
 
     @property
@@ -80,9 +102,9 @@ class Model(Frozen):
             raise ValueError(f"n_components is {n_components}, but the fitted covariance has only {self.rank}.")
         return int(n_components)
 
-    def functions(self, u: Floats, count: int) -> Floats:
+    def functions(self, u: Floats, count: int, derivative: int = 0) -> Floats:
         check_output_size(len(u), count, remedy="Ask for fewer times.")
-        return self.splines.values(u, self.eigenfunctions[:, :count])
+        return self.splines.values(u, self.eigenfunctions[:, :count], derivative)
 
     def surface(self, u: Floats, v: Floats, count: int) -> Floats:
         check_output_size(len(u), len(v), remedy="Ask for fewer times.")
@@ -91,10 +113,9 @@ class Model(Frozen):
     def noise_at(self, u: Floats) -> Floats:
         return self._usable_noise * (np.ones(len(u)) if self.noise_profile is None else self.noise_profile.at(u))
 
-    def with_noise(self, variance: Floats, u: Floats, wanted: bool) -> Floats:
-        if flag(wanted, "noise"):
-            variance += self.noise_at(u)
-        return variance
+    def level_factor(self, level: Floats) -> Floats | float:
+        profile = self.level_profile
+        return 1.0 if profile is None else np.exp(np.interp(level, profile.levels, profile.logs))
 
     @cached_property
     def prediction_factor(self) -> Floats:

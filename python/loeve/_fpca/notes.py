@@ -3,14 +3,18 @@
 import numpy as np
 
 from .._checks import Floats, warn
+from .._curves.census import ENOUGH_REPLICATES, Census
 from .._curves.curves import Curves, Grid
 from .domain import Domain
+from .model import Model
 
-_FEW_TIMES = 5
 _WIDE_GAP = 0.25  # of the domain
 _SHORT_FOLLOW_UP = 0.75
 _FAINT_SIGNAL = 0.05  # of the noise variance
-_SAMPLED_ROWS = 100_000
+_FAINT_NOISE = 1e-5  # of the curves' variance
+# The 95th percentile lies this many times as far from the median as the 5th.
+_SKEWED = 2
+SKEW_SHARES = (0.05, 0.5, 0.95)
 
 
 def warn_of_copied_rows(curves: Curves) -> None:
@@ -18,7 +22,8 @@ def warn_of_copied_rows(curves: Curves) -> None:
     if isinstance(curves._stored, Grid):
         return
     rows = curves._rows
-    repeats = np.setdiff1d(np.flatnonzero(rows.time[1:] == rows.time[:-1]) + 1, rows.offsets)
+    repeats = np.flatnonzero(rows.time[1:] == rows.time[:-1]) + 1
+    repeats = repeats[rows.offsets[np.searchsorted(rows.offsets, repeats)] != repeats]
     copies = repeats[rows.value[repeats] == rows.value[repeats - 1]]
     if len(copies) > max(0.8 * len(repeats), 2):
         subject = curves.ids.tolist()[np.searchsorted(rows.offsets, copies[0], "right") - 1]
@@ -29,30 +34,45 @@ def warn_of_copied_rows(curves: Curves) -> None:
         )
 
 
-def notes_on(
-    curves: Curves, domain: Domain, follow_up: Floats, curve_variance: float, noise_variance: float
-) -> tuple[str, ...]:
-    notes, show, times = [], domain.axis.show, curves._stored.time
-    distinct = np.unique(times[:_SAMPLED_ROWS])
-    edges = np.r_[domain.start, distinct, domain.end]
-    if len(times) > _SAMPLED_ROWS and np.diff(edges).max() > _WIDE_GAP * domain.length:  # then all rows must confirm it
-        edges = np.r_[domain.start, distinct := np.unique(times), domain.end]
-    widest = int(np.diff(edges).argmax())
-    if len(distinct) <= _FEW_TIMES:
-        notes.append(
-            f"There are only {len(distinct)} distinct times. Without replicates, the split between noise and "
-            "the curves' variance is unknown, so trust only bands with noise=True."
-        )
-    elif edges[widest + 1] - edges[widest] > _WIDE_GAP * domain.length:
-        notes.append(
-            f"There are no visits between {show(edges[widest])} and {show(edges[widest + 1])}, so that is a guess."
-        )
-    if follow_up.max() < _SHORT_FOLLOW_UP * np.ptp(distinct):
+def notes_on_design(census: Census, domain: Domain) -> list[str]:
+    notes, (starts, ends) = [], census.stretches
+    widest = int(np.argmax(ends - starts))
+    if census.few_times is not None:
+        if census.n_replicates < ENOUGH_REPLICATES:
+            notes.append(
+                f"There are only {len(census.few_times)} distinct times. Without replicates, the split between noise "
+                "and the curves' variance is unknown. Their sum is right, and the bands allow for any split."
+            )
+    elif ends[widest] - starts[widest] > _WIDE_GAP:
+        start, end = (domain.show(u[widest]) for u in (starts, ends))
+        notes.append(f"There are no visits between {start} and {end}, so that is a guess.")
+    if census.longest_follow_up < _SHORT_FOLLOW_UP * (starts[-1] - ends[0]):
         unit = "" if domain.axis.kind == "number" else " days"
         notes.append(
-            f"No subject has visits more than {follow_up.max():.4g}{unit} apart. "
+            f"No subject has visits more than {census.longest_follow_up * domain.length:.4g}{unit} apart. "
             "Covariances at longer lags are extrapolated."
         )
-    if curve_variance < _FAINT_SIGNAL * noise_variance:
+    return notes
+
+
+def notes_on_model(model: Model) -> list[str]:
+    notes, curve_variance = [], model.eigenvalues.clip(0).sum()
+    if curve_variance < _FAINT_SIGNAL * model.noise_variance:
         notes.append("The subjects differ by little more than noise, so the components may mean nothing.")
-    return tuple(notes)
+    if model.noise_variance < _FAINT_NOISE * curve_variance:
+        notes.append("There is next to no noise, beside the curves' variance.")
+    if model.noise_profile is not None:
+        sd = np.sqrt(model.noise_at(np.linspace(0, 1, 101)))
+        notes.append(f"The noise varies with time: its standard deviation runs from {sd.min():.3g} to {sd.max():.3g}.")
+    if model.level_profile is not None:
+        ratio = np.exp(np.ptp(model.level_profile.logs) / 2)
+        notes.append(f"Errors vary with the curve's level, and so do the bands' widths, by a factor of {ratio:.3g}.")
+    return notes
+
+
+def notes_on_values(lowest: float, quantiles: Floats) -> list[str]:
+    """`quantiles` are at `SKEW_SHARES`."""
+    below, above = np.diff(quantiles)
+    if lowest > 0 and above > _SKEWED * below:
+        return ["The values are positive and skewed. Their logarithms may fit better."]
+    return []

@@ -145,6 +145,8 @@ class OnlineFPCA(Saveable, kind="online_fpca"):
         """Return the FPCA of all subjects so far."""
         state, tally, selection = self._state, self._state.tally, Selection(n_components, variance_explained)
         tally.require_data()
+        if plain := tally.stand_in():
+            return tally.result(plain, selection)
         require_several_lags(state.lags)
         surfaces = state.mean.main.surface, state.covariance.main.surface
         model = surface_model(*surfaces, noise_from_lags(state.lags), tally.n_subjects).finished(tally.offset, 1)
@@ -152,8 +154,7 @@ class OnlineFPCA(Saveable, kind="online_fpca"):
             "mean_bandwidth": state.mean.bandwidth * tally.domain.length,
             "covariance_bandwidth": state.covariance.bandwidth * tally.domain.length,
         }
-        estimate = Estimate("online local linear smoothing", model, details=details)
-        return selection.result(estimate, tally.sizes, tally.domain, tally.names)
+        return tally.result(Estimate("online local linear smoothing", model, details=details), selection)
 
     def mean_interval(self, t: Any, *, level: float = 0.95) -> OnlineEstimate:
         """Return the mean with the pointwise intervals of the paper's Theorem 1."""

@@ -1,14 +1,15 @@
 """What a fit says about subjects."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._checks import Floats, normal_quantile
+from .._checks import Floats
 from .._curves.curves import Names
 from .._results import Columns, Table, data_frame, named_columns
+from .visits import Forecast
 
 _SUMMARY_COMPONENTS = 10
 
@@ -45,7 +46,7 @@ class Scores(Table):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Prediction(Table):
-    """Predicted values with pointwise bands.
+    """Predicted values with bands.
 
     Attributes
     ----------
@@ -67,14 +68,11 @@ class Prediction(Table):
     _names: Names
 
     @staticmethod
-    def of(
-        ids: NDArray[Any], time: NDArray[Any], value: Floats, variance: Floats, level: float, names: Names
-    ) -> "Prediction":
-        sd = np.sqrt(variance, out=variance)
-        lower = -normal_quantile(level) * sd
-        upper = value - lower
-        lower += value
-        return Prediction(ids, time, value, sd, lower, upper, float(level), names)
+    def of(ids: NDArray[Any], time: NDArray[Any], forecast: Forecast, level: float, names: Names) -> "Prediction":
+        lower = -forecast.critical * forecast.sd
+        upper = forecast.value - lower
+        lower += forecast.value
+        return Prediction(ids, time, forecast.value, forecast.sd, lower, upper, float(level), names)
 
     def to_dict(self) -> Columns:
         """Return the columns id, time, value, lower and upper, the first three under the data's own names."""
@@ -93,7 +91,22 @@ class Prediction(Table):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Residuals(Table):
+class _ByRow(Table):
+    ids: NDArray[Any]
+    time: NDArray[Any]
+    value: Floats
+    _names: Names
+    _column: ClassVar[str]
+
+    def to_dict(self) -> Columns:
+        """Return the columns id, time, and residual or weight."""
+        return named_columns([(self._names.id, self.ids), (self._names.time, self.time), (self._column, self.value)])
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({len(self.value)} observations)"
+
+
+class Residuals(_ByRow):
     """Each value's error when predicted from the subject's other values, in standard deviations.
 
     Attributes
@@ -102,17 +115,19 @@ class Residuals(Table):
         One entry for each observation, by subject and then by time.
     """
 
-    ids: NDArray[Any]
-    time: NDArray[Any]
-    value: Floats
-    _names: Names
+    _column = "residual"
 
-    def to_dict(self) -> Columns:
-        """Return the columns id, time and residual."""
-        return named_columns([(self._names.id, self.ids), (self._names.time, self.time), ("residual", self.value)])
 
-    def __repr__(self) -> str:
-        return f"Residuals({len(self.value)} observations)"
+class Weights(_ByRow):
+    """How much each value counts: 1 in full, and near 0 for a wild value in a robust fit.
+
+    Attributes
+    ----------
+    ids, time, value
+        One entry for each observation, by subject and then by time.
+    """
+
+    _column = "weight"
 
 
 def component_table(eigenvalues: Floats, shares: Floats) -> list[str]:

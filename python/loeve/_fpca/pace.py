@@ -1,7 +1,7 @@
 """FPCA by local linear smoothing of the rows and of their products: PACE."""
 
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -13,10 +13,12 @@ from .._local.binned import PAIR_NODES, PairBins, RowBins, bin_lags, noise_from_
 from .._progress import Progress
 from .._spline import Splines
 from .folds import N_FOLDS, require_folds, subject_folds
-from .likelihood import LocalSums, calibrate
+from .likelihood import calibrate
 from .result import FPCA
+from .screen import warn_of_far_rows
 from .surface import Smoothing, surface_model
-from .training import Estimate, Training, residual_scale
+from .training import Estimate, Training
+from .unsmoothable import stand_in
 
 MOST_EXACT_ROWS = 200_000
 # Gaussian moments are analytic, so quintics through this many nodes a bandwidth give them to rounding.
@@ -80,53 +82,62 @@ def fpca_local_linear(
     training = Training(curves, n_components, variance_explained, domain, n_threads)
     smoothing = Smoothing(training.domain, mean_bandwidth, covariance_bandwidth, kernel, n_grid)
     one_of(weights, "weights", ("auto", "observation", "subject"))
-    rows, threads = curves._rows, training.n_threads
-    by_subject = weights == "subject" or (weights == "auto" and _few_hold_the_pairs(np.diff(rows.offsets)))
-    is_large = curves.n_observations > MOST_EXACT_ROWS if binned is None else flag(binned, "binned")
+    by_subject = weights == "subject" or (weights == "auto" and _few_hold_the_pairs(np.diff(curves._rows.offsets)))
+    binned = None if binned is None else flag(binned, "binned")
+    with Progress("fpca_local_linear", progress) as bar:
+        other = None if smoothing.bandwidths else stand_in(training)
+        return training.result(other or estimate_local_linear(training, smoothing, by_subject, binned, bar))
+
+
+def estimate_local_linear(
+    training: Training, smoothing: Smoothing, by_subject: bool, binned: bool | None, progress: Progress
+) -> Estimate:
+    curves, rows, threads, n_grid = training.curves, training.curves._rows, training.n_threads, smoothing.n_grid
+    is_large = curves.n_observations > MOST_EXACT_ROWS if binned is None else binned
     if smoothing.is_tuned:
         require_folds(rows, "Give mean_bandwidth= and covariance_bandwidth= to fit without it.")
 
     def is_binned(name: str) -> bool:
         return is_large and (binned or smoothing.bandwidths[name] > _LEAST_BINNED_BANDWIDTH)
 
-    with Progress("fpca_local_linear", progress) as bar:
-        centre, spread = training.standardisation
-        folds = subject_folds(replace(rows, value=rows.value - centre), training.domain)
-        row_bins = RowBins.of(training.argument, folds, N_FOLDS, by_subject)
-        smoothing.choose("mean", partial(row_bins.tune, n_rows=curves.n_observations))
-        u, nodes = training.domain.to_unit(rows.time), np.linspace(0, 1, 4 * n_grid - 3)
-        if is_binned("mean"):
-            mean = smoothing.smooth("mean", lambda width: row_bins.moments(nodes, width, smoothing.gaussian), nodes)
-            splines = Splines.through(nodes)
-            fitted = splines.values(u, splines.fit(nodes, mean))
-        else:
-            counts = np.diff(rows.offsets)
-            weight = np.repeat(1 / counts.clip(1), counts) if by_subject else np.ones(len(u))
-            fitted, mean = _exact_mean(smoothing, u, (rows.value - centre) / spread, weight, nodes, threads)
-        bar.update(0.3)
+    centre, spread = training.standardisation
+    folds = subject_folds(replace(rows, value=rows.value - centre), training.domain)
+    row_bins = cache(lambda: RowBins.of(training.argument, folds, N_FOLDS, by_subject))
+    smoothing.choose("mean", lambda gaussian: row_bins().tune(gaussian, curves.n_observations))
+    u, nodes = training.domain.to_unit(rows.time), np.linspace(0, 1, 4 * n_grid - 3)
+    if is_binned("mean"):
+        mean = smoothing.smooth("mean", lambda width: row_bins().moments(nodes, width, smoothing.gaussian), nodes)
+        splines = Splines.through(nodes)
+        fitted = splines.values(u, splines.fit(nodes, mean))
+    else:
+        counts = np.diff(rows.offsets)
+        weight = np.repeat(1 / counts.clip(1), counts) if by_subject else np.ones(len(u))
+        fitted, mean = _exact_mean(smoothing, u, (rows.value - centre) / spread, weight, nodes, threads)
+    progress.update(0.3)
 
-        residuals = replace(rows, value=rows.value - centre - spread * fitted)
-        scale = residual_scale(residuals, training)
-        argument = training.domain.argument(residuals, 0, scale)
-        lags = bin_lags(argument, by_subject, threads)
-        require_several_lags(lags)
-        pair_bins = cache(lambda: PairBins.of(argument, folds, N_FOLDS, threads, by_subject))
-        smoothing.choose("covariance", lambda gaussian: pair_bins().tune(gaussian))
-        bar.update(0.6)
-        covariance = smoothing.smooth(
-            "covariance",
-            (lambda width: pair_bins().moments(n_grid, width, smoothing.gaussian))
-            if is_binned("covariance")
-            else (lambda width: engine.pair_sums(argument, n_grid, width, smoothing.gaussian, 1, by_subject, threads)),
-        )
-        bar.update(0.8)
-        noise = noise_from_lags(lags)
-        model = surface_model(mean * spread / scale, covariance, noise, training.n_subjects)
-        model = calibrate(model, LocalSums([argument], threads), noise)
-    estimate = Estimate(
-        "local linear smoothing", model.finished(centre, scale), smoothing.tuning, details=smoothing.details
+    residuals = replace(rows, value=rows.value - centre - spread * fitted)
+    part = training.residual_part(residuals)
+    argument, scale = part.column.argument, part.column.standardisation[1]
+    if not training.is_resample:
+        warn_of_far_rows(training.part(), curves._names.value, residuals)
+    lags = bin_lags(argument, by_subject, threads)
+    require_several_lags(lags)
+    pair_bins = cache(lambda: PairBins.of(argument, folds, N_FOLDS, threads, by_subject))
+    smoothing.choose("covariance", lambda gaussian: pair_bins().tune(gaussian))
+    progress.update(0.6)
+    covariance = smoothing.smooth(
+        "covariance",
+        (lambda width: pair_bins().moments(n_grid, width, smoothing.gaussian))
+        if is_binned("covariance")
+        else (lambda width: engine.pair_sums(argument, n_grid, width, smoothing.gaussian, 1, by_subject, threads)),
     )
-    return training.result(estimate)
+    progress.update(0.8)
+    noise = noise_from_lags(lags)
+    model = surface_model(mean * spread / scale, covariance, noise, training.extent.n_subjects)
+    model = calibrate(model, part, training.census, noise)
+    options = smoothing.options | {"by_subject": by_subject}
+    model = model.finished(centre, scale)
+    return Estimate("local linear smoothing", model, smoothing.tuning, details=smoothing.details, options=options)
 
 
 def _few_hold_the_pairs(counts: Integers) -> bool:

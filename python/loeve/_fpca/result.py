@@ -1,23 +1,25 @@
 """The one result of every FPCA estimator."""
 
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from .._checks import Floats, check_output_size, thread_count
-from .._curves.curves import Curves, Names, as_curves
+from .._checks import Floats, check_output_size, derivative_order, flag, thread_count, whole_number
+from .._curves.curves import Curves, Names, Rows, as_curves
 from .._curves.ids import find_pairs
 from .._curves.per_subject import apply_covariates, encode_settings
-from .._intervals import Band, t_intervals
+from .._intervals import Band, band_from_root, covariance_root
 from .._results import Columns, Frozen, Text, read_only
 from .._saving import Saveable
 from .domain import Domain
 from .effects import Effects, EffectTest
 from .model import Model
-from .outputs import Prediction, Residuals, Scores, component_table
-from .visits import Visits
+from .outputs import Prediction, Residuals, Scores, Weights, component_table
+from .visits import Request, Visits
+
+if TYPE_CHECKING:
+    from .bootstrap import Bootstrap
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -58,6 +60,7 @@ class FPCA(Frozen, Saveable, kind="fpca"):
     _domain: Domain
     _names: Names
     _effects: Effects | None = None
+    _options: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -80,46 +83,57 @@ class FPCA(Frozen, Saveable, kind="fpca"):
 
     @property
     def noise_variance(self) -> float:
-        """The variance of a measurement around its subject's curve."""
+        """The variance of a measurement around its subject's curve. If that changes with time, it is the average."""
         return self._model.noise_variance
 
-    def mean(self, t: Any, *, covariates: Any = None) -> Floats:
-        """Return the mean curve, with shape (T,).
+    @property
+    def robust(self) -> bool:
+        """Whether outliers lose their weight, in the fit and in its scores and predictions."""
+        return self._model.heavy_tails
+
+    def noise_variance_at(self, t: Any) -> Floats:
+        """Return the noise variance at each time, with shape (T,)."""
+        return self._model.noise_at(self._unit(t))
+
+    def mean(self, t: Any, *, covariates: Any = None, derivative: int = 0) -> Floats:
+        """Return the mean curve, or its first or second derivative, with shape (T,).
 
         In a fit with covariates it is for the training subjects' average, or for a setting such as
         ``covariates={"sex": "f", "age": 50}``. A table of n settings gives shape (n, T).
         """
-        u = self._unit(t)
-        mean = self._model.mean_splines.values(u, self._model.mean)
-        if covariates is None:
-            return mean
-        effects = self._known_effects
-        shifts = encode_settings(effects.covariates, covariates) - effects.centre
-        check_output_size(shifts.size // len(effects.centre), len(u), remedy="Ask for fewer times.")
-        return mean + shifts @ self._effect_values(u).T
+        u, order = self._unit(t), derivative_order(derivative)
+        mean = self._model.mean_splines.values(u, self._model.mean, order)
+        if covariates is not None:
+            effects = self._known_effects
+            shifts = encode_settings(effects.covariates, covariates) - effects.centre
+            check_output_size(shifts.size // len(effects.centre), len(u), remedy="Ask for fewer times.")
+            mean = mean + shifts @ self._effect_values(u, order).T
+        return mean / self._domain.length**order
 
-    def effect(self, name: str, t: Any, *, level: float = 0.95) -> Band:
-        """Return what one unit of a covariate adds to the mean curve, with a pointwise band.
+    def effect(
+        self, name: str, t: Any, *, level: float = 0.95, simultaneous: bool = False, derivative: int = 0
+    ) -> Band:
+        """Return what one unit of a covariate adds to the mean curve, with a band. The options are those of `predict`.
 
         A factor's effects are against its first level. Each is named like ``"diet[B]"``, or by the factor alone if it
         has two levels.
         """
-        effects, times = self._known_effects, self._domain.read(t)
-        place, splines, u = effects.place(name), self._model.mean_splines, self._domain.to_unit(times)
-        value, variance = (
-            splines.values(u, effects.coefficients[:, place]),
-            splines.variances(u, effects.covariances[place]),
-        )
-        parts = t_intervals(value, variance, level, effects.freedom)
+        effects, times, order = self._known_effects, self._domain.read(t), derivative_order(derivative)
+        place, u = effects.place(name), self._domain.to_unit(times)
+        columns = np.c_[effects.coefficients[:, place], covariance_root(effects.covariances[place])]
+        check_output_size(len(u), columns.shape[1], remedy="Ask for fewer times.")
+        values = self._model.mean_splines.values(u, columns, order) / self._domain.length**order
+        parts = band_from_root(values[:, 0].copy(), values[:, 1:], u, level, effects.freedom, simultaneous)
         return Band(*parts, (self._names.time, effects.terms[place]), self._domain.axis.restore(times))
 
     def test(self, name: str) -> EffectTest:
         """Test that a covariate, with all its levels, or one level such as ``"diet[B]"``, has no effect at any time."""
         return self._known_effects.test(name)
 
-    def eigenfunctions(self, t: Any) -> Floats:
+    def eigenfunctions(self, t: Any, *, derivative: int = 0) -> Floats:
         """Return the principal components, with shape (T, K). Each has unit L2 norm and a positive integral."""
-        return self._model.functions(self._unit(t), self.n_components) / np.sqrt(self._domain.length)
+        order = derivative_order(derivative)
+        return self._model.functions(self._unit(t), self.n_components, order) / self._domain.length ** (order + 0.5)
 
     def covariance(self, s: Any, t: Any = None) -> Floats:
         """Return the curves' covariance, without noise, with shape (S, T). It has every component, not only K."""
@@ -144,10 +158,12 @@ class FPCA(Frozen, Saveable, kind="fpca"):
         covariates: Any = None,
         level: float = 0.95,
         noise: bool = False,
+        simultaneous: bool = False,
+        derivative: int = 0,
         n_components: int | None = None,
         n_threads: int | None = None,
     ) -> Prediction:
-        """Return each subject's curve at the times `t`, given its own visits, with a pointwise band.
+        """Return each subject's curve at the times `t`, given its own visits, with a band.
 
         Parameters
         ----------
@@ -157,6 +173,10 @@ class FPCA(Frozen, Saveable, kind="fpca"):
             The band's coverage.
         noise
             Whether the band is for a future measurement, and not for the curve without noise.
+        simultaneous
+            Whether the band holds at all the times `t` at once, and not only at each.
+        derivative
+            1 or 2 gives the curve's velocity or acceleration, per unit of time.
         n_components
             Predict by the mean and this many components only. The band widens by what that leaves out.
 
@@ -167,15 +187,15 @@ class FPCA(Frozen, Saveable, kind="fpca"):
         array([[3.7, 3.6],
                [2.8, 2.7]])
         """
+        request = Request(level, noise, derivative, simultaneous)
         times, shifts = self._domain.read(t), self._shifts(curves, covariates)
-        u, count = (
-            self._domain.to_unit(times),
-            None if n_components is None else self._model.checked_count(n_components),
-        )
-        value, variance = self._visits(curves, shifts, n_threads).curves(u, count)
+        u = self._domain.to_unit(times)
+        count = None if n_components is None else self._model.checked_count(n_components)
+        forecast = self._visits(curves, shifts, n_threads).curves(u, request, self._model, count)
         if self._effects:
-            value += shifts @ self._effect_values(u).T
-        return self._prediction(curves.ids, times, value, variance, level, noise)
+            forecast.value[...] += shifts @ self._effect_values(u, derivative).T
+        forecast.rescale(self._domain.length**-derivative)
+        return Prediction.of(curves.ids, self._domain.axis.restore(times), forecast, level, self._names)
 
     def predict_at(
         self,
@@ -186,22 +206,85 @@ class FPCA(Frozen, Saveable, kind="fpca"):
         covariates: Any = None,
         level: float = 0.95,
         noise: bool = False,
+        simultaneous: bool = False,
+        derivative: int = 0,
         n_threads: int | None = None,
     ) -> Prediction:
         """Like `predict`, with one entry for each pair of `id` and `time`, in the order given."""
+        request = Request(level, noise, derivative, simultaneous)
         times, shifts = self._domain.read(time, "time"), self._shifts(curves, covariates)
         subject, u = find_pairs(curves.ids, id, len(times)), self._domain.to_unit(times)
-        value, variance = self._visits(curves, shifts, n_threads).curves_at(subject, u)
+        forecast = self._visits(curves, shifts, n_threads).curves_at(subject, u, request, self._model)
         if self._effects:
-            value += self._effects.of_rows(self._model.mean_splines, shifts, subject, u)
-        return self._prediction(curves.ids[subject], times, value, variance, level, noise)
+            splines = self._model.mean_splines
+            forecast.value[...] += splines.combined(u, self._effects.coefficients, shifts, subject, derivative)
+        forecast.rescale(self._domain.length**-derivative)
+        return Prediction.of(curves.ids[subject], self._domain.axis.restore(times), forecast, level, self._names)
 
     def residuals(self, curves: Curves, *, covariates: Any = None, n_threads: int | None = None) -> Residuals:
         """Return the leave-one-out residuals, which are standard normal where the model holds."""
-        domain, rows = self._domain.rows_within(curves)
-        within = curves._part(curves.ids, rows, curves._dropped)
-        values = self._visits(within, self._shifts(curves, covariates), n_threads).residuals()
-        return Residuals(curves.ids[rows.subject], domain.axis.restore(rows.time), values, self._names)
+        ids, times, visits = self._by_row(curves, covariates, n_threads)
+        return Residuals(ids, times, visits.residuals(), self._names)
+
+    def weights(self, curves: Curves, *, covariates: Any = None, n_threads: int | None = None) -> Weights:
+        """Return how much each value counts. Unless the fit is `robust`, every weight is 1."""
+        ids, times, visits = self._by_row(curves, covariates, n_threads)
+        return Weights(ids, times, visits.trust(), self._names)
+
+    def sample(self, n: int, t: Any, *, covariates: Any = None, noise: bool = False, seed: Any = None) -> Floats:
+        """Return n Gaussian curves with the fitted mean and covariance, with shape (n, T).
+
+        Parameters
+        ----------
+        covariates
+            One setting, or a table of n, as in `mean`.
+        noise
+            Whether to add the noise of a measurement.
+        seed
+            Anything that `numpy.random.default_rng` takes. The default gives new curves each time.
+        """
+        u, model, rng = self._unit(t), self._model, np.random.default_rng(seed)
+        check_output_size(whole_number(n, "n"), max(len(u), model.rank), remedy="Ask for fewer curves or times.")
+        mean = self.mean(t, covariates=covariates)
+        if mean.ndim == 2 and len(mean) != n:
+            raise ValueError(f"covariates has {len(mean)} rows. Give one setting, or one for each of the {n} curves.")
+        root = model.functions(u, model.rank) * np.sqrt(model.eigenvalues[: model.rank])
+        values = mean + rng.standard_normal((n, model.rank)) @ root.T
+        if flag(noise, "noise"):
+            values += np.sqrt(model.noise_at(u) * model.level_factor(values)) * rng.standard_normal(values.shape)
+        return values
+
+    def bootstrap(
+        self,
+        curves: Curves,
+        *,
+        covariates: Any = None,
+        level: float = 0.95,
+        n_resamples: int = 200,
+        seed: Any = 0,
+        n_threads: int | None = None,
+        progress: bool | None = None,
+    ) -> "Bootstrap":
+        """Return intervals for the mean, the eigenvalues and the eigenfunctions, by refitting to resampled subjects.
+
+        `curves` and `covariates` are the training data.
+
+        Examples
+        --------
+        >>> curves = loeve.Curves.from_frame(loeve.datasets.pbc(), id="id", time="day", value="platelet")
+        >>> band = loeve.fpca(curves).bootstrap(curves, n_resamples=50).mean([0, 1000], simultaneous=True)
+        >>> band.lower.round(-1), band.upper.round(-1)
+        (array([240., 200.]), array([270., 220.]))
+        """
+        from .resampling import resample  # which imports every estimator
+
+        return resample(self, curves, covariates, level, n_resamples, seed, n_threads, progress)
+
+    def plot(self, curves: Curves | None = None, *, covariates: Any = None) -> Any:
+        """Return a matplotlib figure with a one-page overview. With `curves`, it shows the data and the residuals too."""
+        from ..plot import overview
+
+        return overview(self, curves, covariates=covariates)
 
     def summary(self) -> str:
         """Return a description of the data, the fit and its components."""
@@ -239,23 +322,28 @@ class FPCA(Frozen, Saveable, kind="fpca"):
             raise ValueError("The fit has no covariates. Refit with loeve.fpca(curves, covariates=...).")
         return self._effects
 
-    def _effect_values(self, u: Floats) -> Floats:
-        return self._model.mean_splines.values(u, self._known_effects.coefficients)
+    def _effect_values(self, u: Floats, derivative: int) -> Floats:
+        return self._model.mean_splines.values(u, self._known_effects.coefficients, derivative)
 
     def _shifts(self, curves: Curves, covariates: Any) -> Floats:
         """Return each subject's terms less their training means."""
         terms = apply_covariates(self._effects.covariates if self._effects else (), covariates, as_curves(curves))
         return terms - self._effects.centre if self._effects else terms
 
-    def _visits(self, curves: Curves, shifts: Floats | None, n_threads: int | None) -> Visits:
+    def _unit_rows(self, curves: Curves, shifts: Floats | None) -> Rows:
+        """Return the rows less the covariates' effects."""
         rows = self._domain.unit_rows(curves)
-        if self._effects and shifts is not None:
-            known = self._effects.of_rows(self._model.mean_splines, shifts, rows.subject, rows.time)
-            rows = replace(rows, value=rows.value - known)
-        return Visits.under(self._model, rows, thread_count(n_threads))
+        if not self._effects or shifts is None:
+            return rows
+        known = self._model.mean_splines.combined(rows.time, self._effects.coefficients, shifts, rows.subject)
+        return replace(rows, value=rows.value - known)
 
-    def _prediction(
-        self, ids: NDArray[Any], times: Floats, value: Floats, variance: Floats, level: float, noise: bool
-    ) -> Prediction:
-        variance = self._model.with_noise(variance, self._domain.to_unit(times), noise)
-        return Prediction.of(ids, self._domain.axis.restore(times), value, variance, level, self._names)
+    def _visits(self, curves: Curves, shifts: Floats | None, n_threads: int | None) -> Visits:
+        return Visits.under(self._model, self._unit_rows(curves, shifts), thread_count(n_threads))
+
+    def _by_row(self, curves: Curves, covariates: Any, n_threads: int | None) -> tuple[Any, Any, Visits]:
+        """Return the id and time of each row in the domain, and the rows before any is judged."""
+        domain, rows = self._domain.rows_within(curves)
+        unit_rows = self._unit_rows(curves._part(curves.ids, rows, curves._dropped), self._shifts(curves, covariates))
+        visits = Visits.trusting(self._model, unit_rows, thread_count(n_threads))
+        return curves.ids[rows.subject], domain.axis.restore(rows.time), visits

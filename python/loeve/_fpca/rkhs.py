@@ -15,10 +15,12 @@ from .._progress import Progress
 from .._spectral import trace_share
 from .._spline import Splines
 from .folds import N_FOLDS, require_folds, subject_folds
-from .likelihood import LocalSums, calibrate
+from .likelihood import calibrate
 from .model import Model
 from .result import FPCA
-from .training import Estimate, Training, residual_scale
+from .screen import warn_of_far_rows
+from .training import Estimate, Training
+from .unsmoothable import stand_in
 
 _PENALTY_NAMES = {1.0: "trace", 0.0: "Hilbert-Schmidt"}
 # Times the median subject's rows. Otherwise the pooled mean would follow one densely measured subject's curve.
@@ -82,18 +84,24 @@ def fpca_rkhs(
     """
     training = Training(curves, n_components, variance_explained, domain, n_threads)
     share, psd = trace_share(penalty), flag(psd, "psd")
+    strength = None if strength is None else positive(strength, "strength")
+    with Progress("fpca_rkhs", progress) as bar:
+        other = stand_in(training) if strength is None and mean is None else None
+        return training.result(other or estimate_rkhs(training, share, psd, strength, mean, bar))
+
+
+def estimate_rkhs(
+    training: Training, share: float, psd: bool, strength: float | None, mean: Any, progress: Progress
+) -> Estimate:
+    curves = training.curves
     if strength is None:
         require_folds(curves._rows, "Give strength= to fit without it.")
-    else:
-        strength = positive(strength, "strength")
-
-    census = engine.take_census(training.argument, training.n_threads)
-    mean_splines, mean_coefficients, fitted = (
-        _smoothed_mean(training, census) if mean is None else _given(mean, training)
-    )
+    mean_splines, mean_coefficients, fitted = _smoothed_mean(training) if mean is None else _given(mean, training)
     residuals = replace(curves._rows, value=curves._rows.value - fitted)
-    scale = residual_scale(residuals, training)
-    argument = training.domain.argument(residuals, 0, scale)
+    part = training.residual_part(residuals)
+    argument, scale = part.column.argument, part.column.standardisation[1]
+    if not training.is_resample:
+        warn_of_far_rows(training.part(), curves._names.value, residuals)
     if np.diff(residuals.offsets).max() == 2:  # three visits give two lags
         require_several_lags(bin_lags(argument))
 
@@ -103,10 +111,9 @@ def fpca_rkhs(
     else:
         folds, n_folds = np.zeros(len(curves), np.int64), 1
         trace, frobenius = strength * share / scale**2, strength * (1 - share)
-    splines = Splines.for_times(census, _COVARIANCE_INTERVALS)
+    splines = Splines.for_times(training.census, _COVARIANCE_INTERVALS)
     weights = {"trace": trace, "frobenius": frobenius, "semidefinite": psd}
-    with Progress("fpca_rkhs", progress) as bar:
-        fit = engine.rkhs_fit(argument, splines.argument, folds, n_folds, weights, bar.update, training.n_threads)
+    fit = engine.rkhs_fit(argument, splines.argument, folds, n_folds, weights, progress.update, training.n_threads)
 
     values, functions = splines.eigenpairs(fit["covariance"])
     kept = np.sort(np.argsort(-np.abs(values))[: fit["rank"]])
@@ -114,36 +121,35 @@ def fpca_rkhs(
         cause = "Lower strength=, or leave it out." if strength else "The subjects do not differ by more than noise."
         raise ValueError(f"The estimated covariance is zero. {cause}")
     model = Model(splines, np.zeros(splines.size), splines, values[kept], functions[:, kept], 0 * fit["covariance"], 0)
-    model = calibrate(model, LocalSums([argument], training.n_threads)).finished(0, scale)
+    model = calibrate(model, part, training.census).finished(0, scale)
 
     in_own_unit = trace * scale**2 + frobenius
     path = np.array(fit["path_strengths"])
-    return training.result(
-        Estimate(
-            f"RKHS, {_PENALTY_NAMES.get(share, 'mixed')} penalty" + ", semidefinite" * psd,
-            replace(model, mean_splines=mean_splines, mean=mean_coefficients),
-            {
-                "strength": in_own_unit * path,
-                "validation_error": np.array(fit["path_errors"]) * scale**4,
-                "chosen": path == fit["strength"],
-            },
-            fit["converged"],
-            fit["n_iterations"],
-            details={
-                "strength": in_own_unit * fit["strength"],
-                "trace_share": trace * scale**2 / in_own_unit,
-                "rank": float(fit["rank"]),
-                "loss": fit["loss"] * scale**4,
-                "objective": fit["objective"] * scale**4,
-                "optimality": fit["optimality"],
-            },
-        )
+    return Estimate(
+        f"RKHS, {_PENALTY_NAMES.get(share, 'mixed')} penalty" + ", semidefinite" * psd,
+        replace(model, mean_splines=mean_splines, mean=mean_coefficients),
+        {
+            "strength": in_own_unit * path,
+            "validation_error": np.array(fit["path_errors"]) * scale**4,
+            "chosen": path == fit["strength"],
+        },
+        fit["converged"],
+        fit["n_iterations"],
+        details={
+            "strength": in_own_unit * fit["strength"],
+            "trace_share": trace * scale**2 / in_own_unit,
+            "rank": float(fit["rank"]),
+            "loss": fit["loss"] * scale**4,
+            "objective": fit["objective"] * scale**4,
+            "optimality": fit["optimality"],
+        },
+        options={"psd": psd, "knows_mean": mean is not None},
     )
 
 
-def _smoothed_mean(training: Training, census: dict[str, Any]) -> tuple[Splines, Floats, Floats]:
+def _smoothed_mean(training: Training) -> tuple[Splines, Floats, Floats]:
     """Return the mean's splines, its coefficients, and its value at each row."""
-    splines, (centre, scale) = Splines.for_times(census, _MEAN_INTERVALS), training.standardisation
+    splines, (centre, scale) = Splines.for_times(training.census, _MEAN_INTERVALS), training.standardisation
     counts = np.diff(training.curves._rows.offsets)
     most_rows = _HEAVIEST_SUBJECT * np.median(counts[counts > 0])
     coefficients = centre + scale * engine.smooth_by_gcv(

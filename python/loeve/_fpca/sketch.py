@@ -107,6 +107,8 @@ class FPCASketch(Saveable, kind="fpca_sketch"):
         selection = Selection(n_components, variance_explained)
         smoothing = Smoothing(tally.domain, mean_bandwidth, covariance_bandwidth, kernel, n_grid)
         tally.require_data()
+        if not smoothing.bandwidths and (plain := tally.stand_in()):
+            return tally.result(plain, selection)
         gaussian, nodes = smoothing.gaussian, np.linspace(0, 1, PAIR_NODES)
         smoothing.choose("mean", lambda gaussian: sums.rows.tune(gaussian, tally.n_observations))
         mean = smoothing.smooth("mean", lambda width: sums.rows.moments(nodes, width, gaussian), nodes)
@@ -120,8 +122,9 @@ class FPCASketch(Saveable, kind="fpca_sketch"):
             model.finished(tally.offset, 1),
             smoothing.tuning,
             details=smoothing.details,
+            options=smoothing.options,
         )
-        return selection.result(estimate, tally.sizes, tally.domain, tally.names)
+        return tally.result(estimate, selection)
 
     def __repr__(self) -> str:
         tally = self._sums.tally

@@ -6,11 +6,57 @@ from typing import Any
 import numpy as np
 
 from .._checks import warn
+from .._curves.census import Census
 from .._curves.columns import read_column
-from .._curves.curves import Curves, Names, as_curves
+from .._curves.curves import Curves, Names, Rows, as_curves
 from .._curves.times import read_times
 from .domain import Domain
-from .training import LARGEST_VALUE
+from .few_times import VisitMoments
+from .notes import warn_of_copied_rows
+from .parts import Column, Part
+from .result import FPCA
+from .screen import Fence, warn_of_far_rows
+from .training import LARGEST_VALUE, NO_VARIATION, Estimate, Selection, reviewed
+from .unsmoothable import DWARFED, is_dwarfed, squares_within
+
+# A smaller block is screened by the earlier blocks' spread, and not by its own.
+_SCREENS_ITSELF = 50
+_NORMAL_QUARTILES = 1.349
+
+
+@dataclass(frozen=True)
+class Survey:
+    """What shows whether smoothing suits the data. Values are less the tally's offset."""
+
+    census: Census
+    visits: VisitMoments | None
+    total: float
+    squares: float
+    within: float  # squares from the subjects' own means
+
+    @staticmethod
+    def of(argument: tuple[Any, ...], rows: Rows) -> "Survey":
+        census, y = Census.of(argument, 1), rows.value - argument[-1][0]
+        moments = float(y.sum()), float(np.einsum("i,i", y, y)), squares_within(rows)
+        return Survey(census, VisitMoments.of(argument, census), *moments)
+
+    def less(self, offset: float) -> "Survey":
+        total = self.total - offset * self.census.counts.sum()
+        squares = self.squares - offset * (self.total + total)
+        return Survey(self.census, self.visits and self.visits.less(offset), total, squares, self.within)
+
+    def __add__(self, other: "Survey") -> "Survey":
+        census, visits = self.census + other.census, None
+        if self.visits and other.visits and (u := census.few_times) is not None:
+            visits = self.visits.merged(other.visits, u)
+        return Survey(
+            census, visits, self.total + other.total, self.squares + other.squares, self.within + other.within
+        )
+
+    @property
+    def moments(self) -> tuple[float, float]:
+        mean = self.total / self.census.counts.sum()
+        return mean, max(self.squares / self.census.counts.sum() - mean**2, 0)
 
 
 @dataclass(frozen=True)
@@ -26,6 +72,7 @@ class Tally:
     n_pairs: float = 0.0
     n_triples: float = 0.0
     n_quadruples: float = 0.0
+    survey: Survey | None = None  # of every block, or else None
 
     @staticmethod
     def on(domain: Any) -> "Tally":
@@ -54,12 +101,24 @@ class Tally:
                 f"Subject {curves.ids.tolist()[pairs.argmax()]!r} holds most of the stream's pairs of visits, and will "
                 "dominate the covariance. Thin its visits first."
             )
-        block = Tally(self.domain, self.names, 0, n, len(rows.value), curves.n_dropped, *tuples)
-        return tally + block, domain.argument(rows, tally.offset)
+        warn_of_copied_rows(curves)
+        fence = None
+        if self.survey and len(rows.value) < _SCREENS_ITSELF <= self.n_observations:
+            mean, variance = self.survey.moments
+            fence = Fence(self.offset + mean, _NORMAL_QUARTILES * variance**0.5)
+        warn_of_far_rows(Part.of(curves.ids, Column(rows, domain), 1), curves._names.value, fence=fence)
+        argument = domain.argument(rows, tally.offset)
+        block = Tally(self.domain, self.names, tally.offset, n, len(rows.value), curves.n_dropped, *tuples)
+        return tally + replace(block, survey=Survey.of(argument, rows) if n else None), argument
 
     def __add__(self, other: "Tally") -> "Tally":
         counts = ("n_subjects", "n_observations", "n_dropped", "n_pairs", "n_triples", "n_quadruples")
-        return replace(self, **{name: getattr(self, name) + getattr(other, name) for name in counts})
+        survey = self.survey
+        if other.n_observations:
+            survey = other.survey and other.survey.less(self.offset - other.offset)
+            if self.n_observations:
+                survey = survey and self.survey and self.survey + survey
+        return replace(self, survey=survey, **{name: getattr(self, name) + getattr(other, name) for name in counts})
 
     @property
     def sizes(self) -> tuple[int, int, int]:
@@ -71,3 +130,18 @@ class Tally:
                 f"The stream has {self.n_subjects} subjects and {self.n_pairs / 2:.0f} pairs of visits so far. "
                 "It needs two subjects or more, and each must arrive with all its visits in one block."
             )
+        if self.survey and self.survey.census.longest_follow_up == 0:
+            raise ValueError("No subject was seen at two different times, so nothing shows how a curve moves.")
+        if self.survey and not self.survey.moments[1]:
+            raise ValueError(NO_VARIATION)
+
+    def stand_in(self) -> Estimate | None:
+        """Return the plain moments, if there are too few times to smooth."""
+        return self.survey.visits.estimate(self.offset, 1) if self.survey and self.survey.visits else None
+
+    def result(self, estimate: Estimate, selection: Selection) -> FPCA:
+        if survey := self.survey:
+            estimate = reviewed(estimate, survey.census, self.domain, [])
+            if not survey.visits and is_dwarfed(survey.within, survey.moments[1], *self.sizes[:2]):
+                warn(f"{DWARFED} Only the first component can be trusted. Use loeve.fpca or loeve.dask.fpca.")
+        return selection.result(estimate, self.sizes, self.domain, self.names)

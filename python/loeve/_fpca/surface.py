@@ -37,7 +37,19 @@ class Smoothing:
             for name, asked in self._asked.items()
             if not (asked is None or (isinstance(asked, str) and asked == "cv"))
         }
-        self._given, self._tables = set(self.bandwidths), dict[str, Columns]()
+        self._given, self._tables, self.options = (
+            set(self.bandwidths),
+            dict[str, Columns](),
+            {"kernel": kernel, "n_grid": n_grid},
+        )
+
+    @staticmethod
+    def again(domain: Domain, details: dict[str, float], options: dict[str, Any]) -> "Smoothing":
+        """Return an earlier fit's smoothing. Its bandwidths are not tuned again, and not refused either."""
+        widths = details["mean_bandwidth"], details["covariance_bandwidth"]
+        smoothing = Smoothing(domain, *widths, options.get("kernel", "epanechnikov"), options.get("n_grid", 101))
+        smoothing._given = set()
+        return smoothing
 
     @property
     def grid(self) -> Floats:
@@ -45,10 +57,10 @@ class Smoothing:
 
     @property
     def is_tuned(self) -> bool:
-        return len(self._given) < 2
+        return len(self.bandwidths) < 2
 
     def choose(self, name: str, tune: Callable[[bool], Columns]) -> None:
-        if name not in self._given:
+        if name not in self.bandwidths:
             table = tune(self.gaussian)
             errors, width = table["validation_error"], float(np.exp(table["weight"] @ np.log(table["bandwidth"])))
             self._tables[name] = table | {"validation_error": errors - errors.min()}
@@ -72,7 +84,7 @@ class Smoothing:
         if fits.singular.any():
             nodes = np.unravel_index(fits.singular.argmax(), shape)
             u = (self.grid if points is None else points)[list(nodes)]
-            place = " and ".join(self.domain.axis.show(time) for time in self.domain.start + self.domain.length * u)
+            place = " and ".join(map(self.domain.show, u))
             while width < 2 and LocalFits(moments(width := max(_WIDENING * width, 1e-3)), d).singular.any():
                 pass
             cure = f"{name}_bandwidth={1.01 * width * self.domain.length:.3g} would work."

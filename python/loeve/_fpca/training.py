@@ -6,21 +6,26 @@ from typing import Any
 
 import numpy as np
 
-from .._checks import Floats, share, thread_count, warn, whole_number
+from .._checks import Floats, Integers, share, thread_count, warn, whole_number
+from .._curves.census import ENOUGH_REPLICATES, Census
 from .._curves.curves import Curves, Grid, Names, Rows, as_curves
+from .._curves.times import TimeAxis
 from .._results import Columns
 from .domain import Domain
 from .effects import Effects
 from .model import Model
-from .notes import notes_on, warn_of_copied_rows
+from .notes import SKEW_SHARES, notes_on_design, notes_on_model, notes_on_values, warn_of_copied_rows
+from .parts import Column, Part
 from .result import FPCA
 
 # Fourth powers of values must neither overflow nor vanish.
 LARGEST_VALUE, _SMALLEST_SPREAD = 1e60, 1e-60
 # Residuals below this share of the values' spread are a smoother's rounding.
 _NO_RESIDUAL = 1e-8
-# A fit's whole spread below this share of the values' range is the splines' own error.
+# A fit's whole spread below this share of its mean's range is the splines' own error.
 _SPLINE_ERROR = 1e-7
+_SAMPLED_VALUES = 4096
+NO_VARIATION = "Every value lies on the mean curve. There is no variation between subjects to analyse."
 
 
 @dataclass(frozen=True)
@@ -35,6 +40,73 @@ class Estimate:
     notes: tuple[str, ...] = ()
     details: dict[str, float] = field(default_factory=dict)
     effects: Effects | None = None
+    options: dict[str, Any] = field(default_factory=dict)  # that a refit needs, and `details` lacks
+
+
+@dataclass(frozen=True)
+class Extent:
+    """The size and range of some subjects' data."""
+
+    n_subjects: int
+    n_observations: int
+    n_dropped: int
+    times: tuple[float, float]
+    values: tuple[float, float]
+    has_two_times: bool  # in one subject
+
+    @staticmethod
+    def of(curves: Curves) -> "Extent":
+        first, last = _follow_up(curves)
+        values = _values(curves)
+        return Extent(
+            len(first),
+            curves.n_observations,
+            curves.n_dropped,
+            (float(first.min(initial=np.inf)), float(last.max(initial=-np.inf))),
+            (float(np.fmin.reduce(values, initial=np.inf)), float(np.fmax.reduce(values, initial=-np.inf))),
+            bool((first < last).any()),
+        )
+
+    def __add__(self, other: "Extent") -> "Extent":
+        return Extent(
+            self.n_subjects + other.n_subjects,
+            self.n_observations + other.n_observations,
+            self.n_dropped + other.n_dropped,
+            (min(self.times[0], other.times[0]), max(self.times[1], other.times[1])),
+            (min(self.values[0], other.values[0]), max(self.values[1], other.values[1])),
+            self.has_two_times or other.has_two_times,
+        )
+
+    @property
+    def sizes(self) -> tuple[int, int, int]:
+        return self.n_subjects, self.n_observations, self.n_dropped
+
+    def checked_domain(self, domain: Any, axis: TimeAxis, names: Names) -> Domain:
+        """Refuse data that no FPCA can fit, and return the user's domain or else the data's."""
+        if not self.n_observations:
+            raise ValueError("There are no rows with both a time and a value. FPCA needs several subjects' visits.")
+        if self.n_subjects < 2:
+            raise ValueError("Only one subject has data. FPCA needs at least two, and is reliable from about ten.")
+        if not self.has_two_times:
+            raise ValueError(
+                "No subject was seen at two different times, so nothing shows how a curve moves. "
+                f"Check that {names.id!r} names the subject, and not the row."
+            )
+        seen = Domain(axis, *self.times)
+        chosen = seen if domain is None else Domain.given(domain, axis)
+        if chosen.outside(np.array(self.times)).any():
+            raise ValueError(
+                f"The data run from {seen}, which is outside the domain, {chosen}. "
+                "Widen it, or fit curves.between(start, end)."
+            )
+        low, high = self.values
+        if low == high:
+            raise ValueError(f"Every value is {low:g}. There is no variation to analyse.")
+        if max(-low, high) > LARGEST_VALUE or high - low < _SMALLEST_SPREAD:
+            raise ValueError(
+                f"The values run from {low:g} to {high:g}, too extreme to compute with. Change their unit."
+            )
+        return chosen
 
 
 class Selection:
@@ -56,50 +128,41 @@ class Selection:
         """`sizes` counts the subjects, the observations and the dropped rows."""
         count = self.count(estimate.model, estimate.converged, estimate.n_iterations)
         report = estimate.converged, estimate.n_iterations, estimate.tuning, estimate.details, estimate.notes
-        return FPCA(estimate.method, count, *report, *sizes, estimate.model, domain, names, estimate.effects)
+        hidden = estimate.model, domain, names, estimate.effects, estimate.options
+        return FPCA(estimate.method, count, *report, *sizes, *hidden)
+
+
+def reviewed(estimate: Estimate, census: Census, domain: Domain, more_notes: list[str]) -> Estimate:
+    """Add the notes on the design and the model, and allow for what the design leaves unknown."""
+    model = estimate.model
+    if model.eigenvalues.clip(0).sum() + model.noise_variance < (_SPLINE_ERROR * np.ptp(model.mean)) ** 2:
+        raise ValueError(NO_VARIATION)
+    if (u := census.few_times) is not None and census.n_replicates < ENOUGH_REPLICATES and model.rank:
+        most_noise = np.linalg.eigvalsh(model.surface(u, u, model.rank))[0].clip(0) + model.noise_variance
+        model = replace(model, most_noise=float(most_noise))
+    notes = (*estimate.notes, *notes_on_design(census, domain), *notes_on_model(model), *more_notes)
+    return replace(estimate, model=model, notes=notes)
 
 
 class Training:
     """Checked curves and options."""
 
+    is_resample = False  # of curves that have had their warnings
+
     def __init__(
         self, curves: Curves, n_components: int | None, variance_explained: float, domain: Any, n_threads: int | None
     ) -> None:
-        self.curves = as_curves(curves)
+        self.curves, self.extent = curves, Extent.of(as_curves(curves))
         self._selection = Selection(n_components, variance_explained)
         self.n_threads = thread_count(n_threads)
-        if not curves.n_observations:
-            raise ValueError("There are no rows with both a time and a value. FPCA needs several subjects' visits.")
-
-        first, last = _follow_up(curves)
-        self.n_subjects = len(first)
-        if self.n_subjects < 2:
-            raise ValueError("Only one subject has data. FPCA needs at least two, and is reliable from about ten.")
-        if (first == last).all():
-            raise ValueError(
-                "No subject was seen at two different times, so nothing shows how a curve moves. "
-                f"Check that {curves._names.id!r} names the subject, and not the row."
-            )
-        self.domain = Domain(curves._axis, float(first.min()), float(last.max()))
-        if domain is not None:
-            seen, self.domain = self.domain, Domain.given(domain, curves._axis)
-            if self.domain.outside(np.array([seen.start, seen.end])).any():
-                raise ValueError(
-                    f"The data run from {seen}, which is outside the domain, {self.domain}. "
-                    "Widen it, or fit curves.between(start, end)."
-                )
-
-        values = curves._stored.values if isinstance(curves._stored, Grid) else curves._stored.value
-        low, high = float(np.fmin.reduce(values, axis=None)), float(np.fmax.reduce(values, axis=None))
-        if low == high:
-            raise ValueError(f"Every value is {low:g}. There is no variation to analyse.")
-        if max(-low, high) > LARGEST_VALUE or high - low < _SMALLEST_SPREAD:
-            raise ValueError(
-                f"The values run from {low:g} to {high:g}, too extreme to compute with. Change their unit."
-            )
-
-        self._follow_up, self._range = last - first, high - low
+        self.domain = self.extent.checked_domain(domain, curves._axis, curves._names)
         warn_of_copied_rows(curves)
+
+    def resampled(self, chosen: Integers, n_threads: int) -> "Training":
+        other = Training.__new__(Training)
+        other.curves, other.domain, other.n_threads = self.curves._take(chosen), self.domain, n_threads
+        other.extent, other.is_resample = Extent.of(other.curves), True
+        return other
 
     @cached_property
     def standardisation(self) -> tuple[float, float]:
@@ -110,37 +173,54 @@ class Training:
     def argument(self) -> tuple[Any, ...]:
         return self.domain.argument(self.curves._rows, *self.standardisation)
 
-    @property
-    def sizes(self) -> tuple[int, int, int]:
-        return self.n_subjects, self.curves.n_observations, self.curves.n_dropped
+    def part(self, covariates: Floats | None = None) -> Part:
+        return Part.of(self.curves.ids, Column(self.curves._rows, self.domain), self.n_threads, covariates)
 
-    def checked_notes(self, curve_variance: float, noise_variance: float) -> tuple[str, ...]:
-        if curve_variance + noise_variance < (_SPLINE_ERROR * self._range) ** 2:
-            raise ValueError("Every value lies on the mean curve. There is no variation between subjects to analyse.")
-        return notes_on(self.curves, self.domain, self._follow_up, curve_variance, noise_variance)
+    def residual_part(self, residuals: Rows) -> Part:
+        """Return residuals from a mean, standardised by their root mean square."""
+        scale = float(np.sqrt(np.mean(residuals.value**2)))
+        if scale < _NO_RESIDUAL * self.standardisation[1]:
+            raise ValueError(NO_VARIATION)
+        return self.part().changed({"rows": residuals, "standardisation": (0.0, scale)})
+
+    @cached_property
+    def census(self) -> Census:
+        stored = self.curves._stored
+        if isinstance(stored, Grid) and self.extent.n_observations == stored.values.size:
+            return Census.of_grid(self.domain.to_unit(stored.time), len(stored.values))
+        return Census.of(self.domain.argument(self.curves._rows), self.n_threads)
+
+    @cached_property
+    def some_values(self) -> Floats:
+        """All the values, or an even sample of many."""
+        values = _values(self.curves)
+        if len(values) > _SAMPLED_VALUES and 2 * self.extent.n_observations > len(values):
+            # Steps of the golden ratio cannot fall into time with a grid's columns.
+            values = values[(np.arange(_SAMPLED_VALUES) * (5**0.5 - 1) / 2 % 1 * len(values)).astype(int)]
+        return values[~np.isnan(values)]
+
+    def reviewed(self, estimate: Estimate) -> Estimate:
+        skew = notes_on_values(self.extent.values[0], np.quantile(self.some_values, SKEW_SHARES))
+        return reviewed(estimate, self.census, self.domain, skew)
 
     def result(self, estimate: Estimate) -> FPCA:
-        notes = self.checked_notes(estimate.model.eigenvalues.clip(0).sum(), estimate.model.noise_variance)
-        return self._selection.result(replace(estimate, notes=notes), self.sizes, self.domain, self.curves._names)
+        return self._selection.result(self.reviewed(estimate), self.extent.sizes, self.domain, self.curves._names)
 
 
-def residual_scale(residuals: Rows, training: Training) -> float:
-    """Return the root mean square of the residuals from a mean."""
-    scale = float(np.sqrt(np.mean(residuals.value**2)))
-    if scale < _NO_RESIDUAL * training.standardisation[1]:
-        raise ValueError("Every value lies on the mean curve. There is no variation between subjects to analyse.")
-    return scale
+def _values(curves: Curves) -> Floats:
+    return curves._stored.values.ravel() if isinstance(curves._stored, Grid) else curves._stored.value
 
 
 def _follow_up(curves: Curves) -> tuple[Floats, Floats]:
     """Return the first and last time of each subject that has data."""
     stored = curves._stored
-    if isinstance(stored, Grid):
+    if isinstance(stored, Grid) and stored.values.size:
         unobserved = stored.unobserved
         seen = ~unobserved.all(axis=1)
         first = stored.time[unobserved.argmin(axis=1)[seen]]
         last = stored.time[::-1][unobserved[:, ::-1].argmin(axis=1)[seen]]
     else:
-        seen = np.diff(stored.offsets) > 0
-        first, last = stored.time[stored.offsets[:-1][seen]], stored.time[stored.offsets[1:][seen] - 1]
+        rows = curves._rows
+        seen = np.diff(rows.offsets) > 0
+        first, last = rows.time[rows.offsets[:-1][seen]], rows.time[rows.offsets[1:][seen] - 1]
     return first, last

@@ -1,24 +1,24 @@
 """A fitted FPCA of several markers."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from .._checks import Floats, one_of, thread_count
+from .._checks import Floats, derivative_order, one_of, thread_count
 from .._curves.curves import Curves, Names, Rows
 from .._curves.ids import find_pairs
 from .._fpca.domain import Domain
 from .._fpca.model import Model
 from .._fpca.outputs import Prediction, Scores, component_table
-from .._fpca.visits import Visits
+from .._fpca.visits import Forecast, Request, Visits
 from .._results import Columns, Frozen, Text, read_only
 from .._saving import Saveable
 from .markers import align, each
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Marker:
     name: str
     domain: Domain
@@ -27,6 +27,7 @@ class Marker:
     n_subjects: int
     n_observations: int
     n_dropped: int
+    alone: Model | None = None  # its own fit, over its spread, which judges its outliers and widens its bands
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -88,14 +89,15 @@ class MultivariateFPCA(Frozen, Saveable, kind="multivariate_fpca"):
         """Each of the K components' share of the whole variance."""
         return read_only(self._model.shares[: self.n_components])
 
-    def mean(self, t: Any, name: str) -> Floats:
+    def mean(self, t: Any, name: str, *, derivative: int = 0) -> Floats:
         """Return one marker's mean curve, with shape (T,)."""
-        return self._marker(name).spread * self._model.mean_splines.values(self._unit(t, name), self._model.mean)
+        scale = self._scale(self._marker(name), derivative_order(derivative))
+        return scale * self._model.mean_splines.values(self._unit(t, name), self._model.mean, derivative)
 
-    def eigenfunctions(self, t: Any, name: str) -> Floats:
+    def eigenfunctions(self, t: Any, name: str, *, derivative: int = 0) -> Floats:
         """Return what a unit of each score adds to one marker's curve, with shape (T, K)."""
-        scale = self._marker(name).spread / np.sqrt(len(self._markers))
-        return scale * self._model.functions(self._unit(t, name), self.n_components)
+        scale = self._scale(self._marker(name), derivative_order(derivative)) / np.sqrt(len(self._markers))
+        return scale * self._model.functions(self._unit(t, name), self.n_components, derivative)
 
     def covariance(self, s: Any, t: Any, names: str | tuple[str, str]) -> Floats:
         """Return the covariance of one marker's curve at `s` with another's, or its own, at `t`, with shape (S, T)."""
@@ -118,6 +120,8 @@ class MultivariateFPCA(Frozen, Saveable, kind="multivariate_fpca"):
         *,
         level: float = 0.95,
         noise: bool = False,
+        simultaneous: bool = False,
+        derivative: int = 0,
         n_threads: int | None = None,
     ) -> dict[str, Prediction]:
         """Return every marker's curves by name, each predicted from all that were given.
@@ -125,11 +129,13 @@ class MultivariateFPCA(Frozen, Saveable, kind="multivariate_fpca"):
         `t` is the times for every marker, or a dict of times for the markers that are wanted. The options are those of
         `FPCA.predict`.
         """
+        request = Request(level, noise, derivative, simultaneous)
         (subjects, visits), predictions = self._visits(markers, n_threads), {}
         for name, asked in each(t, self.names, "t").items():
             times = (marker := self._marker(name)).domain.read(asked, f"For {name!r}, t")
             u = self._joined(marker.domain.to_unit(times), marker)
-            predictions[name] = self._prediction(marker, subjects.ids, times, u, visits.curves(u), level, noise)
+            forecast = visits.curves(u, request, marker.alone or self._model)
+            predictions[name] = self._prediction(marker, subjects.ids, times, forecast, request)
         return predictions
 
     def predict_at(
@@ -141,13 +147,17 @@ class MultivariateFPCA(Frozen, Saveable, kind="multivariate_fpca"):
         *,
         level: float = 0.95,
         noise: bool = False,
+        simultaneous: bool = False,
+        derivative: int = 0,
         n_threads: int | None = None,
     ) -> Prediction:
         """Like `predict` for one marker, with one entry for each pair of `id` and `time`, in the order given."""
         marker, (subjects, visits) = self._marker(name), self._visits(markers, n_threads)
         times = marker.domain.read(time, "time")
         subject, u = find_pairs(subjects.ids, id, len(times)), self._joined(marker.domain.to_unit(times), marker)
-        return self._prediction(marker, subjects.ids[subject], times, u, visits.curves_at(subject, u), level, noise)
+        request = Request(level, noise, derivative, simultaneous)
+        forecast = visits.curves_at(subject, u, request, marker.alone or self._model)
+        return self._prediction(marker, subjects.ids[subject], times, forecast, request)
 
     def summary(self) -> str:
         """Return a description of the markers, the fit and its components."""
@@ -162,6 +172,12 @@ class MultivariateFPCA(Frozen, Saveable, kind="multivariate_fpca"):
         lines += [f"Method: penalised likelihood, {state} after {self.n_iterations} iterations", ""]
         lines += component_table(self.eigenvalues, self.variance_explained)
         return Text("\n".join(lines + [f"\nNote: {note}" for note in self.notes]))
+
+    def plot(self) -> Any:
+        """Return a matplotlib figure with each marker's part of the leading components."""
+        from ..plot import overview
+
+        return overview(self)
 
     def __repr__(self) -> str:
         kept = f"{self.n_components} component{'s' * (self.n_components > 1)}"
@@ -180,22 +196,20 @@ class MultivariateFPCA(Frozen, Saveable, kind="multivariate_fpca"):
 
     def _visits(self, markers: Mapping[str, Curves], n_threads: int | None) -> tuple[Curves, Visits]:
         """Return any one marker's curves, which list all the subjects, and all markers' visits."""
-        columns = []
-        for name, curves in align(markers).items():
+        columns, threads = [], thread_count(n_threads)
+        for name, curves in sorted(align(markers).items(), key=lambda item: self._markers.index(self._marker(item[0]))):
             rows = (marker := self._marker(name)).domain.unit_rows(curves)
-            columns.append((rows.subject, self._joined(rows.time, marker), rows.value / marker.spread))
-        subject, u, value = map(np.concatenate, zip(*columns, strict=True))
-        return curves, Visits.under(self._model, Rows.group(subject, len(curves), u, value), thread_count(n_threads))
+            rows = replace(rows, value=rows.value / marker.spread)
+            trust = Visits.trusting(marker.alone, rows, threads).trust() if marker.alone else np.ones(len(rows.time))
+            columns.append((rows.subject, self._joined(rows.time, marker), rows.value, trust))
+        subject, u, value, trust = map(np.concatenate, zip(*columns, strict=True))
+        order = np.argsort(subject, kind="stable")
+        rows = Rows(np.searchsorted(subject[order], np.arange(len(curves) + 1)), u[order], value[order])
+        return curves, Visits.trusting(self._model, rows, threads, trust[order])
 
-    def _prediction(
-        self,
-        marker: Marker,
-        ids: Any,
-        times: Floats,
-        u: Floats,
-        moments: tuple[Floats, Floats],
-        level: float,
-        noise: bool,
-    ) -> Prediction:
-        value, variance = marker.spread * moments[0], marker.spread**2 * self._model.with_noise(moments[1], u, noise)
-        return Prediction.of(ids, marker.domain.axis.restore(times), value, variance, level, marker.names)
+    def _scale(self, marker: Marker, derivative: int) -> float:
+        return marker.spread / (marker.domain.length * len(self._markers)) ** derivative
+
+    def _prediction(self, marker: Marker, ids: Any, times: Floats, forecast: Forecast, request: Request) -> Prediction:
+        forecast.rescale(self._scale(marker, request.derivative))
+        return Prediction.of(ids, marker.domain.axis.restore(times), forecast, request.level, marker.names)

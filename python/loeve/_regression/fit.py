@@ -33,6 +33,7 @@ def functional_regression(
     covariates: Any = None,
     method: str = "truncation",
     n_components: int | None = None,
+    robust: bool | str = "auto",
     domain: Any = None,
     n_threads: int | None = None,
     progress: bool | None = None,
@@ -55,8 +56,8 @@ def functional_regression(
         BIC too. "pls" takes the directions that covary with the outcome, as many as cross-validation prefers.
     n_components
         A given number, for "truncation" or "pls".
-    domain, n_threads, progress
-        As in `fpca`.
+    robust, domain, n_threads, progress
+        For the fit to the curves, as in `fpca`.
 
     References
     ----------
@@ -88,7 +89,7 @@ def functional_regression(
     if np.ptp(outcome) == 0:
         raise ValueError("y is the same for every subject. There is no variation to explain.")
 
-    options: dict[str, Any] = {"domain": domain, "n_threads": n_threads, "progress": progress}
+    options: dict[str, Any] = {"robust": robust, "domain": domain, "n_threads": n_threads, "progress": progress}
     components = fpca(curves, **options) if isinstance(curves, Curves) else multivariate_fpca(curves, **options)
     means, covariances = _useful_scores(visits_of(components, curves, n_threads)[1], n - len(terms), n_components)
     covariate_means, prior = known.mean(axis=0), None

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._checks import Floats
+from .._checks import Floats, check_output_size
 from .._curves.curves import Curves
 from .._curves.per_subject import Covariate, apply_covariates
 from .._fpca.domain import Domain
 from .._fpca.result import FPCA
 from .._fpca.visits import Visits
-from .._intervals import Band, Intervals, t_intervals
+from .._intervals import Band, Intervals, band_from_root, covariance_root, t_intervals
 from .._multivariate.result import MultivariateFPCA
 from .._results import Columns, Frozen, Text
 from .._saving import Saveable
@@ -94,15 +94,15 @@ class FunctionalRegression(Frozen, Saveable, kind="functional_regression"):
         u, unit, *_ = self._locate(t, name)
         return self.fpca._model.functions(u, len(self._score_slopes)) @ self._score_slopes / unit
 
-    def slope_band(self, t: Any, name: str | None = None, *, level: float = 0.95) -> Band:
-        """Return the slope with a pointwise band."""
+    def slope_band(self, t: Any, name: str | None = None, *, level: float = 0.95, simultaneous: bool = False) -> Band:
+        """Return the slope with a band, which holds at each of the times `t`, or if `simultaneous` at all at once."""
         (u, unit, domain, label), model, slopes = self._locate(t, name), self.fpca._model, self._score_slopes
         # The fit's uncertainty is that of the mean and the scaled components together, in about equal shares.
-        of_components = model.splines.variances(u, model.uncertainty) / (len(slopes) + 1)
-        design = model.functions(u, len(slopes))
-        variance = np.sum(design @ self._slope_error * design, axis=1)
-        variance += of_components * np.sum(slopes**2 / model.eigenvalues[: len(slopes)])
-        parts = t_intervals(design @ slopes / unit, variance / unit**2, level, self._freedom)
+        of_components = model.uncertainty * np.sum(slopes**2 / model.eigenvalues[: len(slopes)]) / (len(slopes) + 1)
+        functions = model.eigenfunctions[:, : len(slopes)]
+        check_output_size(len(u), model.splines.size, remedy="Ask for fewer times.")
+        root = model.splines.values(u, covariance_root(functions @ self._slope_error @ functions.T + of_components))
+        parts = band_from_root(self.slope(t, name), root / unit, u, level, self._freedom, simultaneous)
         return Band(*parts, (label, "slope"), domain.axis.restore(domain.read(t)))
 
     def predict(

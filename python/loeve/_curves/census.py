@@ -1,0 +1,63 @@
+"""When the subjects were seen, in a form that adds across blocks of subjects."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .._checks import Floats
+from .._engine import engine
+from .._results import Frozen
+
+# With no more distinct times than this, smoothness cannot tell the curves from the noise.
+FEW_TIMES = 5
+# This many repeated readings can.
+ENOUGH_REPLICATES = 20
+_SAME_TIME = 1e-7
+
+
+@dataclass(frozen=True, eq=False)
+class Census(Frozen):
+    """The fields of the core's census, for times on [0, 1]."""
+
+    counts: Floats
+    first: Floats
+    last: Floats
+    lags: Floats
+    n_subjects: float
+    longest_follow_up: float
+    n_replicates: float
+
+    @staticmethod
+    def of(argument: tuple[Any, ...], n_threads: int) -> "Census":
+        return Census(**engine.take_census(argument, n_threads))
+
+    @staticmethod
+    def of_grid(u: Floats, n_subjects: int) -> "Census":
+        one = Census.of((np.array([0, len(u)]), u, u, (0, 1), (0, 1)), 1)
+        counts, lags = n_subjects * one.counts, n_subjects * one.lags
+        return Census(counts, one.first, one.last, lags, float(n_subjects), one.longest_follow_up, 0.0)
+
+    def __add__(self, other: "Census") -> "Census":
+        return Census(
+            self.counts + other.counts,
+            np.minimum(self.first, other.first),
+            np.maximum(self.last, other.last),
+            self.lags + other.lags,
+            self.n_subjects + other.n_subjects,
+            max(self.longest_follow_up, other.longest_follow_up),
+            self.n_replicates + other.n_replicates,
+        )
+
+    @property
+    def few_times(self) -> Floats | None:
+        """The distinct times, if there are only a few."""
+        used = np.flatnonzero(self.counts)
+        is_few = len(used) <= FEW_TIMES and (self.last[used] - self.first[used] <= _SAME_TIME).all()
+        return self.first[used] if is_few else None
+
+    @property
+    def stretches(self) -> tuple[Floats, Floats]:
+        """Where each stretch without visits starts and ends. The first and last reach the domain's ends."""
+        used = np.flatnonzero(self.counts)
+        return np.r_[0, self.last[used]], np.r_[self.first[used], 1]

@@ -1,0 +1,131 @@
+"""Finds values far outside all the rest without a model, so that they cannot ruin the first fit."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._checks import Floats, Integers, warn
+from .._curves.curves import Rows
+from .domain import Domain
+from .parts import Local, Part, Parts
+
+# From the midpoint of the quartiles, in interquartile ranges. For Gaussian values that is 11 standard deviations.
+_FENCE = 8
+# A spike is this many times as far out as one of its subject's neighbouring values.
+_SPIKE = 4
+_TIME_BINS = 2048
+# Far values are the mean's own peak if they are this share of the nearest rows in time, and thrice their usual share.
+_NEAREST_ROWS, _SHARED = 12, 0.3
+_ROWS_NAMED = 5
+
+
+@dataclass(frozen=True)
+class Fence:
+    centre: float
+    spread: float  # the interquartile range
+
+    @staticmethod
+    def between(lower: float, upper: float) -> "Fence":
+        return Fence((lower + upper) / 2, upper - lower)
+
+    @staticmethod
+    def of(parts: Parts) -> "Fence":
+        return Fence.between(*parts.quantiles((0.25, 0.75)))
+
+    def holds(self, values: tuple[float, float], margin: float = 1) -> bool:
+        return not self.spread or max(abs(value - self.centre) for value in values) <= margin * _FENCE * self.spread
+
+
+@dataclass(frozen=True)
+class Suspects:
+    """How many rows are wild, and the wildest as (size, id, time, value)."""
+
+    count: int = 0
+    worst: tuple[tuple[float, object, float, float], ...] = ()
+
+    @staticmethod
+    def among(part: Part, places: Integers, sizes: Floats) -> "Suspects":
+        rows, order = part.column.rows, np.argsort(-sizes, kind="stable")[:_ROWS_NAMED]
+        ids = part.ids[np.searchsorted(rows.offsets, places[order], "right") - 1].tolist()
+        columns = sizes[order], ids, rows.time[places[order]], rows.value[places[order]]
+        return Suspects(len(places), tuple(zip(*columns, strict=True)))
+
+    def __add__(self, other: "Suspects") -> "Suspects":
+        worst = sorted(self.worst + other.worst, key=lambda row: -row[0])
+        return Suspects(self.count + other.count, tuple(worst[:_ROWS_NAMED]))
+
+    def warn(self, name: str, domain: Domain, advice: str) -> None:
+        rows = "; ".join(f"subject {id!r} has {y:.10g} at {domain.axis.show(t)}" for _, id, t, y in self.worst)
+        more = f"; and {self.count - len(self.worst)} more" * (self.count > len(self.worst))
+        warn(f"{name!r} has {self.count} wild value{'s' * (self.count > 1)}: {rows}{more}. {advice}")
+
+
+def distrust_far_rows(parts: Parts, fence: Fence) -> Parts:
+    """Return the parts with no weight for each value that is far from its subject's and from other subjects'."""
+    counts = parts.total(_count_by_time, fence)
+    totals = np.c_[np.zeros(3), np.cumsum(counts, axis=1)]
+    bins, is_shared = np.arange(_TIME_BINS), np.zeros((3, _TIME_BINS), bool)
+    for reach in [*(2 ** np.arange(11, -1, -1)), 0]:  # the narrowest window with enough rows has the last word
+        near = totals[:, np.minimum(bins + reach + 1, _TIME_BINS)] - totals[:, np.maximum(bins - reach, 0)]
+        needed = np.maximum(_SHARED, 3 * totals[:, -1:] / totals[0, -1]).clip(max=0.8) * (near[0] - 1)
+        is_shared = np.where(near[0] >= _NEAREST_ROWS, near - 1 >= needed, is_shared)
+    return parts.map(_without_spikes, fence, is_shared)
+
+
+def distrusted(part: Part, fence: Fence) -> Suspects:
+    places = _untrusted(part)
+    return Suspects.among(part, places, np.abs(part.column.rows.value[places] - fence.centre))
+
+
+def far_rows(part: Part, fence: Fence | None = None) -> Integers:
+    """Return the places of the rows that `distrust_far_rows` would give no weight."""
+    values, none = part.column.rows.value, np.empty(0, np.int64)
+    if len(values) < (1 if fence else _NEAREST_ROWS):
+        return none
+    fence = fence or Fence.of(Local(part))
+    return (
+        none if fence.holds((values.min(), values.max())) else distrust_far_rows(Local(part), fence).total(_untrusted)
+    )
+
+
+def warn_of_far_rows(part: Part, name: str, residuals: Rows | None = None, fence: Fence | None = None) -> None:
+    """For the estimators that have no robust form. A steep mean can hide in the values what its residuals show."""
+    for rows in (part.column.rows, residuals):
+        if rows is not None and len(places := far_rows(part.changed({"rows": rows}), fence)):
+            sizes = np.abs(rows.value[places] - np.median(rows.value))
+            advice = "They may ruin this estimator. Correct them, or use loeve.fpca, which withstands them."
+            return Suspects.among(part, places, sizes).warn(name, part.column.domain, advice)
+
+
+def _untrusted(part: Part) -> Integers:
+    return np.flatnonzero(part.column.trust == 0)
+
+
+def _far(part: Part, fence: Fence) -> tuple[Integers, Integers, Integers]:
+    """Return the rows beyond the fence, their sides (1 above and 2 below) and their time bins."""
+    rows = part.column.rows
+    places = np.flatnonzero(np.abs(rows.value - fence.centre) > _FENCE * fence.spread)
+    return places, np.where(rows.value[places] > fence.centre, 1, 2), _time_bins(part, rows.time[places])
+
+
+def _time_bins(part: Part, times: Floats) -> Integers:
+    return (part.column.domain.to_unit(times) * (_TIME_BINS - 1) + 0.382).astype(np.int64)  # edges off round times
+
+
+def _count_by_time(part: Part, fence: Fence) -> Integers:
+    _, sides, bins = _far(part, fence)
+    counts = np.bincount(sides * _TIME_BINS + bins, minlength=3 * _TIME_BINS).reshape(3, -1)
+    counts[0] = np.bincount(_time_bins(part, part.column.rows.time), minlength=_TIME_BINS)
+    return counts
+
+
+def _without_spikes(part: Part, fence: Fence, is_shared: NDArray[np.bool_]) -> Part:
+    rows, (places, sides, bins) = part.column.rows, _far(part, fence)
+    subject = np.searchsorted(rows.offsets, places, "right") - 1
+    before, after = np.maximum(places - 1, rows.offsets[subject]), np.minimum(places + 1, rows.offsets[subject + 1] - 1)
+    distances = np.abs(rows.value[[before, after, places]] - fence.centre)
+    is_spike = (before == after) | (distances[2] > _SPIKE * distances.min(axis=0))
+    trust = np.ones(len(rows.value))
+    trust[places[is_spike & ~is_shared[sides, bins]]] = 0
+    return part.changed({"trust": trust})

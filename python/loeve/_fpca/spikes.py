@@ -1,0 +1,43 @@
+"""What the second differences along a dense grid show of its noise: wild cells, and a change with time."""
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+from .._checks import Floats
+from .._engine import engine
+from .review import MATERIAL, NORMAL_MEDIAN, WILD
+
+# A column's largest second difference over its mean one. Gaussian noise reaches about 6.
+_SUSPICIOUS = 9
+_WINDOW = 7
+_STRETCHES = 8
+_UNEVEN = 1.5
+
+
+class Roughness:
+    def __init__(self, values: Floats) -> None:
+        self._values = values
+        self._typical, self._largest = engine.column_roughness(values, values.mean(axis=0)).T
+
+    @property
+    def is_uneven(self) -> bool:
+        """Whether the noise seems to change with time, by more than chance."""
+        stretches = [part.mean() for part in np.array_split(self._typical, _STRETCHES)]
+        chance = 6 * np.sqrt(_STRETCHES / self._values.size)
+        return bool(max(stretches) > (_UNEVEN + chance) * min(stretches))
+
+    @property
+    def is_suspicious(self) -> bool:
+        return bool((self._largest > _SUSPICIOUS * np.minimum(self._typical, np.median(self._typical))).any())
+
+    def spikes(self) -> tuple[NDArray[np.bool_], Floats]:
+        """Return which cells stand far from the median of their neighbours, and each cell's distance from it."""
+        centred = self._values - np.median(self._values, axis=0)
+        padded = np.pad(centred, ((0, 0), (_WINDOW // 2,) * 2), "reflect")
+        distances = np.abs(centred - [np.sort(sliding_window_view(row, _WINDOW))[:, _WINDOW // 2] for row in padded])
+        steps = np.median(np.abs(np.diff(centred)), axis=0) / NORMAL_MEDIAN / np.sqrt(2)
+        noise = np.maximum(np.r_[steps[0], steps], np.r_[steps, steps[-1]])
+        within = np.median(np.abs(centred - np.median(centred, axis=1, keepdims=True))) / NORMAL_MEDIAN
+        # Where most curves are exactly equal, as counts may be, there is no scale by which to call a cell wild.
+        return (distances > np.maximum(WILD * noise, MATERIAL * within)) & (noise > 0), distances

@@ -1,0 +1,73 @@
+"""How the variance of standardised residuals depends on one variable, from sums in its bins."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._checks import Floats
+
+BINS_PER_INTERVAL = 4
+# A chi-square on two degrees of freedom. Neighbouring residuals are correlated, which about doubles it under no trend.
+_EVIDENT = 24
+# A smaller standard deviation of the log variance over the rows is not worth a model, however evident.
+_LEAST_TREND = 0.2
+# Prior standard deviations of the log variance's first and second differences between nodes.
+_STEP, _BEND = 1.5, 0.4
+_NEWTON_STEPS = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Spread:
+    sums: Floats  # for each bin: of the weights, of those times z^2, and of the squares of weight * (z^2 - 1)
+
+    @staticmethod
+    def of(u: Floats, squares: Floats, weights: Floats, n_intervals: int) -> "Spread":
+        """Bin linearly, so that the sums are continuous in `u`, which is on [0, 1]."""
+        last = n_intervals * BINS_PER_INTERVAL
+        place = u * last
+        below = np.minimum(place.astype(np.int64), last - 1)
+        place -= below
+        weighted, sums = weights * squares, np.zeros((3, last + 1))
+        for total, terms in zip(sums, (weights, weighted, (weighted - weights) ** 2), strict=True):
+            above = np.bincount(below, terms * place, last)
+            total[:-1] += np.bincount(below, terms, last) - above
+            total[1:] += above
+        return Spread(sums.clip(0))
+
+    def __add__(self, other: "Spread") -> "Spread":
+        return Spread(self.sums + other.sums)
+
+    @property
+    def is_uneven(self) -> bool:
+        """Whether a score test finds a line or a parabola in the variable's ranks."""
+        weights, seen, scatter = self.sums
+        if np.count_nonzero(weights) < 3 or not seen.sum():
+            return False
+        shares = weights / weights.sum()
+        powers = np.vander(np.cumsum(shares) - shares / 2, 3, increasing=True)
+        trends = (powers @ np.linalg.pinv(np.linalg.qr(powers * np.sqrt(shares)[:, None])[1]))[:, 1:]
+        score = seen @ trends
+        statistic = score @ np.linalg.pinv(trends.T * scatter @ trends) @ score
+        return bool(statistic > _EVIDENT and np.linalg.norm(score) > _LEAST_TREND * seen.sum())
+
+    def corrected(self, logs: Floats) -> Floats:
+        """Return the log variance at even nodes, by a penalised gamma regression. The sums were taken under `logs`."""
+        weights, seen, scatter = self.sums
+        nodes, bins = np.arange(len(logs)), np.arange(len(weights)) / BINS_PER_INTERVAL
+        hats = (1 - np.abs(bins[:, None] - nodes)).clip(0)
+        steps, bends = (np.diff(np.eye(len(logs)), order, axis=0) for order in (1, 2))
+        prior = (steps.T @ steps / _STEP**2 + bends.T @ bends / _BEND**2) * min(scatter.sum() / weights.sum(), 10)
+        new = logs.copy()
+        for _ in range(_NEWTON_STEPS):
+            expected = seen * np.exp(hats @ (logs - new))
+            information = hats.T * np.maximum(expected, weights) @ hats + prior
+            new += np.linalg.solve(information, hats.T @ (expected - weights) - prior @ new)
+        # Beyond the data, it stays where they left it.
+        used = np.flatnonzero(weights @ hats > 1e-9 * weights.sum())
+        return new[nodes.clip(used[0], used[-1])]
+
+    def distance(self, logs: Floats, other: Floats) -> float:
+        """Return the root mean square difference over the rows."""
+        weights = self.sums[0]
+        gaps = np.interp(np.arange(len(weights)) / BINS_PER_INTERVAL, np.arange(len(logs)), logs - other)
+        return float(np.sqrt(weights @ gaps**2 / weights.sum()))

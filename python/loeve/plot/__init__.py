@@ -1,0 +1,25 @@
+"""Plots of curves and fits. Each draws on `ax`, or on a new figure, and returns the axes. They need matplotlib."""
+
+from ._data import curves, design
+from ._fpca import covariance, effect, eigenfunctions, mean, modes, overview, residuals, scores, scree, subjects
+from ._regression import loadings, pls_scores, slope
+from ._tuning import tuning
+
+__all__ = [
+    "covariance",
+    "curves",
+    "design",
+    "effect",
+    "eigenfunctions",
+    "loadings",
+    "mean",
+    "modes",
+    "overview",
+    "pls_scores",
+    "residuals",
+    "scores",
+    "scree",
+    "slope",
+    "subjects",
+    "tuning",
+]

@@ -1,0 +1,71 @@
+"""Plots of the data themselves."""
+
+from typing import Any
+
+import numpy as np
+
+from .._checks import whole_number
+from .._curves.curves import Curves, as_curves
+from ._axes import COLOURS, MANY_POINTS, Axes, Clock, groups, legend
+
+_DESIGN_BINS = 40
+_SUBJECTS_AT_ONCE = 50_000
+_MOST_MARKED_VISITS = 30
+
+
+def curves(curves: Curves, *, by: Any = None, max_subjects: int = 200, ax: Axes | None = None) -> Axes:
+    """Draw each subject's visits, joined by lines.
+
+    Parameters
+    ----------
+    by
+        A group for each subject, matched by id as covariates are. It sets the colour.
+    max_subjects
+        Of more subjects than this, an evenly spaced sample is drawn.
+    """
+    from matplotlib.collections import LineCollection
+    from matplotlib.lines import Line2D
+
+    clock, (title, levels, group) = Clock(as_curves(curves)._axis, curves._names.time), groups(by, curves)
+    chosen = np.flatnonzero(curves._has_data)
+    chosen = chosen[
+        np.linspace(0, len(chosen) - 1, min(len(chosen), whole_number(max_subjects, "max_subjects"))).astype(int)
+    ]
+    rows, colours, ax = (
+        curves._take(chosen)._rows,
+        np.array(COLOURS)[group[chosen]],
+        clock.axes(ax, curves._names.value),
+    )
+    points = np.c_[clock.places(rows.time), rows.value]
+    style: dict[str, Any] = {
+        "alpha": np.clip(4 / np.sqrt(len(chosen) + 1), 0.15, 0.9),
+        "rasterized": len(points) > MANY_POINTS,
+    }
+    ax.add_collection(LineCollection(np.split(points, rows.offsets[1:-1]), colors=colours, linewidths=0.7, **style))
+    marked = np.diff(rows.offsets)[rows.subject] <= _MOST_MARKED_VISITS
+    ax.scatter(*points[marked].T, s=4, color=colours[rows.subject[marked]], linewidths=0, **style)
+    ax.autoscale_view()
+    if levels:
+        legend(ax, [Line2D([], [], color=colour) for colour in COLOURS[: len(levels)]], levels, title)
+    return ax
+
+
+def design(curves: Curves, *, ax: Axes | None = None) -> Axes:
+    """Draw how many pairs of one subject's visits there are at each pair of times. Where it is blank, the covariance is a guess."""
+    from matplotlib.colors import LogNorm
+
+    rows, clock = as_curves(curves)._rows, Clock(curves._axis, curves._names.time)
+    if not len(rows.time) or not np.ptp(rows.time):
+        raise ValueError("The curves need visits at two times or more.")
+    edges, pairs = np.linspace(rows.time.min(), rows.time.max(), _DESIGN_BINS + 1), np.zeros((_DESIGN_BINS,) * 2)
+    for first in range(0, len(curves), _SUBJECTS_AT_ONCE):
+        own = rows.of(np.arange(first, min(first + _SUBJECTS_AT_ONCE, len(curves))))
+        cells = own.subject * _DESIGN_BINS + np.searchsorted(edges[1:-1], own.time)
+        counts = np.bincount(cells, minlength=(len(own.offsets) - 1) * _DESIGN_BINS).reshape(-1, _DESIGN_BINS) * 1.0
+        pairs += counts.T @ counts - np.diag(counts.sum(axis=0))
+    ax, places = clock.square(ax), clock.places(edges)
+    mesh = ax.pcolormesh(
+        places, places, np.ma.masked_equal(pairs, 0), norm=LogNorm(1, max(pairs.max(), 10)), rasterized=True
+    )
+    ax.figure.colorbar(mesh, cax=ax.inset_axes((1.04, 0, 0.05, 1)), label="pairs of visits")
+    return ax

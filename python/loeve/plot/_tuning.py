@@ -1,0 +1,27 @@
+"""The plot of any fit's tuning."""
+
+from typing import Any
+
+import numpy as np
+
+from .._tuning import tuning_of
+from ._axes import COLOURS, Axes, legend, prepared
+
+
+def tuning(fit: Any, *, ax: Axes | None = None) -> Axes:
+    """Draw how each setting that any estimator tried fared, with a dashed line at the one that it took."""
+    from matplotlib.ticker import MaxNLocator
+
+    found, lines = tuning_of(fit), []
+    ax = prepared(ax, found.x_label, found.y_label)
+    for trace, colour in zip(found.traces, COLOURS, strict=False):
+        lines += ax.plot(trace.x, trace.y, "o-", color=colour, markersize=3, linewidth=1)
+        if not np.isnan(trace.chosen):
+            ax.axvline(trace.chosen, color=colour, linestyle="--", linewidth=0.8)
+    if found.is_logarithmic:
+        ax.set_xscale("log")
+    else:
+        ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    if len(lines) > 1:
+        legend(ax, lines, [trace.label for trace in found.traces])
+    return ax
