@@ -11,6 +11,7 @@ from support.real_data import rmse
 from support.simulation import CELLS, GRID, simulate
 
 from .harness import geometric_mean, on_all_cores, table
+from .reference_fpca import likelihood_fpca
 
 RUNS = 60
 FORECAST_SETS = ["PBC log bilirubin", "PBC bilirubin", "ChickWeight", "Milk", "Sitka"]
@@ -79,11 +80,22 @@ def mixed_model_forecast(ids, time, value, training, targets):
     return forecasts
 
 
+def reference_forecast(ids, time, value, training, targets):
+    """Return the NumPy reference's errors, and whether its 95% bands cover."""
+    fit, errors, sds = likelihood_fpca(ids[training], time[training], value[training], (time.min(), time.max())), [], []
+    for row in np.flatnonzero(targets):
+        own = (ids == ids[row]) & ~targets
+        mean, variance = fit.predict(time[own], value[own], time[[row]])
+        errors.append(mean[0] - value[row])
+        sds.append(np.sqrt(variance[0] + fit.noise_variance))
+    return errors, np.abs(errors) < 1.96 * np.array(sds)
+
+
 def forecast_set(name):
     ids, time, value = real_data.load(name)
     last = real_data.last_visits(ids)
     curves, history = loeve.Curves(ids, time, value), loeve.Curves(ids, time, np.where(last, np.nan, value))
-    ours, mixed, covered, converged = [], [], [], []
+    ours, mixed, covered, converged, reference, reference_covered = [], [], [], [], [], []
     for draw in range(FOLD_DRAWS):
         folds = np.random.default_rng(draw).permutation(len(curves)) % 5
         for fold in range(5):
@@ -94,17 +106,31 @@ def forecast_set(name):
             mixed.extend(mixed_model_forecast(ids, time, value, folds[ids] != fold, targets) - value[targets])
             covered.extend(covers(band, value[targets]))
             converged.append(fit.converged)
+            errors, inside = reference_forecast(ids, time, value, folds[ids] != fold, targets)
+            reference.extend(errors)
+            reference_covered.extend(inside)
     carried = rmse(value[np.roll(last, -1)], value[last])
     return [
         name,
         rmse(np.array(ours), 0),
         carried,
         rmse(np.array(mixed), 0),
+        rmse(np.array(reference), 0),
         np.mean(covered),
+        np.mean(reference_covered),
         f"{sum(converged)}/{len(converged)}",
     ]
 
 
 def forecasts():
-    header = ["data", "RMSE", "last value", "mixed model", "95% bands cover", "converged"]
+    header = [
+        "data",
+        "RMSE",
+        "last value",
+        "mixed model",
+        "reference",
+        "95% bands cover",
+        "the reference's",
+        "converged",
+    ]
     return table(header, on_all_cores(forecast_set, FORECAST_SETS))

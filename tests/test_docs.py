@@ -12,6 +12,7 @@ import pytest
 
 import loeve
 
+pytestmark = pytest.mark.filterwarnings("ignore:.* wild value")  # which the PBC data do have
 ROOT = Path(__file__).parent.parent
 EXAMPLE = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
 PAGES = [

@@ -40,13 +40,13 @@ def test_threads_survive_fork():
 @pytest.mark.parametrize("variant", usable_variants())
 def test_every_variant_gives_the_same_fit(variant):
     script = (
-        "import loeve; c = loeve.Curves.from_frame(loeve.datasets.pbc(), id='id', time='day', value='albumin');"
+        "import loeve; c = loeve.Curves.from_frame(loeve.datasets.pbc(), id='id', time='day', value='platelet');"
         "print(loeve.cpu_variant(), *loeve.fpca(c).eigenvalues)"
     )
     name, *values = subprocess.check_output(
         [sys.executable, "-c", script], env=os.environ | {"LOEVE_CPU": variant}
     ).split()
-    curves = loeve.Curves.from_frame(loeve.datasets.pbc(), id="id", time="day", value="albumin")
+    curves = loeve.Curves.from_frame(loeve.datasets.pbc(), id="id", time="day", value="platelet")
     assert name.decode() == variant
     assert_close(np.array(values, float), loeve.fpca(curves).eigenvalues, 1e-8)
 

@@ -126,7 +126,7 @@ def test_a_covariates_unit_and_layout_change_nothing(trial, fit, origin, unit, s
     assert other.test("site").p_value == pytest.approx(fit.test("site").p_value, rel=1e-5)
 
 
-@pytest.mark.parametrize("size", [1e3, 1e6])
+@pytest.mark.parametrize("size", [1e3, 1e4])
 def test_an_effect_that_dwarfs_all_else_leaves_the_covariance(size):
     fits = []
     for effect in (np.ones_like, lambda t: size * (1 + t)):

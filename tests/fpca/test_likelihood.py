@@ -126,6 +126,7 @@ def test_real_data_are_predicted_better_than_by_joining_the_dots():
 @given(
     st.lists(st.tuples(st.integers(0, 4), st.integers(0, 6), st.sampled_from([0, 1, 2.5, -1e3])), max_size=20),
 )
+@pytest.mark.filterwarnings("ignore::UserWarning")
 def test_tiny_data_give_a_finite_fit(rows):
     curves = loeve.Curves(*zip((0, 0, 0), (0, 1, 1), (1, 1, 0), *rows, strict=True))
     fit = loeve.fpca(curves)

@@ -9,7 +9,7 @@ import loeve
 from loeve import Curves
 from support import real_data
 from support.compare import assert_close
-from support.simulation import GRID, contaminate, simulate
+from support.simulation import GRID, contaminate, simulate, true_mean
 
 
 def fit_to(sample, value=None, **options):
@@ -39,9 +39,8 @@ def test_the_choice_can_be_forced():
     sample = simulate(2, 100, 8)
     dirty = sample.value + 300 * (np.arange(800) == 5)
     assert fit_to(sample, dirty, robust=True).noise_variance < 0.02
-    with pytest.warns(UserWarning, match="subject 0 has .* may ruin"):
-        plain = fit_to(sample, dirty, robust=False)
-    assert plain.noise_variance > 1 and not plain.robust
+    plain = fit_to(sample, dirty, robust=False)
+    assert plain.eigenvalues[0] > 10 and not plain.robust
     assert (plain.weights(Curves(sample.id, sample.time, dirty)).value == 1).all()
     with pytest.raises(ValueError, match='"auto", True or False'):
         fit_to(sample, robust="yes")
@@ -128,3 +127,11 @@ def test_a_leave_one_out_residual_is_that_of_a_prediction_without_the_row(fit, c
         others = Curves(ids, time, np.where(np.arange(len(ids)) == row, np.nan, value))
         band = fit.predict(others, time[row], noise=True)
         assert residual == pytest.approx((value[row] - band.value[0, 0]) / band.sd[0, 0])
+
+
+@pytest.mark.parametrize("rate", [0.02, 0.1, 1])
+@pytest.mark.parametrize("robust", ["auto", True])
+def test_rare_counts_are_not_outliers(rate, robust):
+    sample = simulate(2, 300, 8, 0)
+    counts = np.random.default_rng(0).poisson(rate * np.exp(sample.value - true_mean(sample.time)))
+    assert fit_to(sample, counts, robust=robust).mean(GRID).mean() == pytest.approx(counts.mean(), rel=0.25)

@@ -10,11 +10,13 @@ from .._checks import Integers, warn
 from .columns import Column, is_missing, read_column
 
 
-def number_subjects(column: Column) -> tuple[NDArray[Any], Integers]:
+def number_subjects(column: Column, warns: bool = True) -> tuple[NDArray[Any], Integers]:
     """Return the sorted distinct ids, and each row's place among them, or -1 where the id is missing."""
     cells = column.cells
     if cells.dtype.kind in "OUST":
         ids, subject = _number_objects(column)
+        if warns:
+            _warn_of_lookalikes(ids.tolist(), column.label)
     else:
         # Tables usually list a subject's rows together, and then only the first of each run needs sorting.
         starts = np.flatnonzero(np.r_[True, cells[1:] != cells[:-1]][: len(cells)])
@@ -45,7 +47,6 @@ def _number_objects(column: Column) -> tuple[NDArray[Any], Integers]:
     else:
         known.sort(key=lambda id: (0, id) if isinstance(id, numbers.Real) else (1, str(id), type(id).__name__))
     places.update(zip(known, range(len(known)), strict=True))
-    _warn_of_lookalikes(known, column.label)
 
     ids = np.fromiter(known, object, len(known))
     if all_numbers and np.array(known).tolist() == known:
@@ -69,7 +70,7 @@ def _warn_of_lookalikes(ids: list[Any], label: str) -> None:
 
 def find_subjects(ids: NDArray[Any], wanted: Column) -> Integers:
     """Return the place among `ids` of each wanted id."""
-    distinct, which = number_subjects(wanted)
+    distinct, which = number_subjects(wanted, warns=False)
     if (which < 0).any():
         raise ValueError(f"{wanted.label} has no id in row {(which < 0).argmax()} (counting from 0).")
     places = {id: place for place, id in enumerate(ids.tolist())}

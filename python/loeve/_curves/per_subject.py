@@ -77,7 +77,7 @@ def _is_factor(data: Any, column: Column) -> bool:
 
 
 def _match(id_data: Any, data: Any, curves: Curves, among: Any, label: str) -> NDArray[Any]:
-    ids, which = number_subjects(read_column(id_data, f"The id of {label}"))
+    ids, which = number_subjects(read_column(id_data, f"The id of {label}"), warns=False)
     column, levels = read_column(data, label), None
     if len(column) != len(which):
         raise ValueError(f"{label} has {len(column)} values for {len(which)} ids.")

@@ -57,7 +57,8 @@ def notes_on_design(census: Census, domain: Domain) -> list[str]:
 
 def notes_on_model(model: Model) -> list[str]:
     notes, curve_variance = [], model.eigenvalues.clip(0).sum()
-    if curve_variance < _FAINT_SIGNAL * model.noise_variance:
+    # A smoother's negative eigenvalues are pure error, and show how much of the positive ones is.
+    if model.eigenvalues.sum() < _FAINT_SIGNAL * model.noise_variance:
         notes.append("The subjects differ by little more than noise, so the components may mean nothing.")
     if model.noise_variance < _FAINT_NOISE * curve_variance:
         notes.append("There is next to no noise, beside the curves' variance.")

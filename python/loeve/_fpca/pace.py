@@ -119,7 +119,7 @@ def estimate_local_linear(
     part = training.residual_part(residuals)
     argument, scale = part.column.argument, part.column.standardisation[1]
     if not training.is_resample:
-        warn_of_far_rows(training.part(), curves._names.value, residuals)
+        warn_of_far_rows(training.part(), curves._names.value, residuals.value)
     lags = bin_lags(argument, by_subject, threads)
     require_several_lags(lags)
     pair_bins = cache(lambda: PairBins.of(argument, folds, N_FOLDS, threads, by_subject))

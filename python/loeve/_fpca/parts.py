@@ -51,6 +51,7 @@ class Part:
     covariates: Floats  # centred and scaled
     n_threads: int
     review: Any = None
+    residuals: Floats | None = None  # from a fitted mean
     # Each marker's rows in the last basis that was asked for. Where memory is short they are made for each pass.
     keeps_rows: bool = True
     _kept: dict[int, tuple[Floats, Sums]] = field(default_factory=dict, init=False)
@@ -63,6 +64,11 @@ class Part:
     def column(self) -> Column:
         return self.columns[0]
 
+    @property
+    def screened(self) -> Floats:
+        """What is screened for far values."""
+        return self.column.rows.value if self.residuals is None else self.residuals
+
     def changed(self, changes: dict[str, Any]) -> "Part":
         return replace(self, columns=(replace(self.column, **changes),))
 
@@ -71,7 +77,7 @@ class Part:
             replace(c, rows=c.rows.of(chosen), trust=None if c.trust is None else c.trust[c.rows.places(chosen)])
             for c in self.columns
         )
-        return replace(self, ids=self.ids[chosen], columns=columns, covariates=self.covariates[chosen])
+        return replace(self, ids=self.ids[chosen], columns=columns, covariates=self.covariates[chosen], residuals=None)
 
     def census(self) -> Sums:
         n_subjects = np.count_nonzero(sum(np.diff(column.rows.offsets) for column in self.columns))
@@ -111,7 +117,7 @@ class Parts(Protocol):
         """Return the parts function(part, *arguments)."""
 
     def quantiles(self, shares: Sequence[float]) -> Floats:
-        """Return the values at the ranks that `ranks_at` gives."""
+        """Return the screened values at the ranks that `ranks_at` gives."""
 
 
 def ranks_at(shares: Sequence[float], n: int) -> list[int]:
@@ -133,5 +139,5 @@ class Local:
         return Local(function(self.part, *arguments))
 
     def quantiles(self, shares: Sequence[float]) -> Floats:
-        values = self.part.column.rows.value
+        values = self.part.screened
         return np.sort(values)[ranks_at(shares, len(values))]

@@ -274,7 +274,7 @@ class FPCA(Frozen, Saveable, kind="fpca"):
         >>> curves = loeve.Curves.from_frame(loeve.datasets.pbc(), id="id", time="day", value="platelet")
         >>> band = loeve.fpca(curves).bootstrap(curves, n_resamples=50).mean([0, 1000], simultaneous=True)
         >>> band.lower.round(-1), band.upper.round(-1)
-        (array([240., 200.]), array([270., 220.]))
+        (array([250., 210.]), array([280., 240.]))
         """
         from .resampling import resample  # which imports every estimator
 

@@ -101,7 +101,7 @@ def estimate_rkhs(
     part = training.residual_part(residuals)
     argument, scale = part.column.argument, part.column.standardisation[1]
     if not training.is_resample:
-        warn_of_far_rows(training.part(), curves._names.value, residuals)
+        warn_of_far_rows(training.part(), curves._names.value, residuals.value)
     if np.diff(residuals.offsets).max() == 2:  # three visits give two lags
         require_several_lags(bin_lags(argument))
 

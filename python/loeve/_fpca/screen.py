@@ -1,6 +1,6 @@
 """Finds values far outside all the rest without a model, so that they cannot ruin the first fit."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,8 +12,11 @@ from .parts import Local, Part, Parts
 
 # From the midpoint of the quartiles, in interquartile ranges. For Gaussian values that is 11 standard deviations.
 _FENCE = 8
+_TIGHT_FENCE, _TAIL = 3, 0.002
 # A spike is this many times as far out as one of its subject's neighbouring values.
 _SPIKE = 4
+# So is any value this many interquartile ranges out, unless most of its subject's are beyond the fence too.
+_ABSURD = 25
 _TIME_BINS = 2048
 # Far values are the mean's own peak if they are this share of the nearest rows in time, and thrice their usual share.
 _NEAREST_ROWS, _SHARED = 12, 0.3
@@ -24,6 +27,8 @@ _ROWS_NAMED = 5
 class Fence:
     centre: float
     spread: float  # the interquartile range
+    reach: float = _FENCE
+    step: float = 0  # between values, where many are tied, as counts are
 
     @staticmethod
     def between(lower: float, upper: float) -> "Fence":
@@ -31,10 +36,15 @@ class Fence:
 
     @staticmethod
     def of(parts: Parts) -> "Fence":
-        return Fence.between(*parts.quantiles((0.25, 0.75)))
+        quantiles = parts.quantiles((0, 0.01, 0.1, 0.25, 0.5, 0.75, 0.9, 0.99, 1))
+        gaps, fence = np.diff(quantiles), Fence.between(quantiles[3], quantiles[5])
+        if gaps[2:-2].all() or not gaps.any():
+            return fence
+        step = gaps[gaps > 0].min()
+        return replace(fence, spread=max(fence.spread, step), step=step)
 
-    def holds(self, values: tuple[float, float], margin: float = 1) -> bool:
-        return not self.spread or max(abs(value - self.centre) for value in values) <= margin * _FENCE * self.spread
+    def holds(self, values: tuple[float, float]) -> bool:
+        return not self.spread or max(abs(value - self.centre) for value in values) <= self.reach * self.spread
 
 
 @dataclass(frozen=True)
@@ -73,14 +83,21 @@ def distrust_far_rows(parts: Parts, fence: Fence) -> Parts:
     return parts.map(_without_spikes, fence, is_shared)
 
 
-def distrusted(part: Part, fence: Fence) -> Suspects:
-    places = _untrusted(part)
-    return Suspects.among(part, places, np.abs(part.column.rows.value[places] - fence.centre))
+def tight_fence(parts: Parts, step: float) -> tuple[Fence, bool]:
+    """Return a fence that Gaussian values seldom pass, and whether these have heavier tails than that."""
+    lowest, low, lower, upper, high, highest = parts.quantiles((0, _TAIL, 0.25, 0.75, 1 - _TAIL, 1))
+    fence = Fence((lower + upper) / 2, max(upper - lower, step))
+    tight = replace(fence, reach=_TIGHT_FENCE)
+    return tight, not (fence.holds((lowest, highest)) and tight.holds((low, high)))
+
+
+def n_distrusted(part: Part) -> int:
+    return len(_untrusted(part))
 
 
 def far_rows(part: Part, fence: Fence | None = None) -> Integers:
     """Return the places of the rows that `distrust_far_rows` would give no weight."""
-    values, none = part.column.rows.value, np.empty(0, np.int64)
+    values, none = part.screened, np.empty(0, np.int64)
     if len(values) < (1 if fence else _NEAREST_ROWS):
         return none
     fence = fence or Fence.of(Local(part))
@@ -89,11 +106,11 @@ def far_rows(part: Part, fence: Fence | None = None) -> Integers:
     )
 
 
-def warn_of_far_rows(part: Part, name: str, residuals: Rows | None = None, fence: Fence | None = None) -> None:
+def warn_of_far_rows(part: Part, name: str, residuals: Floats | None = None, fence: Fence | None = None) -> None:
     """For the estimators that have no robust form. A steep mean can hide in the values what its residuals show."""
-    for rows in (part.column.rows, residuals):
-        if rows is not None and len(places := far_rows(part.changed({"rows": rows}), fence)):
-            sizes = np.abs(rows.value[places] - np.median(rows.value))
+    for each in [part] if residuals is None else [part, replace(part, residuals=residuals)]:
+        if len(places := far_rows(each, fence)):
+            sizes = np.abs(each.screened[places] - np.median(each.screened))
             advice = "They may ruin this estimator. Correct them, or use loeve.fpca, which withstands them."
             return Suspects.among(part, places, sizes).warn(name, part.column.domain, advice)
 
@@ -105,8 +122,8 @@ def _untrusted(part: Part) -> Integers:
 def _far(part: Part, fence: Fence) -> tuple[Integers, Integers, Integers]:
     """Return the rows beyond the fence, their sides (1 above and 2 below) and their time bins."""
     rows = part.column.rows
-    places = np.flatnonzero(np.abs(rows.value - fence.centre) > _FENCE * fence.spread)
-    return places, np.where(rows.value[places] > fence.centre, 1, 2), _time_bins(part, rows.time[places])
+    places = np.flatnonzero(np.abs(part.screened - fence.centre) > fence.reach * fence.spread)
+    return places, np.where(part.screened[places] > fence.centre, 1, 2), _time_bins(part, rows.time[places])
 
 
 def _time_bins(part: Part, times: Floats) -> Integers:
@@ -124,8 +141,10 @@ def _without_spikes(part: Part, fence: Fence, is_shared: NDArray[np.bool_]) -> P
     rows, (places, sides, bins) = part.column.rows, _far(part, fence)
     subject = np.searchsorted(rows.offsets, places, "right") - 1
     before, after = np.maximum(places - 1, rows.offsets[subject]), np.minimum(places + 1, rows.offsets[subject + 1] - 1)
-    distances = np.abs(rows.value[[before, after, places]] - fence.centre)
+    distances = np.abs(part.screened[[before, after, places]] - fence.centre)
     is_spike = (before == after) | (distances[2] > _SPIKE * distances.min(axis=0))
-    trust = np.ones(len(rows.value))
+    n_alike = np.bincount(3 * subject + sides)[3 * subject + sides]
+    is_spike |= (distances[2] > _ABSURD * fence.spread) & (2 * n_alike <= np.diff(rows.offsets)[subject])
+    trust = np.ones(len(part.screened)) if part.column.trust is None else part.column.trust.copy()
     trust[places[is_spike & ~is_shared[sides, bins]]] = 0
     return part.changed({"trust": trust})

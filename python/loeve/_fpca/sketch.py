@@ -8,15 +8,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._checks import Integers, thread_count
+from .._checks import Integers, thread_count, warn
 from .._curves.curves import Curves
 from .._local.binned import PAIR_NODES, ROW_NODES, PairBins, RowBins, noise_from_lags, require_several_lags
 from .._saving import Saveable
 from .folds import N_FOLDS
 from .result import FPCA
-from .stream import Tally
+from .stream import INSTEAD, Tally
 from .surface import Smoothing, surface_model
 from .training import Estimate, Selection
+
+_MOST_BINNING_NOISE = 0.3  # of the estimated noise variance
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,7 +118,11 @@ class FPCASketch(Saveable, kind="fpca_sketch"):
         require_several_lags(lags := residuals.by_lag())
         smoothing.choose("covariance", residuals.tune)
         covariance = smoothing.smooth("covariance", lambda width: residuals.moments(n_grid, width, gaussian))
-        model = surface_model(mean, covariance, noise_from_lags(lags), tally.n_subjects)
+        # Binning moves each row to a node, where the mean differs. That passes for noise.
+        of_binning = np.average(np.gradient(mean) ** 2, weights=sums.rows.counts_at(PAIR_NODES)) / 6
+        if of_binning > _MOST_BINNING_NOISE * (noise := noise_from_lags(lags)) > 0:
+            warn(f"The mean is too steep for a sketch's bins, which inflates the noise. {INSTEAD}")
+        model = surface_model(mean, covariance, noise, tally.n_subjects)
         estimate = Estimate(
             "local linear smoothing of a sketch",
             model.finished(tally.offset, 1),

@@ -1,19 +1,26 @@
 """How the variance of standardised residuals depends on one variable, from sums in its bins."""
 
 from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from .._checks import Floats
 
 BINS_PER_INTERVAL = 4
-# A chi-square on two degrees of freedom. Neighbouring residuals are correlated, which about doubles it under no trend.
-_EVIDENT = 24
 # A smaller standard deviation of the log variance over the rows is not worth a model, however evident.
-_LEAST_TREND = 0.2
+_LEAST_SLANT = 0.2
 # Prior standard deviations of the log variance's first and second differences between nodes.
 _STEP, _BEND = 1.5, 0.4
 _NEWTON_STEPS = 8
+
+
+class Slant(NamedTuple):
+    """Of a line and a parabola in the variable's ranks."""
+
+    size: float  # relative to the mean variance
+    statistic: float  # of a score test, on two degrees of freedom
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,18 +44,18 @@ class Spread:
     def __add__(self, other: "Spread") -> "Spread":
         return Spread(self.sums + other.sums)
 
-    @property
-    def is_uneven(self) -> bool:
-        """Whether a score test finds a line or a parabola in the variable's ranks."""
+    @cached_property
+    def slant(self) -> Slant:
         weights, seen, scatter = self.sums
         if np.count_nonzero(weights) < 3 or not seen.sum():
-            return False
+            return Slant(0, 0)
         shares = weights / weights.sum()
         powers = np.vander(np.cumsum(shares) - shares / 2, 3, increasing=True)
         trends = (powers @ np.linalg.pinv(np.linalg.qr(powers * np.sqrt(shares)[:, None])[1]))[:, 1:]
         score = seen @ trends
         statistic = score @ np.linalg.pinv(trends.T * scatter @ trends) @ score
-        return bool(statistic > _EVIDENT and np.linalg.norm(score) > _LEAST_TREND * seen.sum())
+        size = float(np.linalg.norm(score) / seen.sum())
+        return Slant(size, statistic) if size > _LEAST_SLANT else Slant(0, 0)
 
     def corrected(self, logs: Floats) -> Floats:
         """Return the log variance at even nodes, by a penalised gamma regression. The sums were taken under `logs`."""

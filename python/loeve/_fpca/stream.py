@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from .._checks import warn
+from .._checks import Floats, warn
 from .._curves.census import Census
 from .._curves.columns import read_column
-from .._curves.curves import Curves, Names, Rows, as_curves
+from .._curves.curves import Curves, Names, as_curves
 from .._curves.times import read_times
 from .domain import Domain
 from .few_times import VisitMoments
@@ -17,11 +17,15 @@ from .parts import Column, Part
 from .result import FPCA
 from .screen import Fence, warn_of_far_rows
 from .training import LARGEST_VALUE, NO_VARIATION, Estimate, Selection, reviewed
+from .trend import Trend
 from .unsmoothable import DWARFED, is_dwarfed, squares_within
 
 # A smaller block is screened by the earlier blocks' spread, and not by its own.
 _SCREENS_ITSELF = 50
+_MOST_SCREENING_BINS = 32
 _NORMAL_QUARTILES = 1.349
+INSTEAD = "Use loeve.fpca or loeve.dask.fpca."
+_MISSED_MEAN = 0.05  # of the variance around the mean
 
 
 @dataclass(frozen=True)
@@ -30,33 +34,17 @@ class Survey:
 
     census: Census
     visits: VisitMoments | None
-    total: float
-    squares: float
+    trend: Trend
     within: float  # squares from the subjects' own means
 
-    @staticmethod
-    def of(argument: tuple[Any, ...], rows: Rows) -> "Survey":
-        census, y = Census.of(argument, 1), rows.value - argument[-1][0]
-        moments = float(y.sum()), float(np.einsum("i,i", y, y)), squares_within(rows)
-        return Survey(census, VisitMoments.of(argument, census), *moments)
-
     def less(self, offset: float) -> "Survey":
-        total = self.total - offset * self.census.counts.sum()
-        squares = self.squares - offset * (self.total + total)
-        return Survey(self.census, self.visits and self.visits.less(offset), total, squares, self.within)
+        return Survey(self.census, self.visits and self.visits.less(offset), self.trend.less(offset), self.within)
 
     def __add__(self, other: "Survey") -> "Survey":
         census, visits = self.census + other.census, None
         if self.visits and other.visits and (u := census.few_times) is not None:
             visits = self.visits.merged(other.visits, u)
-        return Survey(
-            census, visits, self.total + other.total, self.squares + other.squares, self.within + other.within
-        )
-
-    @property
-    def moments(self) -> tuple[float, float]:
-        mean = self.total / self.census.counts.sum()
-        return mean, max(self.squares / self.census.counts.sum() - mean**2, 0)
+        return Survey(census, visits, self.trend + other.trend, self.within + other.within)
 
 
 @dataclass(frozen=True)
@@ -101,15 +89,25 @@ class Tally:
                 f"Subject {curves.ids.tolist()[pairs.argmax()]!r} holds most of the stream's pairs of visits, and will "
                 "dominate the covariance. Thin its visits first."
             )
-        warn_of_copied_rows(curves)
-        fence = None
-        if self.survey and len(rows.value) < _SCREENS_ITSELF <= self.n_observations:
-            mean, variance = self.survey.moments
-            fence = Fence(self.offset + mean, _NORMAL_QUARTILES * variance**0.5)
-        warn_of_far_rows(Part.of(curves.ids, Column(rows, domain), 1), curves._names.value, fence=fence)
-        argument = domain.argument(rows, tally.offset)
         block = Tally(self.domain, self.names, tally.offset, n, len(rows.value), curves.n_dropped, *tuples)
-        return tally + replace(block, survey=Survey.of(argument, rows) if n else None), argument
+        argument = domain.argument(rows, tally.offset)
+        if n:
+            u, y, census = domain.to_unit(rows.time), rows.value - tally.offset, Census.of(argument, 1)
+            self._screen(curves, domain, u, y)
+            survey = Survey(census, VisitMoments.of(argument, census), Trend.of(u, y), squares_within(rows))
+            block = replace(block, survey=survey)
+        return tally + block, argument
+
+    def _screen(self, curves: Curves, domain: Domain, u: Floats, y: Floats) -> None:
+        warn_of_copied_rows(curves)
+        rows, residuals, fence = curves._rows, None, None
+        if len(y) >= _SCREENS_ITSELF:
+            trend = Trend.of(u, y, min(len(y) // _SCREENS_ITSELF, _MOST_SCREENING_BINS))
+            residuals = trend.residuals(u, y)
+        elif self.survey and self.n_observations >= _SCREENS_ITSELF:
+            mean, variance = self.survey.trend.moments
+            fence = Fence(self.offset + mean, _NORMAL_QUARTILES * variance**0.5)
+        warn_of_far_rows(Part.of(curves.ids, Column(rows, domain), 1), curves._names.value, residuals, fence)
 
     def __add__(self, other: "Tally") -> "Tally":
         counts = ("n_subjects", "n_observations", "n_dropped", "n_pairs", "n_triples", "n_quadruples")
@@ -132,7 +130,7 @@ class Tally:
             )
         if self.survey and self.survey.census.longest_follow_up == 0:
             raise ValueError("No subject was seen at two different times, so nothing shows how a curve moves.")
-        if self.survey and not self.survey.moments[1]:
+        if self.survey and (self.survey.trend.is_exact or not self.survey.trend.moments[1]):
             raise ValueError(NO_VARIATION)
 
     def stand_in(self) -> Estimate | None:
@@ -142,6 +140,9 @@ class Tally:
     def result(self, estimate: Estimate, selection: Selection) -> FPCA:
         if survey := self.survey:
             estimate = reviewed(estimate, survey.census, self.domain, [])
-            if not survey.visits and is_dwarfed(survey.within, survey.moments[1], *self.sizes[:2]):
-                warn(f"{DWARFED} Only the first component can be trusted. Use loeve.fpca or loeve.dask.fpca.")
+            if not survey.visits and is_dwarfed(survey.within, survey.trend.moments[1], *self.sizes[:2]):
+                warn(f"{DWARFED} Only the first component can be trusted. {INSTEAD}")
+            model, trend = estimate.model, survey.trend
+            if trend.misfit(model.mean_splines.values(trend.centres, model.mean) - self.offset) > _MISSED_MEAN:
+                warn(f"The mean has detail that this smoother missed, which inflates the noise. {INSTEAD}")
         return selection.result(estimate, self.sizes, self.domain, self.names)

@@ -101,7 +101,7 @@ class Extent:
             )
         low, high = self.values
         if low == high:
-            raise ValueError(f"Every value is {low:g}. There is no variation to analyse.")
+            raise ValueError(f"Every value is {low + 0:g}. There is no variation to analyse.")
         if max(-low, high) > LARGEST_VALUE or high - low < _SMALLEST_SPREAD:
             raise ValueError(
                 f"The values run from {low:g} to {high:g}, too extreme to compute with. Change their unit."

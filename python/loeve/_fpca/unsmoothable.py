@@ -8,7 +8,8 @@ from .._progress import Progress
 from .default import find
 from .few_times import VisitMoments
 from .screen import warn_of_far_rows
-from .training import Estimate, Training
+from .training import NO_VARIATION, Estimate, Training
+from .trend import Trend
 
 # With less of the values' variance within subjects, the error of a pooled mean is larger than all of that.
 _DWARFED = 1e-3
@@ -34,7 +35,10 @@ def stand_in(training: Training) -> Estimate | None:
     if estimate := moments and moments.estimate(*training.standardisation):
         warn_of_far_rows(training.part(), name)
         return estimate
-    within, variance = squares_within(training.curves._rows), training.standardisation[1] ** 2
+    rows, centre = training.curves._rows, training.standardisation[0]
+    if Trend.of(training.domain.to_unit(rows.time), rows.value - centre).is_exact:
+        raise ValueError(NO_VARIATION)
+    within, variance = squares_within(rows), training.standardisation[1] ** 2
     if not is_dwarfed(within, variance, extent.n_subjects, extent.n_observations):
         return None
     warn(f"{DWARFED} This is the fit of loeve.fpca, which can.")

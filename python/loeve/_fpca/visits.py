@@ -135,10 +135,11 @@ class Visits:
 
     def judge(self, threshold: float) -> tuple[Floats, Floats, Floats]:
         """Return the curve's mean and variance at each row, given the subject's other rows, and the row's trust."""
-        profile = self.model.level_profile
-        tails = {"threshold": threshold} | (
-            vars(profile) if profile else dict.fromkeys(("levels", "logs"), np.empty(0))
-        )
+        profile, none = self.model.level_profile, np.empty(0)
+        levels, logs = (
+            (profile.levels, profile.logs.clip(0)) if profile else (none, none)
+        )  # no level makes a row wilder
+        tails = {"threshold": threshold, "levels": levels, "logs": logs}
         verdicts = engine.judge_rows(*self._arguments, tails, self.n_threads)
         return verdicts["mean"], verdicts["variance"], verdicts["trust"]
 

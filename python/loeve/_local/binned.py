@@ -51,6 +51,9 @@ class RowBins(Frozen):
     def less(self, offset: float) -> "RowBins":
         return RowBins(self.sums @ np.array([[1, -offset, offset**2], [0, 1, -2 * offset], [0, 0, 1]]))
 
+    def counts_at(self, n_nodes: int) -> Floats:
+        return self.sums[..., 0].sum(axis=0) @ _hats(ROW_NODES, n_nodes)
+
     def moments(self, at: Floats, bandwidth: float, gaussian: bool) -> Floats:
         return _line_sums(self.sums.sum(axis=0)[:, :2], at, bandwidth, gaussian)
 

@@ -197,8 +197,9 @@ class MultivariateFPCA(Frozen, Saveable, kind="multivariate_fpca"):
     def _visits(self, markers: Mapping[str, Curves], n_threads: int | None) -> tuple[Curves, Visits]:
         """Return any one marker's curves, which list all the subjects, and all markers' visits."""
         columns, threads = [], thread_count(n_threads)
-        for name, curves in sorted(align(markers).items(), key=lambda item: self._markers.index(self._marker(item[0]))):
-            rows = (marker := self._marker(name)).domain.unit_rows(curves)
+        given = {self._marker(name): curves for name, curves in align(markers).items()}
+        for marker in sorted(given, key=self._markers.index):
+            rows = marker.domain.unit_rows(curves := given[marker])
             rows = replace(rows, value=rows.value / marker.spread)
             trust = Visits.trusting(marker.alone, rows, threads).trust() if marker.alone else np.ones(len(rows.time))
             columns.append((rows.subject, self._joined(rows.time, marker), rows.value, trust))

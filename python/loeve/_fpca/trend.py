@@ -1,0 +1,72 @@
+"""Straight lines through the pooled rows in narrow bins of time. They add across blocks, and follow any mean."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._checks import Floats, Integers
+from .._results import Frozen
+
+_BINS = 256
+_EDGE = 0.382  # keeps the bins' edges off round times
+_FEWEST_FREE_ROWS = 20
+# Residuals with less than this share of the values' variance are the lines' own error.
+_NO_RESIDUAL = 1e-9
+_ONE_TIME = 1e-12  # a variance of the times within a bin, in bins
+
+
+@dataclass(frozen=True, eq=False)
+class Trend(Frozen):
+    sums: Floats  # 6 x bins: of 1, x, x^2, y, x y and y^2, where x is the time within the bin
+
+    @staticmethod
+    def of(u: Floats, y: Floats, n_bins: int = _BINS) -> "Trend":
+        bins, x = _places(u, n_bins)
+        return Trend(np.array([np.bincount(bins, terms, n_bins) for terms in (None, x, x * x, y, x * y, y * y)], float))
+
+    def __add__(self, other: "Trend") -> "Trend":
+        return Trend(self.sums + other.sums)
+
+    def less(self, offset: float) -> "Trend":
+        n, x, xx, y, xy, yy = self.sums
+        return Trend(np.array([n, x, xx, y - offset * n, xy - offset * x, yy - offset * (2 * y - offset * n)]))
+
+    @property
+    def moments(self) -> tuple[float, float]:
+        """The values' mean and variance."""
+        n, _, _, y, _, yy = self.sums.sum(axis=1)
+        return y / n, max(yy / n - (y / n) ** 2, 0)
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether all subjects lie on one curve."""
+        return self._residual_variance() <= _NO_RESIDUAL * self.moments[1]
+
+    def residuals(self, u: Floats, y: Floats) -> Floats:
+        (bins, x), (centre, level, slope) = _places(u, self.sums.shape[1]), self._lines()
+        return y - level[bins] - slope[bins] * (x - centre[bins])
+
+    @property
+    def centres(self) -> Floats:
+        return ((np.arange(n_bins := self.sums.shape[1]) + self._lines()[0] - _EDGE) / (n_bins - 1)).clip(0, 1)
+
+    def misfit(self, mean: Floats) -> float:
+        """Return the squared error of a mean at the `centres`, less what chance explains, over the residuals' variance."""
+        n, variance = self.sums[0], self._residual_variance()
+        squares = n @ (self._lines()[1] - mean) ** 2 / variance
+        return float(squares - 3 * np.count_nonzero(n)) / n.sum() if np.isfinite(variance) else 0
+
+    def _lines(self) -> tuple[Floats, Floats, Floats]:
+        _, x, xx, y, xy, _ = self.sums / self.sums[0].clip(1)
+        return x, y, (xy - x * y) / np.where(xx - x * x > _ONE_TIME, xx - x * x, np.inf)
+
+    def _residual_variance(self) -> float:
+        (n, _, _, y, xy, yy), (centre, level, slope) = self.sums, self._lines()
+        n_free = n.sum() - np.count_nonzero(n) - np.count_nonzero(slope)
+        return np.sum(yy - level * y - slope * (xy - centre * y)) / n_free if n_free >= _FEWEST_FREE_ROWS else np.inf
+
+
+def _places(u: Floats, n_bins: int) -> tuple[Integers, Floats]:
+    x = u * (n_bins - 1) + _EDGE
+    bins = x.astype(np.int64)
+    return bins, x - bins
