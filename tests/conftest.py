@@ -1,9 +1,12 @@
+import os
+
 import pytest
 from hypothesis import settings
 
 import loeve
 from support.simulation import simulate
 
+os.environ["MPLBACKEND"] = "Agg"
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=15, database=None)
 settings.load_profile("seeded")
 

@@ -109,7 +109,7 @@ def test_the_kurtosis_is_estimated():
     [
         ({"y": [1] * 20}, "two classes, but y has 1"),
         ({"y": np.arange(20) % 3}, "two classes, but y has 3"),
-        ({"y": [0] * 17 + [1] * 3}, "Class 1 has 3 rows.*strength="),
+        ({"y": [0] * 18 + [1] * 2}, "Class 1 has 2 rows.*strength="),
         ({"y": [0, 1] * 9}, "20 rows, but y has 18"),
         ({"y": [0, 1] * 9 + [None, 1]}, "missing in row 18"),
         ({"X": np.full((20, 2), np.nan)}, "nan in row 0"),

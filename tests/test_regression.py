@@ -156,3 +156,16 @@ def test_a_faint_component_that_barely_passes_bic_does_not_swamp_the_slope():
     for evidence, expected in ((1.3, 1), (3, 2)):  # the second score's squared t statistic, over log n
         y = frame @ [1, np.sqrt(evidence * np.log(n) / n), 1]
         assert loeve.functional_regression(curves, y).n_components == expected
+
+
+def test_the_slopes_band_ignores_a_component_that_dwarfs_the_rest():
+    rng, functions = np.random.default_rng(0), np.cos(np.pi * np.arange(3)[:, None] * TIMES)
+    scores = rng.normal(size=(200, 3))
+    y = scores[:, 2] + 0.3 * rng.normal(size=200)
+    plain, dwarfed = (
+        loeve.functional_regression(loeve.Curves.from_grid(scores * [size, 2, 1] @ functions, TIMES), y).slope_band(
+            TIMES
+        )
+        for size in (4, 4000)
+    )
+    assert_close(dwarfed.sd, plain.sd, 0.5)

@@ -9,25 +9,7 @@ import pytest
 import loeve
 from loeve import _saving
 from support.compare import assert_close
-
-SAVED = Path(__file__).parent / "saved"
-PATIENT, ROW = loeve.Curves([1, 1], [0, 400], [3.5, 3.0]), [[0.5, -1, 2]]
-# What is asked of each saved sample. The answers that it gave when it was saved are beside it.
-ANSWERS = {
-    "fpca": lambda fit: fit.predict(PATIENT, [0, 1000]).upper,
-    "fpca_sketch": lambda sketch: sketch.fit(mean_bandwidth=2000, covariance_bandwidth=5000).covariance([0, 1000]),
-    "online_fpca": lambda stream: stream.mean_interval([0, 1000]).value,
-    "online_local_linear": lambda stream: stream.estimate([0, 1000]).value,
-    "local_linear": lambda fit: fit.sd,
-    "pls": lambda fit: fit.forecast(ROW, (ROW, [1.0])),
-    "functional_regression": lambda fit: fit.predict(PATIENT, {"sex": {1: "f"}}).upper,
-    "banded_covariance": lambda fit: fit.solve(ROW[0]),
-    "quadro": lambda fit: fit.decision_function(ROW),
-    "robust_covariance": lambda fit: fit.covariance,
-    "multivariate_fpca": lambda fit: fit.predict({"albumin": PATIENT}, [0, 1000])["bili"].upper,
-    "fpca.covariates": lambda fit: fit.predict(PATIENT, [0, 1000], covariates={"sex": {1: "f"}}).upper,
-    "functional_regression.markers": lambda fit: fit.predict({"albumin": PATIENT}).upper,
-}
+from support.saved import ANSWERS, SAVED
 
 
 def test_a_fit_comes_back_whole(sample, tmp_path):

@@ -58,7 +58,7 @@ def tuning_of(fit: Any) -> Tuning:
                 traces.append(
                     Trace(name, table["bandwidth"][own], errors / (errors.max() or 1), fit.details[f"{name}_bandwidth"])
                 )
-        return Tuning("bandwidth", "cross-validated error, from least to most", True, tuple(traces))
+        return Tuning("bandwidth", "cross-validated error (scaled)", True, tuple(traces))
     if "evidence" in table:
         evidence = table["evidence"] - table["evidence"].max()
         trace = Trace("", np.arange(1.0, len(evidence) + 1), evidence, table["chosen"].argmax() + 1)

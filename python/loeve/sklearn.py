@@ -153,8 +153,8 @@ class PLSRegression(
         X = _new_rows(self, X)
         return self.result_.predict(X)
 
-    def transform(self, X: Any) -> Floats:
-        """Return the scores, with shape (n, K)."""
+    def transform(self, X: Any, y: Any = None) -> Floats:
+        """Return the features' scores, with shape (n, K). `y` is not used."""
         X = _new_rows(self, X)
         return self.result_.transform(X)
 

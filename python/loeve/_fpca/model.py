@@ -133,7 +133,11 @@ class Model(Frozen):
     def argument(self) -> tuple[Any, ...]:
         return self.mean_splines.argument, self.mean, self.splines.argument, self.prediction_factor, self._usable_noise
 
+    def score_coordinates(self, n_components: int, coefficients: Floats) -> Floats:
+        """Return the leading eigenfunctions' inner products with these splines."""
+        leading = self.splines.to_orthonormal(self.eigenfunctions[:, :n_components])
+        return leading.T @ self.splines.to_orthonormal(coefficients)
+
     def score_targets(self, n_components: int) -> Floats:
         """Return the map from the factor's standard normals to the leading scores."""
-        leading = self.splines.to_orthonormal(self.eigenfunctions[:, :n_components])
-        return leading.T @ self.splines.to_orthonormal(self.prediction_factor)
+        return self.score_coordinates(n_components, self.prediction_factor)

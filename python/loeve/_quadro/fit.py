@@ -17,7 +17,7 @@ from .moments import KINDS, Sample
 from .result import Quadro
 
 MAX_TERMS = 5000
-_N_FOLDS = 5
+_MOST_FOLDS, _FEWEST_FOLDS = 5, 3
 _SHARES = np.geomspace(0.98, 0.01, 20)
 # Penalty weights, relative to a square's. A product of two independent features has half a square's variance.
 _LINEAR_WEIGHTS, _CROSS_WEIGHT = [0.25, 0.5, 1.0, 2.0], 0.5**0.5
@@ -75,7 +75,7 @@ def quadro(
     'x3^2'
     """
     (x, names), threads = read_sample(X), thread_count(n_threads)
-    labels, is_second = _read_labels(y, len(x), _N_FOLDS if strength is None else 2)
+    labels, is_second = _read_labels(y, len(x), _FEWEST_FOLDS if strength is None else 2)
     one_of(moments, "moments", ("auto", *KINDS))
     if kurtosis is not None and real_number(kurtosis, "kurtosis") < 0:
         raise ValueError(f"kurtosis must not be negative, but is {kurtosis}.")
@@ -147,7 +147,7 @@ def _read_labels(y: Any, n: int, least: int) -> tuple[tuple[Any, ...], NDArray[n
         raise TypeError(f"The labels must be text, numbers or booleans, not {labels}.")
     counts = np.bincount(which)
     if counts.min() < least:
-        remedy = " to cross-validate. Give strength= to fit without that" if least == _N_FOLDS else ""
+        remedy = " to cross-validate. Give strength= to fit without that" if least == _FEWEST_FOLDS else ""
         raise ValueError(f"Class {labels[counts.argmin()]!r} has {counts.min()} rows, and needs {least}{remedy}.")
     return labels, which == 1
 
@@ -164,7 +164,9 @@ def _stratified_folds(x: Floats, is_second: NDArray[np.bool_]) -> Integers:
     squares = (x - x[0] - np.mean(x - x[0], axis=0)) ** 2
     sums = squares.sum(axis=0)
     folds = np.empty(len(x), np.int64)
-    folds[np.lexsort((squares @ (1 / np.where(sums > 0, sums, np.inf)), is_second))] = np.arange(len(x)) % _N_FOLDS
+    folds[np.lexsort((squares @ (1 / np.where(sums > 0, sums, np.inf)), is_second))] = np.arange(len(x)) % min(
+        _MOST_FOLDS, np.bincount(is_second).min()
+    )
     return folds
 
 
@@ -182,10 +184,10 @@ def _cross_validate(
         _stratified_folds(x, is_second),
         np.empty((len(x), len(kinds), len(_LINEAR_WEIGHTS) * len(_SHARES))),
     )
-    for fold in range(_N_FOLDS):
+    for fold in range(n_folds := folds.max() + 1):
         sample = sample_of(folds != fold)
         for place, kind in enumerate(kinds):
-            progress.update((fold + place / len(kinds)) / _N_FOLDS)
+            progress.update((fold + place / len(kinds)) / n_folds)
             standardised = sample.standardised(kind, n_threads)
             held_out = standardised.rows(x[folds == fold])
             decisions[folds == fold, place] = engine.quadro_decisions(

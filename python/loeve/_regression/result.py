@@ -20,6 +20,10 @@ from .._saving import Saveable
 from .scores import ScorePrior, posterior_scores
 
 
+# A component is free to err along those that are at most this many times as large.
+_LOOSENESS = 10
+
+
 def visits_of(fit: FPCA | MultivariateFPCA, curves: Any, n_threads: int | None) -> tuple[Curves, Visits]:
     """Return curves that list the subjects, and the subjects' visits."""
     return (curves, fit._visits(curves, None, n_threads)) if isinstance(fit, FPCA) else fit._visits(curves, n_threads)
@@ -97,11 +101,17 @@ class FunctionalRegression(Frozen, Saveable, kind="functional_regression"):
     def slope_band(self, t: Any, name: str | None = None, *, level: float = 0.95, simultaneous: bool = False) -> Band:
         """Return the slope with a band, which holds at each of the times `t`, or if `simultaneous` at all at once."""
         (u, unit, domain, label), model, slopes = self._locate(t, name), self.fpca._model, self._score_slopes
-        # The fit's uncertainty is that of the mean and the scaled components together, in about equal shares.
-        of_components = model.uncertainty * np.sum(slopes**2 / model.eigenvalues[: len(slopes)]) / (len(slopes) + 1)
-        functions = model.eigenfunctions[:, : len(slopes)]
+        functions, variances = model.eigenfunctions[:, : len(slopes)], model.eigenvalues[: len(slopes)]
+        # The fit's uncertainty is that of the mean and the scaled components together, in about equal shares. But a
+        # small component is held at right angles to a large one, and so cannot err much along it.
+        shares = slopes**2 / variances / (len(slopes) + 1)
+        held = 1 - np.minimum(_LOOSENESS * variances[:, None] / variances, 1)
+        along = model.score_coordinates(len(slopes), model.uncertainty)
+        twice = functions * (shares @ held) @ along
+        within = held.T * shares @ held * model.score_coordinates(len(slopes), along.T) + self._slope_error
+        covariance = shares.sum() * model.uncertainty - twice - twice.T + functions @ within @ functions.T
         check_output_size(len(u), model.splines.size, remedy="Ask for fewer times.")
-        root = model.splines.values(u, covariance_root(functions @ self._slope_error @ functions.T + of_components))
+        root = model.splines.values(u, covariance_root(covariance))
         parts = band_from_root(self.slope(t, name), root / unit, u, level, self._freedom, simultaneous)
         return Band(*parts, (label, "slope"), domain.axis.restore(domain.read(t)))
 

@@ -90,6 +90,7 @@ class Clock:
             zone = self.axis.zone or "UTC"
             axis.axis_date(zone)
             axis.set_major_locator(locator := dates.AutoDateLocator(zone, minticks=3, maxticks=7))
+            locator.intervald[dates.DAILY] = [1, 7, 14]  # others would put the 29th or 31st beside the 1st
             axis.set_major_formatter(dates.ConciseDateFormatter(locator, zone))
 
     def axes(self, ax: Axes | None, y: str) -> Axes:
@@ -100,7 +101,6 @@ class Clock:
     def square(self, ax: Axes | None) -> Axes:
         ax = prepared(ax, self.label, self.label)
         self.mark(ax.xaxis, ax.yaxis)
-        ax.set_box_aspect(1)
         return ax
 
 

@@ -67,5 +67,5 @@ def design(curves: Curves, *, ax: Axes | None = None) -> Axes:
     mesh = ax.pcolormesh(
         places, places, np.ma.masked_equal(pairs, 0), norm=LogNorm(1, max(pairs.max(), 10)), rasterized=True
     )
-    ax.figure.colorbar(mesh, cax=ax.inset_axes((1.04, 0, 0.05, 1)), label="pairs of visits")
+    ax.figure.colorbar(mesh, ax=ax, label="pairs of visits")
     return ax

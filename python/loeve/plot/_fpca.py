@@ -115,9 +115,7 @@ def covariance(fit: FPCA, *, correlation: bool = False, ax: Axes | None = None) 
     )
     mesh = ax.pcolormesh(x, x, surface, rasterized=True, **colours)
     ax.contour(x, x, surface, 6, colors="black", linewidths=0.4, alpha=0.5)
-    ax.figure.colorbar(
-        mesh, cax=ax.inset_axes((1.04, 0, 0.05, 1)), label="correlation" if correlation else "covariance"
-    )
+    ax.figure.colorbar(mesh, ax=ax, label="correlation" if correlation else "covariance")
     return ax
 
 
