@@ -38,8 +38,9 @@ function(add_engine variant)
     target_compile_options(${target} PRIVATE -Wall -Wextra -ffp-contract=fast -fno-math-errno)
   endif()
   if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
-    # The parts of -O3 that the kernels need, at half its compile time. The warning misfires in Eigen's AVX-512 code.
-    target_compile_options(${target} PRIVATE -O2 -fpeel-loops -ftree-vectorize -fvect-cost-model=dynamic -Wno-maybe-uninitialized)
+    # The parts of -O3 that the kernels need, at half its compile time. The warnings misfire in Eigen's AVX-512 code.
+    target_compile_options(${target} PRIVATE -O2 -fpeel-loops -ftree-vectorize -fvect-cost-model=dynamic 
+                           -Wno-maybe-uninitialized -Wno-uninitialized -Wno-array-bounds)
   endif()
   if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
     # Otherwise the variants would share Eigen's symbols, and one could run another's instructions.
@@ -61,3 +62,7 @@ elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND NOT MSVC)
 else()
   add_engine(baseline)
 endif()
+
+# loeve.rpy2 runs the R package's sources.
+install(DIRECTORY r/R DESTINATION loeve/r)
+install(FILES r/NAMESPACE DESTINATION loeve/r)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from matplotlib import pyplot
 
 import loeve
 
@@ -16,7 +17,9 @@ pytestmark = pytest.mark.filterwarnings("ignore:.* wild value")  # which the PBC
 ROOT = Path(__file__).parent.parent
 EXAMPLE = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
 PAGES = [
-    page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if EXAMPLE.search(page.read_text("utf-8"))
+    page
+    for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+    if EXAMPLE.search(page.read_text("utf-8")) and page.name != "r.md"  # which tests/r runs
 ]
 MODULES = [m.name for m in pkgutil.walk_packages(loeve.__path__, "loeve.") if "._engine_" not in m.name]
 
@@ -26,6 +29,7 @@ def test_a_pages_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {}
     exec("\n".join(EXAMPLE.findall(page.read_text("utf-8"))), names)
+    pyplot.close("all")
     assert names["loeve"] is loeve
 
 

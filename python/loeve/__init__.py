@@ -28,6 +28,7 @@ from ._pls.fit import pls
 from ._pls.result import PLS
 from ._quadro.fit import quadro
 from ._quadro.result import Quadro
+from ._r.door import open_to_r
 from ._regression.bound import minimax_lower_bound, minimax_rate
 from ._regression.fit import functional_regression
 from ._regression.result import FunctionalRegression
@@ -76,6 +77,7 @@ __all__ = [
     "quadro",
     "robust_covariance",
 ]
+open_to_r(globals())
 
 
 def __getattr__(name: str) -> ModuleType:

@@ -1,6 +1,7 @@
 """Every fit as one plain dict of arrays, numbers and text, and that dict as a file."""
 
 import dataclasses
+import functools
 import json
 import os
 import secrets
@@ -14,6 +15,7 @@ import numpy as np
 
 FORMAT_VERSION = 2
 _HEADER = "loeve.json"
+_hints = functools.cache(typing.get_type_hints)
 
 
 class Saveable:
@@ -28,19 +30,11 @@ class Saveable:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write this to a file that `loeve.load` reads. An old file is replaced only once the new one is whole."""
-        arrays: dict[str, Any] = {}
-
-        def set_aside(array: Any) -> dict[str, str]:
-            arrays[name := f"array{len(arrays)}"] = array
-            return {"array": name}
-
-        header = json.dumps(to_plain(self), default=set_aside)
         target = Path(path).resolve()
         draft = target.with_name(f".loeve-{secrets.token_hex(8)}.tmp")
         try:
             with draft.open("xb") as file:
-                arrays[_HEADER] = np.frombuffer(header.encode(), np.uint8)
-                np.savez(file, **arrays)
+                write_file(self, file)
                 file.flush()
                 os.fsync(file.fileno())
             if target.exists():
@@ -52,12 +46,16 @@ class Saveable:
             draft.unlink(missing_ok=True)
 
 
-def to_plain(saveable: Saveable) -> dict[str, Any]:
-    return {"version": FORMAT_VERSION, "kind": saveable._kind, "fields": _flatten(saveable)}
+def write_file(saveable: Saveable, file: typing.BinaryIO) -> None:
+    arrays: dict[str, Any] = {}
 
+    def set_aside(array: Any) -> dict[str, str]:
+        arrays[name := f"array{len(arrays)}"] = array
+        return {"array": name}
 
-def from_plain(plain: dict[str, Any]) -> Any:
-    return _rebuild(plain["fields"], Saveable._kinds[plain["kind"]])
+    plain = {"version": FORMAT_VERSION, "kind": saveable._kind, "fields": _flatten(saveable)}
+    arrays[_HEADER] = np.frombuffer(json.dumps(plain, default=set_aside).encode(), np.uint8)
+    np.savez(file, **arrays)
 
 
 def _flatten(value: Any) -> Any:
@@ -82,7 +80,7 @@ def _rebuild(value: Any, hint: Any) -> Any:
         fitting = (a for a in arguments if dataclasses.is_dataclass(a) and set(value) <= set(a.__dataclass_fields__))
         return _rebuild(value, next(fitting, arguments[0]))
     if dataclasses.is_dataclass(origin):
-        hints = typing.get_type_hints(origin)
+        hints = _hints(origin)
         members = {name: _rebuild(item, hints[name]) for name, item in value.items()}
         if hint.__dataclass_params__.init:
             return hint(**members)
@@ -108,17 +106,20 @@ def load(path: str | os.PathLike[str]) -> Any:
     ValueError
         If the file is not loeve's, is damaged, or was written by a newer release.
     """
-    name = repr(os.fspath(path))
     with open(path, "rb") as file:
-        is_archive = b"PK\x03\x04".startswith(file.read(4))
-        file.seek(0)
-        try:
-            plain = _read(file) if is_archive else None
-            if plain and plain["version"] <= FORMAT_VERSION and plain["kind"] in Saveable._kinds:
-                return from_plain(plain)
-        # What a damaged archive raises is not documented, and varies with where the damage is.
-        except Exception as error:
-            raise ValueError(f"{name} is cut short or damaged ({error}). Copy it again, or refit.") from error
+        return read_file(file, repr(os.fspath(path)))
+
+
+def read_file(file: typing.BinaryIO, name: str) -> Any:
+    is_archive = b"PK\x03\x04".startswith(file.read(4))
+    file.seek(0)
+    try:
+        plain = _read(file) if is_archive else None
+        if plain is not None and plain["version"] <= FORMAT_VERSION and plain["kind"] in Saveable._kinds:
+            return _rebuild(plain["fields"], Saveable._kinds[plain["kind"]])
+    # What a damaged archive raises is not documented, and varies with where the damage is.
+    except Exception as error:
+        raise ValueError(f"{name} is cut short or damaged ({error}). Copy it again, or refit.") from error
     if plain is None:
         raise ValueError(f"{name} was not saved by loeve.")
     raise ValueError(f"{name} was saved by a newer loeve (format {plain['version']}). Upgrade loeve to read it.")

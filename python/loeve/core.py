@@ -2,6 +2,7 @@
 
 from ._local.sums import KernelSums, kernel_sums
 from ._pls.kernel import KrylovPath, krylov_pls
+from ._r.door import open_to_r
 from ._robust import kendall_tau
 from ._spectral import SpectralSolution, apg, spectral_prox
 
@@ -15,3 +16,4 @@ __all__ = [
     "krylov_pls",
     "spectral_prox",
 ]
+open_to_r(globals())

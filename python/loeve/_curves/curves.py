@@ -279,7 +279,7 @@ def _complete_rows(subject: Integers, n_subjects: int, time: Floats, value: Floa
 def _given_ids(ids: Any, n_subjects: int) -> NDArray[Any]:
     if ids is None:
         return np.arange(n_subjects)
-    distinct, places = number_subjects(read_column(ids, "ids"))
+    distinct, places = number_subjects(read_column([ids] if np.isscalar(ids) else ids, "ids"))
     if len(places) != n_subjects:
         raise ValueError(f"There are {len(places)} ids for {n_subjects} subjects.")
     if (places < 0).any():

@@ -68,6 +68,23 @@ def only(columns: dict[str, Any], label: str) -> Any:
     return next(iter(columns.values()))
 
 
+class _Level(str):
+    """A factor's level, which knows its place: as its type declares it, or else by number and then by text."""
+
+    place: float
+
+    @staticmethod
+    def of(text: str, ranks: dict[str, int]) -> "_Level":
+        level = _Level(text)
+        level.place = ranks.get(text, float(text) if re.fullmatch(r"-?\d+(\.\d+)?", text) else np.inf)
+        return level
+
+
+def _declared_levels(data: Any) -> Any:
+    dtype = getattr(data, "dtype", None)
+    return dtype.categories if dtype is not None and str(dtype).startswith(("category", "Enum")) else ()
+
+
 def _is_factor(data: Any, column: Column) -> bool:
     is_categorical = any(word in str(getattr(data, "dtype", "")).lower() for word in ("categor", "enum"))
     return is_categorical or (
@@ -109,9 +126,10 @@ def _match(id_data: Any, data: Any, curves: Curves, among: Any, label: str) -> N
             f"{label} is missing for subject {curves.ids[among].tolist()[absent[0]]!r}{others}. "
             "Supply it, or leave those subjects out with curves.select."
         )
-    return (
-        matched if levels is None else np.array([str(level) for level in levels.tolist()], object)[matched.astype(int)]
-    )
+    if levels is None:
+        return matched
+    ranks = {str(level): rank for rank, level in enumerate(_declared_levels(data))}
+    return np.array([_Level.of(str(level), ranks) for level in levels.tolist()], object)[matched.astype(int)]
 
 
 @dataclass(frozen=True)
@@ -135,17 +153,13 @@ class Covariate:
         return (values[:, None] == np.array(self.levels[1:], object)).astype(float)
 
 
-def _level_order(level: str) -> tuple[float, str]:
-    return float(level) if re.fullmatch(r"-?\d+(\.\d+)?", level) else np.inf, level
-
-
 def describe_covariate(name: str, distinct: Collection[Any], n_subjects: int) -> Covariate:
     """`distinct` has a factor's levels, or else any different numbers that there are."""
     if len(distinct) < 2:
         raise ValueError(f"The covariate {name!r} is the same for every subject. Leave it out.")
     if not isinstance(next(iter(distinct)), str):
         return Covariate(name, None)
-    levels = tuple(sorted(distinct, key=_level_order))
+    levels = tuple(map(str, sorted(distinct, key=lambda level: (level.place, level))))
     if len(levels) > min(MAX_LEVELS, max(n_subjects // 2, 2)):
         raise ValueError(
             f"The covariate {name!r} has {len(levels)} levels, such as {levels[-1]!r}. Should it be numbers?"

@@ -54,8 +54,8 @@ class VisitMoments(Frozen):
     def estimate(self, centre: float, scale: float) -> Estimate | None:
         """Return None if some pair of times has too few subjects for its covariance."""
         (n, y, squares), (n_pairs, first, products) = self.rows, self.pairs
-        apart, mean = ~np.eye(len(n), dtype=bool), y / n
-        if len(n) < 2 or n_pairs[apart].min() < 2:
+        apart, mean = ~np.eye(len(n), dtype=bool), y / n.clip(1)
+        if len(n) < 2 or min(n.min(), n_pairs[apart].min()) < 2:
             return None
         centred = products - first * mean - first.T * mean[:, None] + n_pairs * np.outer(mean, mean)
         total = np.where(apart, centred / (n_pairs - 1).clip(1), (squares - y * mean) / (n - 1))

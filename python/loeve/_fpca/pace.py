@@ -25,6 +25,7 @@ MOST_EXACT_ROWS = 200_000
 _GAUSSIAN_NODES = 48
 # Binning is accurate only for windows that span several nodes.
 _LEAST_BINNED_BANDWIDTH = 8 / PAIR_NODES
+_ROUNDING = 1e-10  # of the residuals' variance
 
 
 def fpca_local_linear(
@@ -134,7 +135,7 @@ def estimate_local_linear(
     progress.update(0.8)
     noise = noise_from_lags(lags)
     model = surface_model(mean * spread / scale, covariance, noise, training.extent.n_subjects)
-    model = calibrate(model, part, training.census, noise)
+    model = calibrate(model, part, training.census, noise if noise > _ROUNDING else 0)
     options = smoothing.options | {"by_subject": by_subject}
     model = model.finished(centre, scale)
     return Estimate("local linear smoothing", model, smoothing.tuning, details=smoothing.details, options=options)

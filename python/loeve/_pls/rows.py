@@ -48,6 +48,7 @@ class Path:
         return path.reshape(count + 1, q, len(rotations)).transpose(0, 2, 1)
 
 
+@np.errstate(over="ignore")  # a wild row may lie infinitely far from a fold's fit, which rules that size out
 def error_squares(residuals: Floats, scores: Floats, y_loadings: Floats) -> Floats:
     """Return each response's squared errors as the components are added, from none on."""
     squares = np.empty((scores.shape[1] + 1, len(y_loadings)))

@@ -1,0 +1,64 @@
+\name{fpca}
+\alias{fpca}
+\alias{fpca_rkhs}
+\alias{fpca_local_linear}
+\alias{multivariate_fpca}
+\title{Functional principal components}
+\description{
+Estimate the mean, covariance and principal components of curves. \code{fpca} maximises a penalised likelihood, has
+nothing to tune, and is the one to use. \code{fpca_rkhs} is Wong and Zhang's estimator, \code{fpca_local_linear} is
+PACE, and \code{multivariate_fpca} fits several markers with one set of scores.
+}
+\usage{
+fpca(data, id = "id", time = "time", value = "value",
+  covariates = NULL, ..., keep_data = TRUE)
+fpca_rkhs(data, id = "id", time = "time", value = "value", mean = NULL,
+  domain = NULL, ..., keep_data = TRUE)
+fpca_local_linear(data, id = "id", time = "time", value = "value", ...,
+  keep_data = TRUE)
+multivariate_fpca(data, id = "id", time = "time", value = names(data), ...,
+  keep_data = TRUE)
+}
+\arguments{
+\item{data}{A data frame with a row for each visit, or a matrix with a row for each subject and \code{NA} where it was
+not seen.}
+\item{id, time, value}{The names of the columns. Ids are numbers, text or factors. Times are numbers, \code{Date},
+\code{POSIXct} or \code{difftime}, and a day is the unit of all but numbers. Rows without a time or a value are
+dropped and counted. For a matrix, \code{time} has the columns' times.}
+\item{keep_data}{Whether the fit holds its data, so that \code{newdata} can be left out. Without them, it can be
+shared.}
+\item{covariates}{Values that each subject has one of: names of columns, a formula such as \code{~ age + factor(arm)},
+or a data frame with the id column. A factor's first level is its baseline.}
+\item{mean}{The mean as a function of time, if it is known.}
+\item{domain}{The first and last time that the fit covers. The default is the data's range.}
+\item{...}{Options, by name. See Details.}
+}
+\details{
+All take \code{n_components}, or else \code{variance_explained = 0.99}, and \code{domain}, \code{n_threads} and
+\code{progress}.
+\describe{
+\item{\code{fpca}, \code{multivariate_fpca}}{\code{robust = "auto"} turns to heavy-tailed noise when it finds wild
+values, and names them. \code{TRUE} and \code{FALSE} force the choice.}
+\item{\code{fpca_rkhs}}{\code{penalty = "trace"} or \code{"hs"}, \code{psd = TRUE}, and \code{strength}, which is
+tuned by default.}
+\item{\code{fpca_local_linear}}{\code{mean_bandwidth} and \code{covariance_bandwidth}, which are tuned by default,
+\code{kernel = "epanechnikov"} or \code{"gaussian"}, and \code{n_grid = 101}.}
+}
+For \code{multivariate_fpca}, \code{value} names several columns. \code{data} may also be a named list of data frames,
+each with a value column of its own name.
+}
+\value{
+A list of class \code{loeve_fpca} or \code{loeve_multivariate_fpca}, with \code{eigenvalues},
+\code{variance_explained}, \code{n_components}, \code{noise_variance}, \code{domain}, \code{converged}, \code{tuning}
+and \code{notes}. See \code{\link{predict.loeve_fpca}} for what it answers.
+}
+\examples{
+if (loeve_available()) withAutoprint({
+  fit <- fpca(ChickWeight, id = "Chick", time = "Time", value = "weight")
+  fit
+  plot(fit)
+
+  by_diet <- fpca(ChickWeight, "Chick", "Time", "weight", covariates = ~ Diet)
+  test(by_diet, "Diet")$p_value
+})
+}

@@ -1,0 +1,57 @@
+\name{functional_regression}
+\alias{functional_regression}
+\alias{slope}
+\alias{slope_band}
+\alias{coef.loeve_functional_regression}
+\alias{predict.loeve_functional_regression}
+\alias{residuals.loeve_functional_regression}
+\alias{minimax_lower_bound}
+\alias{minimax_rate}
+\title{Regression of an outcome on curves}
+\description{
+Regress an outcome on each subject's noise-free curve, however sparsely that was seen, and on covariates. The minimax
+functions say how well any estimator of the slope can do.
+}
+\usage{
+functional_regression(data, y, id = "id", time = "time", value = "value",
+  covariates = NULL, ..., keep_data = TRUE)
+slope(fit, t = NULL, name = NULL)
+slope_band(fit, t = NULL, name = NULL, ...)
+\method{coef}{loeve_functional_regression}(object, ...)
+\method{predict}{loeve_functional_regression}(object, newdata = NULL, covariates = NULL, ...)
+\method{residuals}{loeve_functional_regression}(object, ...)
+minimax_lower_bound(n, alpha, beta, radius, noise_sd)
+minimax_rate(alpha, beta)
+}
+\arguments{
+\item{data}{A data frame with a row for each visit, or a matrix with a row for each subject and \code{NA} where it was
+not seen.}
+\item{id, time, value}{The names of the columns. Ids are numbers, text or factors. Times are numbers, \code{Date},
+\code{POSIXct} or \code{difftime}, and a day is the unit of all but numbers. Rows without a time or a value are
+dropped and counted. For a matrix, \code{time} has the columns' times.}
+\item{keep_data}{Whether the fit holds its data, so that \code{newdata} can be left out. Without them, it can be
+shared.}
+\item{y}{The name of the outcome's column, a data frame of ids and outcomes, or for a matrix a vector.}
+\item{covariates}{Values that each subject has one of: names of columns, a formula such as \code{~ age + factor(arm)},
+or a data frame with the id column. A factor's first level is its baseline.}
+\item{object, fit}{A fit.}
+\item{newdata}{Subjects, laid out as in training. The default is the training data.}
+\item{t}{Times. The default is an even grid on the domain.}
+\item{name}{The curve, if \code{value} named several.}
+\item{n, alpha, beta, radius, noise_sd}{The number of subjects; eigenvalues fall as \eqn{j^{-\alpha}}; the slope's
+coefficients are at most \code{radius} times \eqn{j^{-\beta}}; and the noise.}
+\item{...}{\code{method = "truncation"}, \code{"ridge"} or \code{"pls"}; \code{n_components}, \code{robust} and
+\code{domain}. Bands take \code{level}.}
+}
+\value{
+A list of class \code{loeve_functional_regression}, with \code{coefficients}, \code{intercept} and the \code{fpca} of
+the curves. Predictions and bands are data frames.
+}
+\examples{
+if (loeve_available()) withAutoprint({
+  chicks <- transform(ChickWeight, final = ave(weight, Chick, FUN = max))
+  fit <- functional_regression(subset(chicks, Time <= 12), "final", "Chick", "Time", "weight")
+  head(predict(fit))
+  plot(fit)
+})
+}
