@@ -92,11 +92,11 @@ void bind_likelihood(py::module_& module) {
     const Data data = to_data(study, start_sums, sums, report);
     return released(1, [&](const Runner&) { return fit(data); });
   });
-  module.def("likelihood_refit", [](const Study& study, const std::vector<State>& states, const py::function& sums,
+  module.def("likelihood_refit", [](const Study& study, const std::vector<State>& states, bool may_grow,
+                                    const py::function& start_sums, const py::function& sums,
                                     const py::function& report) {
-    const py::function unused;
-    const Data data = to_data(study, unused, sums, report);
-    return released(1, [&](const Runner&) { return refit(data, states); });
+    const Data data = to_data(study, start_sums, sums, report);
+    return released(1, [&](const Runner&) { return refit(data, states, may_grow); });
   });
 }
 

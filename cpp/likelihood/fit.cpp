@@ -32,11 +32,11 @@ class Search {
     examine();
     refine_bases();
     loosen_gaps();
-    add_components();
+    add_components(first_rank());
     return report();
   }
 
-  Fit resume(const std::vector<State>& states) {
+  Fit resume(const std::vector<State>& states, bool may_grow) {
     require(states.size() == censuses_.size(), "each marker needs its state");
     Bases bases;
     Models models;
@@ -47,6 +47,11 @@ class Search {
       require(models[m].n_known == data_.n_known() && models[m].rank() == models[0].rank(), "the states do not agree");
     }
     best_ = converge(std::move(bases), std::move(models), Start::kWarm);
+    if (may_grow) {
+      examine();
+      refine_bases();
+      add_components(best_.rank() + 1);
+    }
     return report();
   }
 
@@ -84,8 +89,9 @@ class Search {
     if (any_supple(bases) && keep_if_better(start(bases))) examine();
   }
 
-  void add_components() {
-    for (Index offered = first_rank();;) {
+  // `offered` is the rank from which the best fit started.
+  void add_components(Index offered) {
+    for (;;) {
       const Index rank = best_.rank();
       Models larger = best_.models;
       for (Index m = 0; m < n_markers_; ++m) {
@@ -199,9 +205,9 @@ Fit fit(const Data& data) {
   return Search(data).run();
 }
 
-Fit refit(const Data& data, const std::vector<State>& states) {
+Fit refit(const Data& data, const std::vector<State>& states, bool may_grow) {
   data.study.check();
-  return Search(data).resume(states);
+  return Search(data).resume(states, may_grow);
 }
 
 }  // namespace loeve::likelihood

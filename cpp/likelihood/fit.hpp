@@ -43,7 +43,7 @@ struct Fit {
 // Fits the model, growing its bases and its rank for as long as the data ask for it.
 Fit fit(const Data& data);
 
-// Fits data that differ a little from an earlier fit's, in that fit's bases and with at most its rank.
-Fit refit(const Data& data, const std::vector<State>& states);
+// Fits data that differ a little from an earlier fit's, from that fit's bases and rank.
+Fit refit(const Data& data, const std::vector<State>& states, bool may_grow);
 
 }  // namespace loeve::likelihood

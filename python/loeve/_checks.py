@@ -4,7 +4,9 @@ import numbers
 import os
 import sys
 import warnings
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from statistics import NormalDist
 from typing import Any
@@ -19,8 +21,23 @@ MAX_OUTPUT_CELLS = 250_000_000
 MAX_THREADS = 1024
 
 
+_collected: ContextVar[list[str] | None] = ContextVar("collected", default=None)
+
+
+@contextmanager
+def collected_warnings() -> Iterator[list[str]]:
+    """Gather this thread's warnings, for a worker to send to the user. `warnings.catch_warnings` is not thread-safe."""
+    token = _collected.set(messages := list[str]())
+    try:
+        yield messages
+    finally:
+        _collected.reset(token)
+
+
 def warn(message: str, category: type[Warning] = UserWarning) -> None:
     """Warn, pointing at the user's own line."""
+    if (messages := _collected.get()) is not None:
+        return messages.append(message)
     frame, level = sys._getframe(), 1
     while frame.f_back and Path(__file__).parent in Path(frame.f_code.co_filename).parents:
         frame, level = frame.f_back, level + 1

@@ -1,6 +1,6 @@
 """When the subjects were seen, in a form that adds across blocks of subjects."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -35,8 +35,11 @@ class Census(Frozen):
     @staticmethod
     def of_grid(u: Floats, n_subjects: int) -> "Census":
         one = Census.of((np.array([0, len(u)]), u, u, (0, 1), (0, 1)), 1)
-        counts, lags = n_subjects * one.counts, n_subjects * one.lags
-        return Census(counts, one.first, one.last, lags, float(n_subjects), one.longest_follow_up, 0.0)
+        return one.scaled(n_subjects)
+
+    def scaled(self, factor: float) -> "Census":
+        counts = ("counts", "lags", "n_subjects", "n_replicates")
+        return replace(self, **{name: factor * getattr(self, name) for name in counts})
 
     def __add__(self, other: "Census") -> "Census":
         return Census(

@@ -45,6 +45,10 @@ class Rows(Frozen):
         """As the core takes rows whose times are on [0, 1] already."""
         return self.offsets, self.time, self.value, (0, 1), (0, 1)
 
+    def __add__(self, other: "Rows") -> "Rows":
+        offsets = np.r_[self.offsets, other.offsets[1:] + self.offsets[-1]]
+        return Rows(offsets, np.r_[self.time, other.time], np.r_[self.value, other.value])
+
     def where(self, kept: NDArray[np.bool_]) -> "Rows":
         return Rows(np.r_[0, np.cumsum(kept)][self.offsets], self.time[kept], self.value[kept])
 

@@ -142,7 +142,7 @@ class Covariate:
         return [self.name] if self.levels is None else [f"{self.name}[{level}]" for level in self.levels[1:]]
 
     def encode(self, values: NDArray[Any]) -> Floats:
-        if (values.dtype == object) != (self.levels is not None):
+        if len(values) and (values.dtype == object) != (self.levels is not None):
             raise TypeError(
                 f"The covariate {self.name!r} must be {'text' if self.levels else 'numbers'}, as in training."
             )

@@ -87,7 +87,7 @@ class Design:
     """The training subjects' covariates, which the core takes centred and scaled."""
 
     def __init__(self, covariates: tuple[Covariate, ...], n: int, centre: Floats, covariance: Floats) -> None:
-        self._covariates, self._n, self._centre, self.n_terms = covariates, n, centre, len(centre)
+        self.covariates, self._n, self._centre, self.n_terms = covariates, n, centre, len(centre)
         if not 0 < self.n_terms <= MAX_TERMS:
             raise ValueError(
                 f"covariates has {self.n_terms} terms, counting each level of a factor but its first. "
@@ -130,7 +130,7 @@ class Design:
         inflation = self._n / freedom
 
         places, tests = np.arange(q, (p + 1) * q).reshape(p, q), []
-        for covariate in self._covariates:
+        for covariate in self.covariates:
             own, places = places[: len(covariate.terms)], places[len(covariate.terms) :]
             singles = zip(covariate.terms, own[:, None], strict=True) if covariate.levels else ()
             for name, group in [(covariate.name, own), *singles]:
@@ -145,7 +145,7 @@ class Design:
         covariances = functions @ np.einsum("aiaj,a->aij", blocks, per_unit**2) @ functions.T
         typical = np.einsum("aibj,ab->ij", blocks, self._correlation)
         effects = Effects(
-            self._covariates, self._centre, coefficients[:, 1:] * per_unit, covariances, float(freedom), tuple(tests)
+            self.covariates, self._centre, coefficients[:, 1:] * per_unit, covariances, float(freedom), tuple(tests)
         )
         return effects, coefficients[:, 0], functions @ typical @ functions.T
 

@@ -15,10 +15,12 @@ from .._spline import Splines
 from .effects import Design
 from .grid import GridMoments
 from .model import Model
-from .parts import Part, Parts, Sums
+from .parts import Local, Part, Parts, Sums
+from .pilot import drawn, n_drawn
 from .training import Estimate
 
 _CALIBRATION_INTERVALS = 22
+_PILOT_SUBJECTS, _LARGEST_PILOT = 10_000, 1 / 3
 
 
 class Run(NamedTuple):
@@ -46,8 +48,21 @@ def standardisation_of(parts: Parts, near: float) -> tuple[float, float]:
 
 
 def search(parts: Parts, study: Sums, progress: Progress) -> Sums:
-    start, iteration = partial(parts.total, Part.start), partial(parts.total, Part.iteration)
-    return engine.likelihood_fit(study, start, iteration, progress.update)
+    """A large study starts from the fit to a pilot sample, and so spends its own passes near the answer."""
+    share = _PILOT_SUBJECTS / study["n_subjects"]
+    # Where many subjects are exactly alike, they are all drawn or none is.
+    if share > _LARGEST_PILOT or not 0.5 < parts.total(n_drawn, share) / _PILOT_SUBJECTS < 2:
+        return engine.likelihood_fit(study, *_callbacks(parts, progress))
+    # The census is the whole study's, so that the bases are too.
+    censuses = [vars(Census(**census).scaled(share)) for census in study["censuses"]]
+    smaller = study | {"censuses": censuses, "n_subjects": _PILOT_SUBJECTS}
+    pilot = engine.likelihood_fit(smaller, *_callbacks(Local(parts.total(drawn, share)), Progress("", False)))
+    states = [marker["state"] for marker in pilot["markers"]]
+    return engine.likelihood_refit(study, states, True, *_callbacks(parts, progress))
+
+
+def _callbacks(parts: Parts, progress: Progress) -> tuple[Any, ...]:
+    return partial(parts.total, Part.start), partial(parts.total, Part.iteration), progress.update
 
 
 @dataclass(frozen=True)
@@ -87,7 +102,7 @@ class Likelihood:
         variances = state["model"]["variances"].copy()
         variances[0] *= noise_factor
         state = state | {"model": state["model"] | {"variances": variances}}
-        found = engine.likelihood_refit(self.study, [state], partial(parts.total, Part.iteration), self.progress.update)
+        found = engine.likelihood_refit(self.study, [state], False, *_callbacks(parts, self.progress))
         run = Run.of(found)
         run = Run(self.run.tuning, run.converged, self.run.n_iterations + run.n_iterations)
         return replace(self, parts=parts, marker=found["markers"][0], run=run)

@@ -1,0 +1,142 @@
+"""On a real cluster of worker processes, on loopback."""
+
+import os
+import signal
+
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import pytest
+from distributed import Client, LocalCluster
+from hypothesis import given
+from hypothesis import strategies as st
+
+import loeve
+from loeve import Curves
+from loeve._curves.curves import Rows
+from loeve._fpca.parts import Column, Local, Part
+from loeve.dask._partitions import Partitions
+from support.compare import assert_close
+from support.simulation import GRID, contaminate, simulate
+
+pytestmark = [pytest.mark.xdist_group("dask"), pytest.mark.filterwarnings("ignore::ResourceWarning")]
+NAMES = {"id": "id", "time": "time", "value": "value"}
+
+
+def start_cluster(**options):
+    loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "scheduler_kwargs": {"dashboard": False}}
+    return LocalCluster(n_workers=2, threads_per_worker=1, **loopback, **options)
+
+
+@pytest.fixture(scope="module")
+def client():
+    with start_cluster() as cluster, Client(cluster) as client:
+        yield client
+
+
+def table_of(sample):
+    return pd.DataFrame(dict(zip(NAMES, sample.columns, strict=True)))
+
+
+@pytest.fixture(scope="module")
+def table():
+    return table_of(simulate(3, 600, (1, 9)))
+
+
+def from_parquet(table, folder, n_partitions):
+    dd.from_pandas(table.reset_index(drop=True), npartitions=n_partitions).to_parquet(folder, write_index=False)
+    return dd.read_parquet(folder)
+
+
+def assert_same(fit, local, t=GRID):
+    assert_close(fit.mean(t), local.mean(t))
+    assert_close(fit.covariance(t), local.covariance(t))
+    assert_close(fit.noise_variance_at(t), local.noise_variance_at(t))
+    assert fit.summary() == local.summary()
+
+
+@pytest.mark.parametrize(("order", "n_partitions"), [("id", 1), ("id", 3), ("time", 4), ("value", 20)])
+def test_the_fit_is_the_local_one_however_the_rows_lie(client, table, tmp_path, order, n_partitions):
+    fit = loeve.dask.fpca(from_parquet(table.sort_values(order), tmp_path, n_partitions), **NAMES)
+    assert_same(fit, loeve.fpca(Curves.from_frame(table, **NAMES)))
+
+
+def test_every_option_with_dates_text_gaps_and_outliers(client, table, tmp_path):
+    rng, days = np.random.default_rng(0), pd.to_timedelta((400 * table["time"]).round(), "D")
+    value = table["value"] + table["id"] % 3 + rng.normal(size=len(table)) * table["time"] ** 2
+    table = table.assign(value=contaminate(value.to_numpy(), 0.005, 30, rng)[0], time=pd.Timestamp("2024-01-01") + days)
+    table = table.assign(id="P" + table["id"].astype(str), arm=np.array(list("abc"))[table["id"] % 3], age=table["id"] % 50)
+    table.loc[::97, "value"] = np.nan
+    frame, curves = from_parquet(table.sort_values("time"), tmp_path, 3), Curves.from_frame(table, **NAMES)
+    options, t = {"n_components": 2, "domain": ("2023-12-25", "2025-03-01")}, ["2024-02-01", "2024-12-01"]
+    with pytest.warns(UserWarning, match="wild") as caught:
+        fit = loeve.dask.fpca(frame, **NAMES, covariates=["arm", "age"], **options)
+        local = loeve.fpca(curves, covariates=table[["id", "arm", "age"]], **options)
+    assert str(caught[0].message) == str(caught[1].message) and "varies with time" in fit.summary()
+    assert_same(fit, local, t)
+    assert_close(fit.effect("arm[c]", t).upper, local.effect("arm[c]", t).upper)
+
+    lazy = loeve.dask.scores(fit, frame), loeve.dask.predict(fit, frame, t, noise=True)
+    expected = fit.scores(curves, covariates=table), fit.predict(curves, t, covariates=table, noise=True)
+    for found, wanted in zip(lazy, expected, strict=True):
+        assert isinstance(found, dd.DataFrame)
+        found = found.compute().sort_values("id", kind="stable", ignore_index=True)
+        pd.testing.assert_frame_equal(found, wanted.to_frame(), check_dtype=False)
+
+
+def test_sketches_merge_over_partitions(client, table, tmp_path):
+    merged = loeve.dask.sketch(from_parquet(table.sort_values("time"), tmp_path, 3), **NAMES, domain=(0, 1))
+    assert_same(merged.fit(), loeve.FPCASketch((0, 1)).update(Curves.from_frame(table, **NAMES)).fit())
+
+
+def test_a_worker_is_killed_midway(table, tmp_path, monkeypatch):
+    total, calls = Partitions.total, []
+
+    def killing(self, function, *arguments):
+        calls.append(function)
+        if function is Part.iteration and calls.count(function) == 3:
+            holder = max((held := client.has_what()), key=lambda worker: len(held[worker]))
+            os.kill(client.run(os.getpid)[holder], signal.SIGKILL)
+        return total(self, function, *arguments)
+
+    monkeypatch.setattr(Partitions, "total", killing)
+    with start_cluster(silence_logs=50) as cluster, Client(cluster) as client:
+        before = set(client.run(os.getpid).values())
+        fit = loeve.dask.fpca(from_parquet(table.sort_values("time"), tmp_path, 6), **NAMES)
+        assert before - set(client.run(os.getpid).values())
+    assert_same(fit, loeve.fpca(Curves.from_frame(table, **NAMES)))
+
+
+def test_faults_reach_the_client_as_they_would_locally(client, table):
+    def fit(table, **options):
+        return loeve.dask.fpca(dd.from_pandas(table, npartitions=3), **NAMES | options)
+
+    with pytest.raises(ValueError, match="Did you mean 'time'"):
+        fit(table, time="Time")
+    with pytest.raises(ValueError, match="'value' has inf, which is infinite"):
+        fit(table.assign(value=table["value"].mask(table.index == 9, np.inf)))
+    with pytest.raises(ValueError, match="Only one subject"):
+        fit(table.assign(id=1))
+    with pytest.raises(ValueError, match="no rows"):
+        fit(table.assign(value=np.nan))
+    with pytest.raises(ValueError, match="'b' is collinear"):
+        fit(table.assign(a=table["id"], b=2 * table["id"] + 1), covariates=["a", "b"])
+    with pytest.raises(ValueError, match="'time' in covariates varies within"):
+        fit(table, covariates="time")
+    with pytest.warns(UserWarning, match="both 'P1' and 'p1 '"):
+        fit(table.assign(id=("P" + table["id"].astype(str)).replace("P2", "p1 ")))
+    with pytest.raises(TypeError, match="use loeve.fpca"):
+        loeve.dask.fpca(table, **NAMES)
+
+
+@given(st.lists(st.floats(-1e60, 1e60) | st.sampled_from([0.0, 1.0]), min_size=2, max_size=50))
+def test_quantiles_from_counts_are_exact(values):
+    import dask
+
+    def part(own):
+        return Part.of(np.zeros(1), Column(Rows(np.array([0, len(own)]), own, own), None), 1)
+
+    shares, values = (0, 0.01, 0.25, 0.5, 0.9, 1), np.array(values)
+    parts = Partitions(tuple(dask.delayed(part)(own) for own in np.array_split(values, 2)))
+    with dask.config.set(scheduler="sync"):
+        assert np.array_equal(parts.quantiles(shares), Local(part(values)).quantiles(shares))
