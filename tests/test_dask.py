@@ -3,6 +3,7 @@
 import os
 import signal
 
+import dask
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
@@ -14,6 +15,7 @@ from hypothesis import strategies as st
 import loeve
 from loeve import Curves
 from loeve._curves.curves import Rows
+from loeve._fpca import likelihood
 from loeve._fpca.parts import Column, Local, Part
 from loeve.dask._partitions import Partitions
 from support.compare import assert_close
@@ -65,7 +67,9 @@ def test_every_option_with_dates_text_gaps_and_outliers(client, table, tmp_path)
     rng, days = np.random.default_rng(0), pd.to_timedelta((400 * table["time"]).round(), "D")
     value = table["value"] + table["id"] % 3 + rng.normal(size=len(table)) * table["time"] ** 2
     table = table.assign(value=contaminate(value.to_numpy(), 0.005, 30, rng)[0], time=pd.Timestamp("2024-01-01") + days)
-    table = table.assign(id="P" + table["id"].astype(str), arm=np.array(list("abc"))[table["id"] % 3], age=table["id"] % 50)
+    table = table.assign(
+        id="P" + table["id"].astype(str), arm=np.array(list("abc"))[table["id"] % 3], age=table["id"] % 50
+    )
     table.loc[::97, "value"] = np.nan
     frame, curves = from_parquet(table.sort_values("time"), tmp_path, 3), Curves.from_frame(table, **NAMES)
     options, t = {"n_components": 2, "domain": ("2023-12-25", "2025-03-01")}, ["2024-02-01", "2024-12-01"]
@@ -82,6 +86,12 @@ def test_every_option_with_dates_text_gaps_and_outliers(client, table, tmp_path)
         assert isinstance(found, dd.DataFrame)
         found = found.compute().sort_values("id", kind="stable", ignore_index=True)
         pd.testing.assert_frame_equal(found, wanted.to_frame(), check_dtype=False)
+
+
+def test_a_large_fit_starts_from_the_same_pilot(client, table, tmp_path, monkeypatch):
+    monkeypatch.setattr(likelihood, "_PILOT_SUBJECTS", 150)
+    fit = loeve.dask.fpca(from_parquet(table.sort_values("time"), tmp_path, 3), **NAMES)
+    assert_same(fit, loeve.fpca(Curves.from_frame(table, **NAMES)))
 
 
 def test_sketches_merge_over_partitions(client, table, tmp_path):
@@ -131,8 +141,6 @@ def test_faults_reach_the_client_as_they_would_locally(client, table):
 
 @given(st.lists(st.floats(-1e60, 1e60) | st.sampled_from([0.0, 1.0]), min_size=2, max_size=50))
 def test_quantiles_from_counts_are_exact(values):
-    import dask
-
     def part(own):
         return Part.of(np.zeros(1), Column(Rows(np.array([0, len(own)]), own, own), None), 1)
 

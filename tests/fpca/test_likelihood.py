@@ -7,6 +7,7 @@ from scipy.interpolate import BSpline
 import loeve
 from loeve._curves.curves import Rows
 from loeve._engine import engine
+from loeve._fpca import likelihood
 from support import likelihood_twin, real_data
 from support.compare import assert_close
 from support.simulation import GRID, simulate, true_eigenfunctions, true_mean
@@ -140,3 +141,16 @@ def test_a_sharp_peak_is_not_taken_for_a_component(seed):
     peak = 10 * np.exp(-(((sample.time - 0.5) / 0.01) ** 2))
     fit = loeve.fpca(loeve.Curves(sample.id, sample.time, sample.value + peak))
     assert fit.mean(0.5)[0] - true_mean(0.5) > 7.5
+
+
+@pytest.mark.parametrize("rank", [3, 12])
+def test_a_pilot_sample_only_shortens_the_way(rank, monkeypatch):
+    sample = simulate(rank, 6000, 8)
+    direct = loeve.fpca(loeve.Curves(*sample.columns), domain=(0, 1))
+    monkeypatch.setattr(likelihood, "_PILOT_SUBJECTS", 400)
+    fit = loeve.fpca(loeve.Curves(*sample.columns), domain=(0, 1))
+    errors = [sample.covariance_error(each.covariance(GRID)) for each in (fit, direct)]
+    assert errors[0] != errors[1] and errors[0] < 1.25 * errors[1]
+    assert fit.noise_variance == pytest.approx(direct.noise_variance, rel=0.1)
+    moved = loeve.fpca(loeve.Curves(-sample.id, 5 * sample.time, 7 - 3 * sample.value), domain=(0, 5))
+    assert_close(moved.covariance(5 * GRID), 9 * fit.covariance(GRID))

@@ -20,7 +20,7 @@ from .pilot import drawn, n_drawn
 from .training import Estimate
 
 _CALIBRATION_INTERVALS = 22
-_PILOT_SUBJECTS, _LARGEST_PILOT = 10_000, 1 / 3
+_PILOT_SUBJECTS, _LARGEST_PILOT = 10_000, 1 / 4
 
 
 class Run(NamedTuple):
@@ -49,13 +49,14 @@ def standardisation_of(parts: Parts, near: float) -> tuple[float, float]:
 
 def search(parts: Parts, study: Sums, progress: Progress) -> Sums:
     """A large study starts from the fit to a pilot sample, and so spends its own passes near the answer."""
-    share = _PILOT_SUBJECTS / study["n_subjects"]
+    share = 2.0 ** round(np.log2(_PILOT_SUBJECTS / study["n_subjects"]))  # which scales the census without rounding
+    n_subjects = share * study["n_subjects"]
     # Where many subjects are exactly alike, they are all drawn or none is.
-    if share > _LARGEST_PILOT or not 0.5 < parts.total(n_drawn, share) / _PILOT_SUBJECTS < 2:
+    if share > _LARGEST_PILOT or not 0.5 < parts.total(n_drawn, share) / n_subjects < 2:
         return engine.likelihood_fit(study, *_callbacks(parts, progress))
     # The census is the whole study's, so that the bases are too.
     censuses = [vars(Census(**census).scaled(share)) for census in study["censuses"]]
-    smaller = study | {"censuses": censuses, "n_subjects": _PILOT_SUBJECTS}
+    smaller = study | {"censuses": censuses, "n_subjects": n_subjects}
     pilot = engine.likelihood_fit(smaller, *_callbacks(Local(parts.total(drawn, share)), Progress("", False)))
     states = [marker["state"] for marker in pilot["markers"]]
     return engine.likelihood_refit(study, states, True, *_callbacks(parts, progress))

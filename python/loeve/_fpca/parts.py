@@ -77,14 +77,18 @@ class Part:
             replace(c, rows=c.rows.of(chosen), trust=None if c.trust is None else c.trust[c.rows.places(chosen)])
             for c in self.columns
         )
-        return replace(self, ids=self.ids[chosen], columns=columns, covariates=self.covariates[chosen], review=None, residuals=None)
+        return replace(
+            self, ids=self.ids[chosen], columns=columns, covariates=self.covariates[chosen], review=None, residuals=None
+        )
 
     def __add__(self, other: "Part") -> "Part":
         columns = tuple(
             replace(a, rows=a.rows + b.rows, trust=None if a.trust is None else np.r_[a.trust, b.trust])
             for a, b in zip(self.columns, other.columns, strict=True)
         )
-        return replace(self, ids=np.r_[self.ids, other.ids], columns=columns, covariates=np.r_[self.covariates, other.covariates])
+        return replace(
+            self, ids=np.r_[self.ids, other.ids], columns=columns, covariates=np.r_[self.covariates, other.covariates]
+        )
 
     def census(self) -> Sums:
         n_subjects = np.count_nonzero(sum(np.diff(column.rows.offsets) for column in self.columns))

@@ -42,12 +42,18 @@ def fpca(
     robust, n_components, variance_explained, domain, progress
         As in `loeve.fpca`.
     """
-    names, choice, selection = Names(id, time, value), checked_robust(robust), Selection(n_components, variance_explained)
+    names, choice, selection = (
+        Names(id, time, value),
+        checked_robust(robust),
+        Selection(n_components, variance_explained),
+    )
     threads = 1 if n_threads is None else whole_number(n_threads, "n_threads")
     covariates = [covariates] if isinstance(covariates, str) else [] if covariates is None else covariates
     if not isinstance(covariates, list | tuple):
         raise TypeError("covariates must be the names of the frame's columns. Merge a table of them into the frame.")
-    pieces = Partitions(tuple(by_subject(frame, names, list(covariates)).to_delayed())).map(Piece.of, names, list(covariates))
+    pieces = Partitions(tuple(by_subject(frame, names, list(covariates)).to_delayed())).map(
+        Piece.of, names, list(covariates)
+    )
     pieces, extent, axis = survey(pieces, names)
     chosen = extent.checked_domain(domain, axis, names)
     design = design_of(pieces, extent.n_subjects) if covariates else None

@@ -92,4 +92,6 @@ def _count_digits(part: Part, prefixes: Any, known: int, bits: int) -> Any:
 def _size_of_part(part: Part) -> int:
     """Workers spill to disk by this."""
     rows = part.column.rows
-    return sizeof(part.ids) + sum(map(sizeof, (*vars(rows).values(), part.covariates, part.column.trust, part.residuals)))
+    return sizeof(part.ids) + sum(
+        map(sizeof, (*vars(rows).values(), part.covariates, part.column.trust, part.residuals))
+    )

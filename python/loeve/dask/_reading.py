@@ -28,7 +28,9 @@ _ROW_NUMBER = re.compile(r" in row \d+ \(counting from 0\)")
 def by_subject(frame: Any, names: Names, covariates: list[str]) -> Any:
     """Return the frame's needed columns, with each subject's rows in one partition."""
     if not hasattr(frame, "npartitions"):
-        raise TypeError(f"Expected a Dask data frame, not a {type(frame).__name__}. For data in memory, use loeve.fpca.")
+        raise TypeError(
+            f"Expected a Dask data frame, not a {type(frame).__name__}. For data in memory, use loeve.fpca."
+        )
     wanted = list(dict.fromkeys([*vars(names).values(), *covariates]))
     if frame.index.name in wanted and frame.index.name not in frame.columns:
         frame = frame.reset_index()
@@ -118,7 +120,9 @@ def survey(pieces: Partitions, names: Names) -> tuple[Partitions, Extent, TimeAx
     for place in used:
         axis.check_same_kind(axes[place], f"Column {names.time!r}")
     shifts = [own.origin - axis.origin for own in axes]
-    shifted = [replace(e, times=(e.times[0] + days, e.times[1] + days)) for e, days in zip(extents, shifts, strict=True)]
+    shifted = [
+        replace(e, times=(e.times[0] + days, e.times[1] + days)) for e, days in zip(extents, shifts, strict=True)
+    ]
     return Partitions(tuple(pieces.objects[place] for place in used)), sum(shifted[1:], shifted[0]), axis
 
 
