@@ -8,13 +8,13 @@ CPP := $(shell find cpp -name '*.[ch]pp')
 INSTALL := $(BIN)/python -m pip install --quiet
 BUILD := PATH="$(abspath $(BIN)):$$PATH" $(INSTALL) --no-build-isolation
 
-.PHONY: demo test lint format sanitize check-install bench clean
+.PHONY: demo test lint docs format sanitize check-install bench clean
 
 demo: $(VENV)/built-$(VARIANTS)
 	$(BIN)/python examples/pbc.py
 
-test: $(VENV)/built-$(VARIANTS) $(VENV)/group-test
-	$(BIN)/python -m pytest
+test: $(VENV)/built-$(VARIANTS) $(VENV)/group-test $(if $(shell command -v R),$(VENV)/group-r)
+	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -n auto --maxprocesses 4 --dist loadgroup
 
 lint: $(VENV)/group-build $(VENV)/group-lint
 	$(BIN)/ruff check .
@@ -22,6 +22,12 @@ lint: $(VENV)/group-build $(VENV)/group-lint
 	$(BIN)/mypy
 	$(BIN)/clang-format --dry-run --Werror $(CPP)
 	$(BIN)/python tools/tidy.py
+	cd r && Rscript -e 'lints <- lintr::lint_package(); print(lints); quit(status = length(lints) > 0)'
+
+# The API reference and the tutorial's figures.
+docs: $(VENV)/built-$(VARIANTS) $(VENV)/group-test
+	$(BIN)/python tools/reference.py > docs/reference.md
+	$(BIN)/python tools/tutorial_figures.py
 
 format: $(VENV)/group-lint
 	$(BIN)/ruff format .
@@ -32,7 +38,7 @@ sanitize: $(VENV)/group-build $(VENV)/group-test
 	rm -f $(VENV)/built-*
 	$(BUILD) -e . -Cbuild-dir=build/sanitize -Ccmake.define.LOEVE_THIS_CPU_ONLY=ON -Ccmake.define.LOEVE_SANITIZE=ON
 	LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)" \
-	ASAN_OPTIONS=detect_leaks=0 $(BIN)/python -m pytest --capture=sys
+	ASAN_OPTIONS=detect_leaks=0 $(BIN)/python -m pytest --capture=sys --ignore tests/r --ignore tests/test_dask.py
 
 check-install: $(VENV)/group-build
 	$(BIN)/python tools/check_install.py
@@ -53,7 +59,7 @@ $(VENV)/group-%: pyproject.toml | $(VENV)/pyvenv.cfg
 	touch $@
 
 # An editable install records where each Python module is, so a moved one needs it done again.
-$(VENV)/built-%: $(VENV)/group-build CMakeLists.txt $(CPP) $(shell find python -name '*.py')
+$(VENV)/built-%: $(VENV)/group-build CMakeLists.txt $(CPP) $(shell find python -name '*.py') r/NAMESPACE $(wildcard r/R/*)
 	@echo "Compiling the core. The first time, this takes a few minutes."
 	rm -f $(VENV)/built-*
 	$(BUILD) -e . -Cbuild-dir=build/$* -Ccmake.define.LOEVE_THIS_CPU_ONLY=$(if $(filter native,$*),ON,OFF)

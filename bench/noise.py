@@ -1,14 +1,19 @@
 """Outliers, noise that changes, and the bootstrap's coverage."""
 
 import warnings
+from functools import partial
 
 import numpy as np
 
 import loeve
+from loeve._fpca.likelihood import Likelihood
+from loeve._fpca.parts import Local
+from loeve._fpca.training import Training
+from loeve._progress import Progress
 from support.simulation import GRID, contaminate, simulate, true_eigenvalues, true_mean
 
 from .fpca_accuracy import covers
-from .harness import on_all_cores, table, timed
+from .harness import on_all_cores, table, timed_in_turn
 
 RUNS, BOOTSTRAP_RUNS = 60, 400
 CELLS = [(2, 50, 10), (4, 200, 4), (4, 200, 10), (10, 200, 20)]
@@ -38,11 +43,6 @@ def wild_values():
 
 
 def cost():
-    """The likelihood alone is the fit with no screening of its residuals."""
-    from loeve._fpca.likelihood import Likelihood
-    from loeve._fpca.parts import Local
-    from loeve._fpca.training import Training
-    from loeve._progress import Progress
 
     def unscreened(sample):
         training = Training(loeve.Curves(*sample.columns), None, 0.99, (0, 1), 1)
@@ -52,12 +52,15 @@ def cost():
     for n in (200, 2000, 20000):
         sample = simulate(4, n, 10)
         dirty = contaminate(sample.value, 0.02, 10, np.random.default_rng(0))[0]
-        alone = timed(lambda s=sample: unscreened(s))[0]
         with warnings.catch_warnings(action="ignore"):
-            cases = (sample.value, "auto"), (sample.value, True), (dirty, "auto")
-            times = [timed(lambda s=sample, y=y, r=robust: fitted(s, y, robust=r))[0] for y, robust in cases]
-        rows.append([n, alone, *(np.array(times) / alone)])
-    return table(["subjects", "seconds, unscreened", "default", "robust=True", "default, 2% wild"], rows)
+            cases = (sample.value, False), (sample.value, "auto"), (sample.value, True), (dirty, "auto")
+            runs = [partial(fitted, sample, y, robust=robust) for y, robust in cases]
+            plain, *others = timed_in_turn([*runs, partial(unscreened, sample)])
+        rows.append([n, plain, *(np.array(others) / plain)])
+    return table(
+        ["subjects", "robust=False, seconds", "default", "robust=True", "default, 2% wild", "no look at the residuals"],
+        rows,
+    )
 
 
 def growing_cell(cell):

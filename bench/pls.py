@@ -10,7 +10,7 @@ import numpy as np
 import loeve
 from support import pls_twin
 
-from .harness import ROOT, on_all_cores, table, timed
+from .harness import on_all_cores, save_chart, table, timed
 
 SIZES = (250, 500, 1000, 2000)
 PLAIN = loeve.ARIMA()
@@ -40,7 +40,7 @@ def figure_s1():
     ax.set(xlabel="rows, n", ylabel="n x mean squared error", xticks=SIZES, xticklabels=SIZES)
     ax.minorticks_off()
     figure.legend(loc="outside right center", frameon=False)
-    figure.savefig(ROOT / "docs" / "figures" / "pls-dependence.png", dpi=120)
+    save_chart(figure, "pls-dependence")
     return table(["rows, fit", *(f"n = {n}" for n in SIZES)], lines)
 
 

@@ -11,7 +11,7 @@ from scipy.linalg import cholesky_banded
 import loeve
 from support.regression import TIMES, blocked_band, decaying_covariance, dense_design, sparse_design
 
-from .harness import ROOT, on_all_cores, table, timed
+from .harness import on_all_cores, save_chart, table, timed
 
 METHODS = ("truncation", "ridge", "pls")
 
@@ -45,7 +45,7 @@ def dense():
     ax.loglog(sizes, bounds, "k--", label="minimax lower bound")
     ax.set(xlabel="subjects, n", ylabel="the slope's integrated squared error")
     ax.legend(frameon=False)
-    figure.savefig(ROOT / "docs" / "figures" / "slope-error.png", dpi=120)
+    save_chart(figure, "slope-error")
     rows = [
         [method, *e, log_slope(sizes, e), max(e / bounds), c.mean()]
         for method, e, c in zip(METHODS, errors, coverage, strict=True)

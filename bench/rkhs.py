@@ -116,26 +116,6 @@ def speed():
     return table(["program", "seconds", "times the first", "covariance error"], rows)
 
 
-def kernels():
-    sample, rows = simulate(4, 200, 10), []
-    for q in (25, 100):
-        matrix = np.random.default_rng(0).normal(size=(q, q))
-        ours, plain = (
-            timed(lambda f=f, x=matrix + matrix.T: f(x, 1.0), 0.3)[0]
-            for f in (loeve.core.spectral_prox, rkhs_twin.prox)
-        )
-        rows.append([f"prox, {q} x {q}", 1000 * ours, 1000 * plain, plain / ours, ""])
-    features = rkhs_twin.spline_features(np.r_[0, 0, 0, np.linspace(0, 1, 23), 1, 1, 1])(sample.time)
-    residuals = sample.value - loeve.fpca(loeve.Curves(*sample.columns)).mean(sample.time)
-    design, response, _ = rkhs_twin.pairs(sample.id, features, residuals)
-    hessian, linear = design.T @ design / 100, design.T @ response / 100
-    ours, found = timed(lambda: loeve.core.apg(hessian, rkhs_twin.unsvec(linear), 1e-7))
-    plain, b = timed(lambda: rkhs_twin.paper_apg(hessian, linear, 1e-7, 0 * linear))
-    excess = b @ hessian @ b / 2 - b @ linear + 1e-7 * np.trace(rkhs_twin.unsvec(b)) - found.objective
-    rows.append(["one solve from zero, 25 x 25", 1000 * ours, 1000 * plain, plain / ours, f"{excess:.1e}"])
-    return table(["kernel", "loeve, ms", "NumPy, ms", "ratio", "NumPy's objective less ours"], rows)
-
-
 def at_size(n):
     sample = simulate(4, n, 10)
     before = peak_megabytes()

@@ -44,3 +44,14 @@ def test_docstrings_show_what_their_examples_give():
 def test_the_demo_runs(capsys):
     runpy.run_path(str(ROOT / "examples" / "pbc.py"))
     assert "Method: penalised likelihood, converged" in capsys.readouterr().out
+
+
+def test_the_reference_is_up_to_date(capsysbinary):
+    runpy.run_path(str(ROOT / "tools" / "reference.py"))
+    assert capsysbinary.readouterr().out == (ROOT / "docs" / "reference.md").read_bytes(), "run make docs"
+
+
+@pytest.mark.parametrize("page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda page: page.name)
+def test_a_pages_links_lead_somewhere(page):
+    links = re.findall(r"\]\(([\w/.-]+)[#)]", page.read_text("utf-8"))
+    assert [link for link in links if not (page.parent / link).exists()] == []

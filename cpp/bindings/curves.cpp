@@ -8,11 +8,10 @@ LOEVE_FIELDS(Grouped, LOEVE_FIELD(offsets), LOEVE_FIELD(time), LOEVE_FIELD(value
 void bind_curves(py::module_& module) {
   module.def("group_rows", [](const IndicesView& subject, Index n_subjects, const VectorView& time,
                               const VectorView& value, int n_threads) {
-    return released(
-        n_threads, [&](const Runner& runner) { return group_rows(subject, n_subjects, time, value, runner); });
+    return released(n_threads,
+                    [&](const Runner& runner) { return group_rows(subject, n_subjects, time, value, runner); });
   });
-  module.def("census_breaks",
-             [](const Census& census, Index n_intervals) { return census.breaks(n_intervals); });
+  module.def("census_breaks", [](const Census& census, Index n_intervals) { return census.breaks(n_intervals); });
   module.def("take_census", [](const CurvesArgument& curves, int n_threads) {
     const Curves view = to_curves(curves);
     return released(n_threads, [&](const Runner& runner) { return take_census(view, runner); });

@@ -68,11 +68,13 @@ void bind_likelihood(py::module_& module) {
                  return make_rows(view, {weights}, Spline(knots, kRowWidth - 1), runner);
                });
              });
-  module.def("likelihood_start_sums", [](const HeldRows& rows, const RowMatrixView& covariates, const Vector& knots, int n_threads) {
-    const RowsView view = rows.view();
-    return released(n_threads,
-                    [&](const Runner& runner) { return sum_start(view, covariates, Spline(knots, kRowWidth - 1).size(), runner); });
-  });
+  module.def("likelihood_start_sums",
+             [](const HeldRows& rows, const RowMatrixView& covariates, const Vector& knots, int n_threads) {
+               const RowsView view = rows.view();
+               return released(n_threads, [&](const Runner& runner) {
+                 return sum_start(view, covariates, Spline(knots, kRowWidth - 1).size(), runner);
+               });
+             });
   module.def("likelihood_sums", [](const std::vector<HeldRows>& rows, const RowMatrixView& covariates,
                                    const PassInput& input, int n_threads) {
     std::vector<RowsView> views;
@@ -92,12 +94,12 @@ void bind_likelihood(py::module_& module) {
     const Data data = to_data(study, start_sums, sums, report);
     return released(1, [&](const Runner&) { return fit(data); });
   });
-  module.def("likelihood_refit", [](const Study& study, const std::vector<State>& states, bool may_grow,
-                                    const py::function& start_sums, const py::function& sums,
-                                    const py::function& report) {
-    const Data data = to_data(study, start_sums, sums, report);
-    return released(1, [&](const Runner&) { return refit(data, states, may_grow); });
-  });
+  module.def("likelihood_refit",
+             [](const Study& study, const std::vector<State>& states, bool may_grow, const py::function& start_sums,
+                const py::function& sums, const py::function& report) {
+               const Data data = to_data(study, start_sums, sums, report);
+               return released(1, [&](const Runner&) { return refit(data, states, may_grow); });
+             });
 }
 
 }  // namespace loeve::bindings

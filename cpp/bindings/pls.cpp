@@ -36,8 +36,8 @@ void bind_pls(py::module_& module) {
   });
   module.def("pls_gram", [](const RowMatrixView& gram, const Vector& constant, const Vector& column_factors,
                             const Matrix& cross, Index n_components) {
-    return released(
-        1, [&](const Runner&) { return pls::gram_path(gram, constant, column_factors, cross, n_components); });
+    return released(1,
+                    [&](const Runner&) { return pls::gram_path(gram, constant, column_factors, cross, n_components); });
   });
   module.def("pls_dual", [](const RowMatrixView& kernel, const Vector& constant, const Vector& used, const Matrix& y,
                             Index n_components) {

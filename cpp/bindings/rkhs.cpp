@@ -14,8 +14,8 @@ void bind_rkhs(py::module_& module) {
   module.def("spectral_prox", [](const Matrix& x, const rkhs::Penalty& penalty) {
     return released(1, [&](const Runner&) { return rkhs::spectral_prox(x, penalty).matrix; });
   });
-  module.def("apg", [](const Matrix& hessian, const Vector& linear, const Vector& mean_squares, const rkhs::Penalty& penalty,
-                       const Matrix& start, double tolerance, int max_iterations) {
+  module.def("apg", [](const Matrix& hessian, const Vector& linear, const Vector& mean_squares,
+                       const rkhs::Penalty& penalty, const Matrix& start, double tolerance, int max_iterations) {
     const rkhs::Problem problem{hessian, linear, mean_squares, penalty};
     return released(1, [&](const Runner& runner) {
       return rkhs::solve_by_apg(problem, start, {tolerance, max_iterations}, runner);

@@ -1,7 +1,6 @@
 #include "common/linalg.hpp"
 
 #include <Eigen/Cholesky>
-#include <Eigen/Eigenvalues>
 #include <cmath>
 #include <vector>
 
@@ -52,13 +51,6 @@ Vector Cholesky::solve(Vector b) const {
   lower_.triangularView<Eigen::Lower>().solveInPlace(b);
   lower_.triangularView<Eigen::Lower>().adjoint().solveInPlace(b);
   return b;
-}
-
-Eigenpairs symmetric_eigen(const Matrix& a) {
-  require(a.rows() == a.cols() && a.allFinite(), "an eigendecomposition needs a finite square matrix");
-  if (a.rows() == 0) return {};
-  const Eigen::SelfAdjointEigenSolver<Matrix> solver(a);
-  return {solver.eigenvalues().reverse(), solver.eigenvectors().rowwise().reverse()};
 }
 
 Eigenpairs symmetric_eigen(const Matrix& a, const Matrix& b) {

@@ -1,6 +1,38 @@
 #include "curves/group.hpp"
 
+#include <array>
+
 namespace loeve {
+namespace {
+
+constexpr Index kFewVisits = 32;
+
+// A visit's place is the number of earlier times, which takes no branch to find. Returns false if times tie.
+bool sort_by_counting(double* times, double* values, Index count) {
+  std::array<double, kFewVisits> sorted_times;
+  std::array<double, kFewVisits> sorted_values;
+  Index total = 0;
+  for (Index j = 0; j < count; ++j) {
+    Index place = 0;
+    for (Index other = 0; other < count; ++other) place += static_cast<Index>(times[other] < times[j]);
+    sorted_times[place] = times[j];
+    sorted_values[place] = values[j];
+    total += place;
+  }
+  if (total < count * (count - 1) / 2) return false;
+  std::copy_n(sorted_times.begin(), count, times);
+  std::copy_n(sorted_values.begin(), count, values);
+  return true;
+}
+
+void sort_pairs(double* times, double* values, Index count) {
+  std::vector<std::pair<double, double>> visits(count);
+  for (Index j = 0; j < count; ++j) visits[j] = {times[j], values[j]};
+  std::sort(visits.begin(), visits.end());
+  for (Index j = 0; j < count; ++j) std::tie(times[j], values[j]) = visits[j];
+}
+
+}  // namespace
 
 Grouped group_rows(const IndicesView& subject, Index n_subjects, const VectorView& time, const VectorView& value,
                    const Runner& runner) {
@@ -20,18 +52,12 @@ Grouped group_rows(const IndicesView& subject, Index n_subjects, const VectorVie
   }
 
   for_each_shard(Shards::of(n_subjects, 256, 16384), runner, [&](Index begin, Index end) {
-    std::vector<std::pair<double, double>> visits;
     for (Index i = begin; i < end; ++i) {
-      visits.clear();
-      for (Index row = out.offsets[i]; row < out.offsets[i + 1]; ++row)
-        visits.emplace_back(out.time[row], out.value[row]);
-      if (std::is_sorted(visits.begin(), visits.end())) continue;
-      std::sort(visits.begin(), visits.end());
-      Index row = out.offsets[i];
-      for (const auto& [t, y] : visits) {
-        out.time[row] = t;
-        out.value[row++] = y;
-      }
+      double* times = out.time.data() + out.offsets[i];
+      double* values = out.value.data() + out.offsets[i];
+      const Index count = out.offsets[i + 1] - out.offsets[i];
+      if (std::adjacent_find(times, times + count, std::greater_equal<>()) == times + count) continue;
+      if (count > kFewVisits || !sort_by_counting(times, values, count)) sort_pairs(times, values, count);
     }
   });
   return out;

@@ -1,9 +1,9 @@
 // The posterior of one subject after another.
 #pragma once
 
+#include "common/shards.hpp"
 #include "curves/curves.hpp"
 #include "spline/spline.hpp"
-#include "common/shards.hpp"
 
 namespace loeve::fpca {
 

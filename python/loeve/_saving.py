@@ -15,7 +15,7 @@ import numpy as np
 
 FORMAT_VERSION = 2
 _HEADER = "loeve.json"
-_hints = functools.cache(typing.get_type_hints)
+_hints: Any = functools.cache(typing.get_type_hints)
 
 
 class Saveable:

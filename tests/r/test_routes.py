@@ -77,9 +77,7 @@ def test_r_cmd_check_finds_nothing(checked):
 
 def test_the_packages_tests_pass_in_the_embedded_r(by_rpy2, tmp_path):
     (tmp_path / "tests").symlink_to(ROOT / "r" / "tests" / "testthat")
-    by_rpy2(
-        'Sys.setenv(TESTTHAT_EDITION = 3); writeLines(format(nrow(as.data.frame(testthat::test_dir("tests")))), "count")'
-    )
+    by_rpy2('Sys.setenv(TESTTHAT_EDITION = 3); write(length(testthat::test_dir("tests")), "count")')
     assert int((tmp_path / "count").read_text()) > 15
 
 

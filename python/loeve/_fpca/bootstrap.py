@@ -94,5 +94,5 @@ class Bootstrap(Frozen, Saveable, kind="bootstrap"):
             # From the fit, and not from the refits' own mean, so that the bias of refitting widens the band.
             root = (values[:, 1:] - values[:, :1]) / np.sqrt(self.n_resamples)
             bands.append(band_from_root(values[:, 0], root, u, self.level, self._freedom, simultaneous)[:4])
-        value, sd, lower, upper = np.moveaxis(bands, 0, -1).reshape(4, len(u), *coefficients.shape[1:-1])
+        value, sd, lower, upper = np.moveaxis(np.array(bands), 0, -1).reshape(4, len(u), *coefficients.shape[1:-1])
         return Band(value, sd, lower, upper, self.level, (self._names.time, name), self._domain.axis.restore(times))

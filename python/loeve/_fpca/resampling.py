@@ -44,7 +44,7 @@ def resample(
     if whole_number(n_resamples, "n_resamples", _FEWEST_RESAMPLES) > _MOST_RESAMPLES:
         raise ValueError(f"n_resamples must be at most {_MOST_RESAMPLES:,}, not {n_resamples:,}.")
     check_output_size(n_resamples, model.splines.size, count, remedy="Keep fewer components, or resample less.")
-    if (as_curves(curves).n_observations, np.count_nonzero(curves._has_data)) != (fit.n_observations, fit.n_subjects):
+    if (as_curves(curves).n_observations, int(curves._has_data.sum())) != (fit.n_observations, fit.n_subjects):
         raise ValueError(
             f"bootstrap needs the training curves, which had {fit.n_subjects} subjects and {fit.n_observations} values."
         )

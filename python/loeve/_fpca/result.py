@@ -281,7 +281,7 @@ class FPCA(Frozen, Saveable, kind="fpca"):
         return resample(self, curves, covariates, level, n_resamples, seed, n_threads, progress)
 
     def plot(self, curves: Curves | None = None, *, covariates: Any = None) -> Any:
-        """Return a matplotlib figure with a one-page overview. With `curves`, it shows the data and the residuals too."""
+        """Return a matplotlib figure with a one-page overview. With `curves`, it shows the data too."""
         from ..plot import overview
 
         return overview(self, curves, covariates=covariates)

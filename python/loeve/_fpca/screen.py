@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._checks import Floats, Integers, warn
-from .._curves.curves import Rows
 from .domain import Domain
 from .parts import Local, Part, Parts
 

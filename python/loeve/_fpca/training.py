@@ -128,8 +128,8 @@ class Selection:
         """`sizes` counts the subjects, the observations and the dropped rows."""
         count = self.count(estimate.model, estimate.converged, estimate.n_iterations)
         report = estimate.converged, estimate.n_iterations, estimate.tuning, estimate.details, estimate.notes
-        hidden = estimate.model, domain, names, estimate.effects, estimate.options
-        return FPCA(estimate.method, count, *report, *sizes, *hidden)
+        model, effects, options = estimate.model, estimate.effects, estimate.options
+        return FPCA(estimate.method, count, *report, *sizes, model, domain, names, effects, options)
 
 
 def reviewed(estimate: Estimate, census: Census, domain: Domain, more_notes: list[str]) -> Estimate:

@@ -51,7 +51,7 @@ class Trend(Frozen):
         return ((np.arange(n_bins := self.sums.shape[1]) + self._lines()[0] - _EDGE) / (n_bins - 1)).clip(0, 1)
 
     def misfit(self, mean: Floats) -> float:
-        """Return the squared error of a mean at the `centres`, less what chance explains, over the residuals' variance."""
+        """Return a mean's squared error at the `centres`, beyond chance, over the residuals' variance."""
         n, variance = self.sums[0], self._residual_variance()
         squares = n @ (self._lines()[1] - mean) ** 2 / variance
         return float(squares - 3 * np.count_nonzero(n)) / n.sum() if np.isfinite(variance) else 0

@@ -89,7 +89,7 @@ class Visits:
         return replace(self, rows=self.rows.of(np.arange(1)), weights=self.weights[: self.rows.offsets[1]])
 
     def curves(self, u: Floats, request: Request, errors: Model, n_components: int | None = None) -> Forecast:
-        """Return each curve at these times, with shape (n, T). `errors` is the model whose allowances widen the bands."""
+        """Return each curve at these times, with shape (n, T). The allowances of `errors` widen the bands."""
         model, order = self.model, request.derivative
         check_output_size(len(self), len(u), remedy=_FEWER)
         check_output_size(len(u), model.splines.size, remedy=_FEWER)
@@ -121,7 +121,8 @@ class Visits:
         offsets = np.searchsorted(subject, np.arange(len(self) + 1))
         moments = engine.condition_at(*self._arguments, offsets, u, request.derivative, self.n_threads)
         noise = self.model.noise_at(u) * (request.noise or (errors.most_noise > 0 and not request.derivative))
-        value, variance, length = moments["mean"][:, 0], moments["spread"][:, 0] + noise, None
+        value, variance = moments["mean"][:, 0], moments["spread"][:, 0] + noise
+        length: Any = None
         if request.simultaneous:
             turns = angles(variance[:-1], variance[1:], moments["spread"][1:, 1] + noise[1:] + noise[:-1])
             length = np.bincount(subject[1:], turns * (np.diff(subject) == 0), len(self))[subject[back]]

@@ -19,7 +19,6 @@ from .._results import Columns, Frozen, Text
 from .._saving import Saveable
 from .scores import ScorePrior, posterior_scores
 
-
 # A component is free to err along those that are at most this many times as large.
 _LOOSENESS = 10
 

@@ -73,7 +73,7 @@ def scores(fit: FPCA, frame: Any) -> Any:
 
 
 def predict(fit: FPCA, frame: Any, t: Any, **options: Any) -> Any:
-    """Return a lazy Dask frame with each subject's curve and band at the times `t`. The options are `FPCA.predict`'s."""
+    """Return a lazy Dask frame with each subject's curve at the times `t`. The options are `FPCA.predict`'s."""
     return _about_subjects(fit, frame, "predict", t=t, **options)
 
 

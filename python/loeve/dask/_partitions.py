@@ -12,7 +12,7 @@ from .._fpca.parts import Part, Total, ranks_at
 
 try:
     import dask
-    from dask.sizeof import sizeof
+    from dask.sizeof import sizeof as sizeof
 except ImportError:
     raise ImportError('loeve.dask needs Dask. Install loeve with the extra "[dask]".') from None
 
@@ -54,7 +54,7 @@ class Partitions:
         return np.where(found & _SIGN, found ^ _SIGN, ~found).view(float)
 
     def _lazy(self, function: Callable[..., Any], arguments: tuple[Any, ...]) -> tuple[Any, ...]:
-        # One task holds the arguments, so that each worker fetches them once. In a partial, Dask does not take them apart.
+        # One task holds the arguments, so that each worker fetches them once. A partial keeps them in one piece.
         shared = dask.delayed(partial(_bound, function, arguments), pure=False)()
         return tuple(dask.delayed(_apply, pure=False)(shared, each) for each in self.objects)
 

@@ -1,9 +1,7 @@
 """From a Dask frame to partitions of whole subjects."""
 
 import re
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -105,7 +103,7 @@ class _Triangle:
 
     @staticmethod
     def of(rows: Floats) -> "_Triangle":
-        return _Triangle(np.linalg.qr(rows, "r"))
+        return _Triangle(np.asarray(np.linalg.qr(rows, "r")))
 
     def __add__(self, other: "_Triangle") -> "_Triangle":
         return _Triangle.of(np.r_[self.rows, other.rows])

@@ -1,5 +1,10 @@
 """Plots of curves and fits. Each draws on `ax`, or on a new figure, and returns the axes. They need matplotlib."""
 
+try:
+    import matplotlib  # noqa: F401
+except ImportError:
+    raise ImportError('Plots need matplotlib. Install it, or install loeve with the extra "[plot]".') from None
+
 from ._data import curves, design
 from ._fpca import covariance, effect, eigenfunctions, mean, modes, overview, residuals, scores, scree, subjects
 from ._regression import loadings, pls_scores, slope

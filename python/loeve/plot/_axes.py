@@ -5,18 +5,14 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import numpy as np
+from matplotlib import dates, pyplot
+from matplotlib.axes import Axes
 
 from .._checks import Floats
 from .._curves.curves import Curves
 from .._curves.per_subject import only, per_subject
 from .._curves.times import TimeAxis
 from .._fpca.domain import Domain
-
-try:
-    from matplotlib import dates, pyplot
-    from matplotlib.axes import Axes
-except ImportError:
-    raise ImportError('Plots need matplotlib. Install it, or install loeve with the extra "[plot]".') from None
 
 # Okabe and Ito's colours, which the colour-blind can tell apart.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")

@@ -3,10 +3,14 @@
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.colors import LogNorm
+from matplotlib.lines import Line2D
 
 from .._checks import whole_number
 from .._curves.curves import Curves, as_curves
-from ._axes import COLOURS, MANY_POINTS, Axes, Clock, groups, legend
+from ._axes import COLOURS, MANY_POINTS, Clock, groups, legend
 
 _DESIGN_BINS = 40
 _SUBJECTS_AT_ONCE = 50_000
@@ -23,9 +27,6 @@ def curves(curves: Curves, *, by: Any = None, max_subjects: int = 200, ax: Axes 
     max_subjects
         Of more subjects than this, an evenly spaced sample is drawn.
     """
-    from matplotlib.collections import LineCollection
-    from matplotlib.lines import Line2D
-
     clock, (title, levels, group) = Clock(as_curves(curves)._axis, curves._names.time), groups(by, curves)
     chosen = np.flatnonzero(curves._has_data)
     chosen = chosen[
@@ -43,7 +44,7 @@ def curves(curves: Curves, *, by: Any = None, max_subjects: int = 200, ax: Axes 
     }
     ax.add_collection(LineCollection(np.split(points, rows.offsets[1:-1]), colors=colours, linewidths=0.7, **style))
     marked = np.diff(rows.offsets)[rows.subject] <= _MOST_MARKED_VISITS
-    ax.scatter(*points[marked].T, s=4, color=colours[rows.subject[marked]], linewidths=0, **style)
+    ax.scatter(points[marked, 0], points[marked, 1], s=4, color=colours[rows.subject[marked]], linewidths=0, **style)
     ax.autoscale_view()
     if levels:
         legend(ax, [Line2D([], [], color=colour) for colour in COLOURS[: len(levels)]], levels, title)
@@ -51,9 +52,7 @@ def curves(curves: Curves, *, by: Any = None, max_subjects: int = 200, ax: Axes 
 
 
 def design(curves: Curves, *, ax: Axes | None = None) -> Axes:
-    """Draw how many pairs of one subject's visits there are at each pair of times. Where it is blank, the covariance is a guess."""
-    from matplotlib.colors import LogNorm
-
+    """Draw how many pairs of one subject's visits there are at each pair of times."""
     rows, clock = as_curves(curves)._rows, Clock(curves._axis, curves._names.time)
     if not len(rows.time) or not np.ptp(rows.time):
         raise ValueError("The curves need visits at two times or more.")

@@ -3,6 +3,8 @@
 from typing import Any
 
 import numpy as np
+from matplotlib import pyplot
+from matplotlib.axes import Axes
 
 from .._checks import whole_number
 from .._curves.curves import Curves, as_curves
@@ -16,14 +18,12 @@ from ._axes import (
     GREY,
     MANY_POINTS,
     RED,
-    Axes,
     Clock,
     band,
     checked,
     groups,
     legend,
     prepared,
-    pyplot,
     zero_line,
 )
 
@@ -32,7 +32,7 @@ _PLAIN_RESIDUAL = 5
 
 
 def overview(fit: FPCA | MultivariateFPCA, curves: Curves | None = None, *, covariates: Any = None) -> Any:
-    """Return a figure of the mean, the components and the covariance. With `curves` it has the data and residuals too."""
+    """Return a figure of the mean, the components and the covariance. With `curves` it shows the data too."""
     if isinstance(fit, MultivariateFPCA):
         return _markers(fit)
     names = checked(fit, FPCA)._names
@@ -44,7 +44,8 @@ def overview(fit: FPCA | MultivariateFPCA, curves: Curves | None = None, *, cova
         _data.curves(curves, ax=axes[0, 0])
         scores(fit, curves, covariates=covariates, ax=axes[0, 2]).set_title("Scores")
         residuals(fit, curves, covariates=covariates, ax=axes[1, 2]).set_title("Residuals")
-    for draw, ax, title in zip((mean, eigenfunctions, scree, covariance), axes[:, :2].ravel(), titles, strict=True):
+    drawings: list[Any] = [mean, eigenfunctions, scree, covariance]
+    for draw, ax, title in zip(drawings, axes[:, :2].ravel(), titles, strict=True):
         draw(fit, ax=ax).set_title(title)
     figure.suptitle(f"{names.value} of {fit.n_subjects} subjects", parse_math=False)
     return figure
@@ -65,7 +66,7 @@ def mean(fit: FPCA | Bootstrap, *, derivative: int = 0, simultaneous: bool = Fal
 def eigenfunctions(
     fit: FPCA | Bootstrap | MultivariateFPCA, name: str | None = None, *, ax: Axes | None = None
 ) -> Axes:
-    """Draw the first four components: with bands if given a bootstrap, and for the marker `name` if there are several."""
+    """Draw the first four components, with bands if given a bootstrap. With several markers, `name` says whose."""
     clock, t, x = _span(fit, name)
     ax = clock.axes(ax, name or "eigenfunction")
     if isinstance(fit, Bootstrap):
@@ -159,7 +160,7 @@ def subjects(
     derivative: int = 0,
     ax: Axes | None = None,
 ) -> Axes:
-    """Draw up to eight subjects' visits and predicted curves. The default is the first three; the options are `predict`'s."""
+    """Draw up to eight subjects' visits and predicted curves. The default is the first three."""
     chosen = as_curves(curves).select(curves.ids[:3] if ids is None else ids)
     if len(chosen) > len(COLOURS):
         raise ValueError(f"A plot can tell {len(COLOURS)} subjects apart, and there are {len(chosen)}.")

@@ -3,11 +3,12 @@
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 
 from .._curves.columns import finite_vector
 from .._pls.result import PLS
 from .._regression.result import FunctionalRegression
-from ._axes import BLUE, COLOURS, MANY_POINTS, Axes, band, checked, legend, prepared, zero_line
+from ._axes import BLUE, COLOURS, MANY_POINTS, band, checked, legend, prepared, zero_line
 from ._fpca import _component, _span
 
 _MOST_NAMED_FEATURES = 25
@@ -33,7 +34,7 @@ def slope(
 def pls_scores(
     fit: PLS, X: Any, y: Any = None, components: tuple[int, int] = (1, 2), *, ax: Axes | None = None
 ) -> Axes:
-    """Draw the rows' scores on two components, coloured by `y`. With one component, they are drawn against `y` or in order."""
+    """Draw the rows' scores on two components, coloured by `y`. One component is drawn against `y`."""
     values = checked(fit, PLS).transform(X)
     response, label = None if y is None else finite_vector(y, "y"), str(getattr(y, "name", None) or "y")
     if response is not None and len(response) != len(values):

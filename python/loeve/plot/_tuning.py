@@ -3,15 +3,15 @@
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
 
 from .._tuning import tuning_of
-from ._axes import COLOURS, Axes, legend, prepared
+from ._axes import COLOURS, legend, prepared
 
 
 def tuning(fit: Any, *, ax: Axes | None = None) -> Axes:
     """Draw how each setting that any estimator tried fared, with a dashed line at the one that it took."""
-    from matplotlib.ticker import MaxNLocator
-
     found, lines = tuning_of(fit), []
     ax = prepared(ax, found.x_label, found.y_label)
     for trace, colour in zip(found.traces, COLOURS, strict=False):
