@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 import loeve
 from loeve import Curves
-from loeve._curves.curves import Rows
+from loeve._curves.storage import Rows
 from loeve._fpca import likelihood
 from loeve._fpca.parts import Column, Local, Part
 from loeve.dask._partitions import Partitions

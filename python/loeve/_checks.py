@@ -18,6 +18,7 @@ Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 
 MAX_OUTPUT_CELLS = 250_000_000
+LARGEST_VALUE = 1e60  # so that sums of fourth powers are finite
 MAX_THREADS = 1024
 
 

@@ -1,19 +1,18 @@
 """Reads a matrix of features, with its column names if it has any."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ._curves.columns import as_matrix, finite_vector
+from ._curves.columns import as_matrix, column_names, finite_vector
 
 Names = tuple[str, ...] | None
 
 
 def read_features(data: Any, label: str = "X") -> tuple[NDArray[Any], Names]:
     """Return a matrix of float32 or float64 that may share the user's memory. `require_finite` completes the check."""
-    labels = list(data) if isinstance(data, Mapping) else getattr(data, "column_names", getattr(data, "columns", None))
+    labels = column_names(data)
     if labels is None:
         is_plain = type(data) is np.ndarray and data.ndim == 2 and data.dtype in (np.float32, np.float64)
         return data if is_plain else as_matrix(data, label), None

@@ -5,14 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from ._checks import Floats, thread_count
+from ._checks import LARGEST_VALUE, Floats, thread_count
 from ._engine import engine
 from ._features import read_features, require_finite
 from ._results import Frozen
 from ._saving import Saveable
 
 MAX_FEATURES = 5000
-_LARGEST_VALUE = 1e60
 
 
 def read_sample(data: Any) -> tuple[Floats, tuple[str, ...] | None]:
@@ -23,7 +22,7 @@ def read_sample(data: Any) -> tuple[Floats, tuple[str, ...] | None]:
     if len(x) < 2:
         raise ValueError("X needs two rows or more.")
     require_finite(x, names)
-    if float(np.abs(x).max()) > _LARGEST_VALUE:
+    if float(np.abs(x).max()) > LARGEST_VALUE:
         raise ValueError("X has values too large for their fourth powers. Change their unit.")
     return x.astype(float, copy=False), names
 

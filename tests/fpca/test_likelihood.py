@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy.interpolate import BSpline
 
 import loeve
-from loeve._curves.curves import Rows
+from loeve._curves.storage import Rows
 from loeve._engine import engine
 from loeve._fpca import likelihood
 from support import likelihood_twin, real_data

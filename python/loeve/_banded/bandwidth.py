@@ -6,6 +6,7 @@ import numpy as np
 
 from .._checks import Floats, Integers, real_number
 from .._engine import engine
+from .._folds import N_FOLDS, dealt
 from .._progress import Progress
 from .._results import Columns
 
@@ -21,7 +22,6 @@ FIRST_WIDTH = 65
 # A repair that shrinks the correlations by more than this share is weighed against wider bands.
 _SMALL_SHRINKAGE = 0.05
 _WIDEST_TO_REPAIR = 2000
-_N_FOLDS = 5
 
 # For a band of a given width: at each lag, the sum of the squared correlations and of their products with the truth.
 LagSums = Callable[[int], tuple[Floats, Floats]]
@@ -102,16 +102,12 @@ def by_sure(correlations: Floats, n: int) -> tuple[Floats, Floats]:
 
 def by_folds(correlations: Callable[[Integers], Floats], x: Floats, sd: Floats) -> tuple[Floats, Floats]:
     """The same two sums, from training and held-out rows. These are dealt by their own values, not by their order."""
-    if len(x) < 2 * _N_FOLDS:
-        raise ValueError(f'select="cv" needs {2 * _N_FOLDS} rows or more.')
-    order, squares, cross = (
-        np.argsort(((x[:, :64] - x[:, :64].mean(axis=0)) / sd[:64]) ** 2 @ np.ones(len(sd[:64]))),
-        [],
-        [],
-    )
-    for fold in range(_N_FOLDS):
-        held = np.arange(len(x)) % _N_FOLDS == fold
-        training, test = correlations(order[~held]), correlations(order[held])
+    if len(x) < 2 * N_FOLDS:
+        raise ValueError(f'select="cv" needs {2 * N_FOLDS} rows or more.')
+    folds = dealt(np.argsort(np.sum(((x[:, :64] - x[:, :64].mean(axis=0)) / sd[:64]) ** 2, axis=1)))
+    squares, cross = [], []
+    for fold in range(N_FOLDS):
+        training, test = (correlations(np.flatnonzero(rows)) for rows in (folds != fold, folds == fold))
         squares.append(np.einsum("hj,hj->h", training, training))
         cross.append(np.einsum("hj,hj->h", training, test))
     return np.mean(squares, axis=0), np.mean(cross, axis=0)

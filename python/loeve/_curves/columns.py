@@ -40,13 +40,16 @@ class Column:
         raise ValueError(f"{self.label} has {cell!r:.80} in row {row} (counting from 0), {problem}")
 
 
+def column_names(data: Any) -> Any:
+    """Return the names of a table's columns, or None if it is not a table."""
+    return list(data) if isinstance(data, Mapping) else getattr(data, "column_names", getattr(data, "columns", None))
+
+
 def pick(frame: Any, name: Any) -> Any:
     """Return a frame's column."""
     if hasattr(frame, "collect") and not hasattr(frame, "__len__"):
         raise TypeError("The frame is lazy. Pass frame.collect().")
-    names = getattr(frame, "column_names", None) or getattr(getattr(frame, "dtype", None), "names", None)
-    if names is None:
-        names = frame.keys() if isinstance(frame, Mapping) else getattr(frame, "columns", None)
+    names = getattr(getattr(frame, "dtype", None), "names", None) or column_names(frame)
     if not isinstance(name, str | numbers.Integral | tuple):
         raise TypeError(f"Name each column, as in time='day'; got a {type(name).__name__}. Curves(...) takes arrays.")
     if names is not None and name not in list(names):

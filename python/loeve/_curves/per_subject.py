@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._checks import Floats
-from .columns import Column, as_numbers, is_missing, pick, read_column
+from .columns import Column, as_numbers, column_names, is_missing, pick, read_column
 from .curves import Curves
 from .ids import number_subjects
 
@@ -35,7 +35,7 @@ def per_subject(
 def _columns(data: Any, curves: Curves, label: str) -> dict[str, tuple[Any, Any]]:
     """Return each column of any layout with its ids."""
     id_name = curves._names.id
-    names = list(data) if isinstance(data, Mapping) else getattr(data, "column_names", getattr(data, "columns", None))
+    names = column_names(data)
     if names is not None and id_name in map(str, names):
         key = next(name for name in names if str(name) == id_name)
         return {str(name): (data[key], data[name]) for name in names if name != key}

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._checks import Floats
-from .._curves.curves import Grid
+from .._curves.storage import Grid
 from .._progress import Progress
 from .._spline import Splines
 from .grid import GridMoments

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._checks import Floats, warn
-from .._curves.curves import Curves, Rows, as_curves
+from .._curves.curves import Curves, as_curves
+from .._curves.storage import Rows
 from .._curves.times import MICROSECOND, TimeAxis
 
 # A time this far outside the domain, as a share of its length, is an end that was rounded, perhaps to float32.

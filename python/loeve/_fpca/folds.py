@@ -3,10 +3,9 @@
 import numpy as np
 
 from .._checks import Integers
-from .._curves.curves import Rows
+from .._curves.storage import Rows
+from .._folds import N_FOLDS, dealt
 from .domain import Domain
-
-N_FOLDS = 5
 
 
 def subject_folds(residuals: Rows, domain: Domain) -> Integers:
@@ -20,9 +19,7 @@ def subject_folds(residuals: Rows, domain: Domain) -> Integers:
     totals = np.bincount(subject, squares[:-1], n)
     first_share = squares[residuals.offsets[:-1]] / (totals + squares.mean())
     mean_time = np.bincount(subject, domain.to_unit(residuals.time), n) / counts.clip(1)
-    folds = np.empty(n, np.int64)
-    folds[np.argsort(mean_time + 1e-3 * first_share + 2 * (2 - counts.clip(max=2)))] = np.arange(n) % N_FOLDS
-    return folds
+    return dealt(np.argsort(mean_time + 1e-3 * first_share + 2 * (2 - counts.clip(max=2))))
 
 
 def require_folds(rows: Rows, remedy: str) -> None:

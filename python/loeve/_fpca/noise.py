@@ -56,32 +56,31 @@ def fit_with_noise(
     parts: Parts, values: tuple[float, float], robust: bool | None, design: Design | None, progress: Progress
 ) -> Found:
     """`values` is their range."""
-    fence, plain = Fence.of(parts), None
+    fence = Fence.of(parts)
 
     def settled(start: Parts, reweighs: bool) -> _Round:
         return _Round(Likelihood.of(start, fence.centre, design, progress), fence).settled(reweighs)
 
-    def unscreened() -> _Round:
-        return plain or settled(parts, False)
-
+    screened = parts if robust is False or fence.holds(values) else distrust_far_rows(parts, fence)
+    n_left_out = 0 if screened is parts else screened.total(n_distrusted)
+    first = settled(screened if n_left_out else parts, False)
     if robust is False:
-        return unscreened().found(False)
-    screened = parts if fence.holds(values) else distrust_far_rows(parts, fence)
-    if screened is not parts and screened.total(n_distrusted):
-        first = settled(screened, False)
-    else:
-        first = plain = unscreened()
+        return first.found(False)
 
     # A wild row that a fit trusts can earn a component of its own, and then looks tame. So where there may be any,
     # the fit starts again without every row that is at all far out, and lets back those that it can explain.
     tight, has_tails = tight_fence(first.parts, fence.step)
-    if has_tails or first.wild.count or not plain:
+    if first.review.can_tell and (has_tails or first.wild.count or n_left_out):
         screened = distrust_far_rows(first.parts, tight) if tight.spread else first.parts
-        if first.review.can_tell and screened.total(n_distrusted) + first.wild.count:
+        if first.review.n_surprises or screened.total(n_distrusted) > min(n_left_out, first.wild.count):
             cautious = settled(screened.map(Part.changed, {"profile": None}), True)
-            if cautious.review.can_tell and (robust or cautious.wild.count):
-                return cautious.found(True)
-    return first.settled(True).found(True) if robust else unscreened().found(False)
+        else:
+            cautious = first.settled(True)
+        if cautious.review.can_tell and (robust or cautious.wild.count):
+            return cautious.found(True)
+    if robust:
+        return first.settled(True).found(True)
+    return (settled(parts, False) if n_left_out else first).found(False)
 
 
 class _Round:

@@ -4,7 +4,8 @@ import numpy as np
 
 from .._checks import Floats, warn
 from .._curves.census import ENOUGH_REPLICATES, Census
-from .._curves.curves import Curves, Grid
+from .._curves.curves import Curves
+from .._curves.storage import Grid
 from .domain import Domain
 from .model import Model
 

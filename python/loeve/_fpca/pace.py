@@ -9,10 +9,11 @@ import numpy as np
 from .._checks import Floats, Integers, flag, one_of
 from .._curves.curves import Curves
 from .._engine import engine
+from .._folds import N_FOLDS
 from .._local.binned import PAIR_NODES, PairBins, RowBins, bin_lags, noise_from_lags, require_several_lags
 from .._progress import Progress
 from .._spline import Splines
-from .folds import N_FOLDS, require_folds, subject_folds
+from .folds import require_folds, subject_folds
 from .likelihood import calibrate
 from .result import FPCA
 from .screen import warn_of_far_rows

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from .._checks import Floats
 from .._curves.census import Census
-from .._curves.curves import Rows
+from .._curves.storage import Rows
 from .._engine import engine
 from .domain import Domain
 from .model import Profile

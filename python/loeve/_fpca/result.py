@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .._checks import Floats, check_output_size, derivative_order, flag, thread_count, whole_number
-from .._curves.curves import Curves, Names, Rows, as_curves
+from .._curves.curves import Curves, Names, as_curves
 from .._curves.ids import find_pairs
 from .._curves.per_subject import apply_covariates, encode_settings
+from .._curves.storage import Rows
 from .._intervals import Band, band_from_root, covariance_root
 from .._results import Columns, Frozen, Text, read_only
 from .._saving import Saveable

@@ -10,11 +10,12 @@ from .._checks import Floats, flag, positive
 from .._curves.columns import finite_vector
 from .._curves.curves import Curves
 from .._engine import engine
+from .._folds import N_FOLDS
 from .._local.binned import bin_lags, require_several_lags
 from .._progress import Progress
 from .._spectral import trace_share
 from .._spline import Splines
-from .folds import N_FOLDS, require_folds, subject_folds
+from .folds import require_folds, subject_folds
 from .likelihood import calibrate
 from .model import Model
 from .result import FPCA

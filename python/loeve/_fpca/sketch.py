@@ -10,14 +10,15 @@ from numpy.typing import NDArray
 
 from .._checks import Integers, thread_count, warn
 from .._curves.curves import Curves
+from .._folds import N_FOLDS
 from .._local.binned import PAIR_NODES, ROW_NODES, PairBins, RowBins, noise_from_lags, require_several_lags
 from .._saving import Saveable
-from .folds import N_FOLDS
 from .result import FPCA
 from .stream import INSTEAD, Tally
 from .surface import Smoothing, surface_model
 from .training import Estimate, Selection
 
+_SHAPES = (N_FOLDS, ROW_NODES, 3), (N_FOLDS, PAIR_NODES * (PAIR_NODES + 1) // 2, 6)
 _MOST_BINNING_NOISE = 0.3  # of the estimated noise variance
 
 
@@ -28,8 +29,7 @@ class _Sums:
     pairs: PairBins
 
     def __post_init__(self) -> None:
-        shapes = (N_FOLDS, ROW_NODES, 3), (N_FOLDS, PAIR_NODES * (PAIR_NODES + 1) // 2, 6)
-        if (self.rows.sums.shape, self.pairs.sums.shape) != shapes:
+        if (self.rows.sums.shape, self.pairs.sums.shape) != _SHAPES:
             raise ValueError("the sketch's sums have the wrong shape")
 
 
@@ -57,7 +57,7 @@ class FPCASketch(Saveable, kind="fpca_sketch"):
     _sums: _Sums
 
     def __init__(self, domain: Any) -> None:
-        rows, pairs = np.zeros((N_FOLDS, ROW_NODES, 3)), np.zeros((N_FOLDS, PAIR_NODES * (PAIR_NODES + 1) // 2, 6))
+        rows, pairs = map(np.zeros, _SHAPES)
         self._sums = _Sums(Tally.on(domain), RowBins(rows), PairBins(pairs))
 
     def update(self, curves: Curves, *, n_threads: int | None = None) -> "FPCASketch":

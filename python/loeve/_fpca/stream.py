@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._checks import Floats, warn
+from .._checks import LARGEST_VALUE, Floats, warn
 from .._curves.census import Census
 from .._curves.columns import read_column
 from .._curves.curves import Curves, Names, as_curves
@@ -16,7 +16,7 @@ from .notes import warn_of_copied_rows
 from .parts import Column, Part
 from .result import FPCA
 from .screen import Fence, warn_of_far_rows
-from .training import LARGEST_VALUE, NO_VARIATION, Estimate, Selection, reviewed
+from .training import NO_VARIATION, Estimate, Selection, reviewed
 from .trend import Trend
 from .unsmoothable import DWARFED, is_dwarfed, squares_within
 

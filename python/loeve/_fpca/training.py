@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from .._checks import Floats, Integers, share, thread_count, warn, whole_number
+from .._checks import LARGEST_VALUE, Floats, Integers, share, thread_count, warn, whole_number
 from .._curves.census import ENOUGH_REPLICATES, Census
-from .._curves.curves import Curves, Grid, Names, Rows, as_curves
+from .._curves.curves import Curves, Names, as_curves
+from .._curves.storage import Grid, Rows
 from .._curves.times import TimeAxis
 from .._results import Columns
 from .domain import Domain
@@ -18,8 +19,6 @@ from .notes import SKEW_SHARES, notes_on_design, notes_on_model, notes_on_values
 from .parts import Column, Part
 from .result import FPCA
 
-# Fourth powers of values must neither overflow nor vanish.
-LARGEST_VALUE, _SMALLEST_SPREAD = 1e60, 1e-60
 # Residuals below this share of the values' spread are a smoother's rounding.
 _NO_RESIDUAL = 1e-8
 # A fit's whole spread below this share of its mean's range is the splines' own error.
@@ -102,7 +101,7 @@ class Extent:
         low, high = self.values
         if low == high:
             raise ValueError(f"Every value is {low + 0:g}. There is no variation to analyse.")
-        if max(-low, high) > LARGEST_VALUE or high - low < _SMALLEST_SPREAD:
+        if max(-low, high) > LARGEST_VALUE or high - low < 1 / LARGEST_VALUE:
             raise ValueError(
                 f"The values run from {low:g} to {high:g}, too extreme to compute with. Change their unit."
             )

@@ -3,7 +3,7 @@
 import numpy as np
 
 from .._checks import warn
-from .._curves.curves import Rows
+from .._curves.storage import Rows
 from .._progress import Progress
 from .default import find
 from .few_times import VisitMoments

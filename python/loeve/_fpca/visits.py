@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._checks import Floats, Integers, check_output_size, derivative_order, flag, share
-from .._curves.curves import Rows
+from .._curves.storage import Rows
 from .._engine import engine
 from .._intervals import angles, critical_values
 from .model import TAIL_THRESHOLD, Model

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from .._curves.columns import Column
-from .._curves.curves import Curves, Rows, as_curves
+from .._curves.curves import Curves, as_curves
 from .._curves.ids import number_subjects
+from .._curves.storage import Rows
 
 
 def align(markers: Any) -> dict[str, Curves]:

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from .._checks import Floats, derivative_order, one_of, thread_count
-from .._curves.curves import Curves, Names, Rows
+from .._curves.curves import Curves, Names
 from .._curves.ids import find_pairs
+from .._curves.storage import Rows
 from .._fpca.domain import Domain
 from .._fpca.model import Model
 from .._fpca.outputs import Prediction, Scores, component_table

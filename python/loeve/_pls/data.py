@@ -4,14 +4,13 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from .._checks import Floats
+from .._checks import LARGEST_VALUE, Floats
 from .._curves.columns import finite_vector
 from .._features import Names, read_features, require_finite
 from .dependence import ARIMA, Runs
 from .rows import Rows
 
 _SAMPLE_ROWS = 7
-_LARGEST = 1e60
 
 
 def read_responses(y: Any, n: int) -> tuple[Floats, Names, bool]:
@@ -48,9 +47,8 @@ class Data:
         sample = sample[:: max(len(sample) // _SAMPLE_ROWS, 1)]
         x_sample, y_sample = self.x[sample].astype(float, copy=False), self.y[sample]
         self.x_shift, self.y_shift = (np.sort(rows, axis=0)[len(rows) // 2] for rows in (x_sample, y_sample))
-        if not all(
-            size == 0 or 1 / _LARGEST < size < _LARGEST for size in (np.abs(x_sample).max(), np.abs(self.y).max())
-        ):
+        sizes = np.abs(x_sample).max(), np.abs(self.y).max()
+        if not all(size == 0 or 1 / LARGEST_VALUE < size < LARGEST_VALUE for size in sizes):
             self.refuse()
         self._rounding = np.finfo(self.x.dtype).eps / 2 * np.abs(self.x_shift)
 

@@ -10,6 +10,7 @@ from .._checks import Floats, Integers, flag, one_of, real_number, thread_count,
 from .._curves.columns import read_column
 from .._curves.ids import number_subjects
 from .._engine import engine
+from .._folds import N_FOLDS, dealt
 from .._progress import Progress
 from .._results import Columns
 from .._robust import read_sample
@@ -17,7 +18,7 @@ from .moments import KINDS, Sample
 from .result import Quadro
 
 MAX_TERMS = 5000
-_MOST_FOLDS, _FEWEST_FOLDS = 5, 3
+_FEWEST_FOLDS = 3
 _SHARES = np.geomspace(0.98, 0.01, 20)
 # Penalty weights, relative to a square's. A product of two independent features has half a square's variance.
 _LINEAR_WEIGHTS, _CROSS_WEIGHT = [0.25, 0.5, 1.0, 2.0], 0.5**0.5
@@ -163,11 +164,8 @@ def _stratified_folds(x: Floats, is_second: NDArray[np.bool_]) -> Integers:
     """Deal each class's rows by their distance from the mean, which neither their order nor the units affect."""
     squares = (x - x[0] - np.mean(x - x[0], axis=0)) ** 2
     sums = squares.sum(axis=0)
-    folds = np.empty(len(x), np.int64)
-    folds[np.lexsort((squares @ (1 / np.where(sums > 0, sums, np.inf)), is_second))] = np.arange(len(x)) % min(
-        _MOST_FOLDS, np.bincount(is_second).min()
-    )
-    return folds
+    order = np.lexsort((squares @ (1 / np.where(sums > 0, sums, np.inf)), is_second))
+    return dealt(order, min(N_FOLDS, np.bincount(is_second).min()))
 
 
 def _cross_validate(
