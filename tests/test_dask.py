@@ -94,6 +94,17 @@ def test_a_large_fit_starts_from_the_same_pilot(client, table, tmp_path, monkeyp
     assert_same(fit, loeve.fpca(Curves.from_frame(table, **NAMES)))
 
 
+def test_ids_as_categories_or_in_the_index_and_times_with_a_zone(client, table):
+    moments = pd.Timestamp("2024-01-01", tz="Asia/Tokyo") + pd.to_timedelta((400 * table["time"]).round(), "D")
+    frame = dd.from_pandas(table := table.assign(time=moments), npartitions=2)
+    fit = loeve.fpca(curves := Curves.from_frame(table, **NAMES))
+    for variant in (frame.set_index("id"), frame.set_index("id", drop=False), frame.astype({"id": "category"})):
+        lazy = loeve.dask.predict(fit, variant, moments[:1])
+        found = lazy.compute()
+        assert found.dtypes.equals(lazy.dtypes)
+        assert_close(found.sort_values("id")["value"], fit.predict(curves, moments[:1]).value[:, 0])
+
+
 def test_sketches_merge_over_partitions(client, table, tmp_path):
     merged = loeve.dask.sketch(from_parquet(table.sort_values("time"), tmp_path, 3), **NAMES, domain=(0, 1))
     assert_same(merged.fit(), loeve.FPCASketch((0, 1)).update(Curves.from_frame(table, **NAMES)).fit())

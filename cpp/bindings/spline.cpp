@@ -4,14 +4,17 @@
 
 namespace loeve::bindings {
 
+LOEVE_FIELDS(Smooth, LOEVE_FIELD(coefficients), LOEVE_FIELD(log_penalty));
+
 void bind_spline(py::module_& module) {
   const py::call_guard<py::gil_scoped_release> no_gil;
-  module.def(
-      "smooth_by_gcv", [](const CurvesArgument& curves, const SplineArgument& spline, double most_rows, int n_threads) {
-        const Curves view = to_curves(curves);
-        return released(
-            n_threads, [&](const Runner& runner) { return smooth_by_gcv(view, to_spline(spline), most_rows, runner); });
-      });
+  module.def("smooth_by_gcv", [](const CurvesArgument& curves, const SplineArgument& spline, double most_rows,
+                                 std::optional<double> log_penalty, int n_threads) {
+    const Curves view = to_curves(curves);
+    return released(n_threads, [&](const Runner& runner) {
+      return smooth_by_gcv(view, to_spline(spline), most_rows, log_penalty, runner);
+    });
+  });
   module.def(
       "spline_values",
       [](const SplineArgument& spline, const VectorView& u, const RowMatrixView& coefficients, int derivative) {

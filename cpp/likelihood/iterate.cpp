@@ -17,7 +17,8 @@ constexpr double kCalmEnoughToPrune = 0.03;
 
 // The expansion step chases the same variance at the same time; two full steps would overshoot together.
 constexpr double kVarianceDamping = 0.6;
-constexpr double kLeastNoise = 1e-6;  // of the variance within subjects
+constexpr double kLeastNoise = 1e-6;      // of the variance within subjects
+constexpr double kRoundingNoise = 1e-11;  // of the variance around the mean
 // Rotating the components does not respect their priors, so on awkward data the iteration can circle or drift
 // downhill. It has done what it can once the evidence has not risen by kLeastRise for this many iterations.
 constexpr int kPatience = 50;
@@ -77,10 +78,10 @@ Step update_markers(Models& models, const Bases& bases, const Study& study, cons
     Model& model = models[m];
     const double last_noise = model.variances[0];
     const ThetaFit fit = update_theta(model, bases[m], sums.markers[m]);
-    const double noise_step =
-        update_variances(model.variances, sums.markers[m],
-                         {age > 1 ? fit.freedom.sum() : 0, age > kSettlingIterations ? Free::kBoth : Free::kNoise,
-                          kLeastNoise * model.within_scale, kVarianceDamping});
+    const double noise_step = update_variances(
+        model.variances, sums.markers[m],
+        {age > 1 ? fit.freedom.sum() : 0, age > kSettlingIterations ? Free::kBoth : Free::kNoise,
+         std::max(kLeastNoise * model.within_scale, kRoundingNoise * model.total_scale), kVarianceDamping});
     update_penalties(model, bases[m], study.censuses[m].largest_gap());
     step.fit.freedom += fit.freedom;
     step.fit.divergence += fit.divergence;

@@ -6,7 +6,8 @@
 
 namespace loeve {
 
-Vector smooth_by_gcv(const Curves& curves, const Spline& spline, double most_rows, const Runner& runner) {
+Smooth smooth_by_gcv(const Curves& curves, const Spline& spline, double most_rows, std::optional<double> log_penalty,
+                     const Runner& runner) {
   require(most_rows >= 1, "a subject must weigh at least one row");
   const Index q = spline.size();
   // The lower triangle of the products of [design, y] with itself.
@@ -56,7 +57,8 @@ Vector smooth_by_gcv(const Curves& curves, const Spline& spline, double most_row
   const double good_enough = scores.minCoeff() * (1 + 1e-9);
   Index best = 0;
   while (best + 1 < grid.size() && scores[best] > good_enough) ++best;
-  return pairs.vectors * solution(grid[best]).matrix();
+  const double chosen = log_penalty.value_or(grid[best]);
+  return {pairs.vectors * solution(chosen).matrix(), chosen};
 }
 
 }  // namespace loeve

@@ -2,6 +2,7 @@
 
 # `columns` names the id, the time and one value or several. For a matrix, `grid` has the columns' times.
 layout_of <- function(data, id, time, value, covariates = NULL, keep_data = TRUE) {
+  if (inherits(id, "formula")) refuse('Name the columns, as in fpca(data, id = "id", time = "day", value = "weight").')
   layout <- list(columns = list(id = id, time = time, value = value))
   if (is.matrix(data)) {
     grid <- if (identical(time, "time")) seq_len(ncol(data)) else time
@@ -9,7 +10,8 @@ layout_of <- function(data, id, time, value, covariates = NULL, keep_data = TRUE
   }
   if (is.character(covariates)) covariates <- formula_of(covariates)
   if (inherits(covariates, "formula")) {
-    layout$formula <- covariates
+    if (!is.data.frame(data)) refuse("With this layout of the data, give covariates as a data frame.")
+    layout$formula <- attr(evaluated(covariates, data), "terms") # which remember the constants of scale() and poly()
   } else if (keep_data) {
     layout$covariate_data <- covariates
   }
@@ -72,8 +74,8 @@ covariates_of <- function(layout, data, is_training) {
     if (is.data.frame(data) && all(layout$covariates %in% names(data))) formula <- formula_of(layout$covariates)
   }
   if (is.null(formula)) return(if (is_training || !is.matrix(data)) layout[["covariate_data"]])
-  if (!is.data.frame(data)) refuse("With this layout of the data, give covariates as a data frame.")
-  cbind(as.data.frame(data)[layout$columns$id], evaluated(formula, data))
+  columns <- lapply(evaluated(formula, data), function(column) if (NCOL(column) > 1) unclass(column) else drop(column))
+  data.frame(as.data.frame(data)[layout$columns$id], columns, check.names = FALSE)
 }
 
 evaluated <- function(formula, data) {

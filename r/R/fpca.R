@@ -96,8 +96,14 @@ predict.loeve_multivariate_fpca <- function(object, newdata = NULL, times = NULL
   do.call(rbind, frames)
 }
 
+fitted.loeve_fpca <- function(object, ...) {
+  visits <- stats::residuals(object)
+  predict_at(object, visits[[1]], visits[[2]], ...)
+}
+
 predict_at <- function(fit, id, time, newdata = NULL, covariates = NULL, ...) {
   ids <- if (length(id) == 1) rep(id, length(time)) else id
+  if (is.factor(subjects_of(fit, newdata)$ids)) ids <- as.character(ids)
   about_subjects(fit, "predict_at", newdata, covariates, ids, time, ..., sorts = FALSE)
 }
 

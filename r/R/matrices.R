@@ -39,9 +39,10 @@ coef.loeve_pls <- function(object, ...) {
   if (is.matrix(object$coef)) coefficients else coefficients[, 1]
 }
 
+fitted.loeve_pls <- function(object, ...) by_row(object, "predict", NULL)
+
 residuals.loeve_pls <- function(object, ...) {
-  fitted <- by_row(object, "predict", NULL)
-  (if (is.data.frame(object$y)) as.matrix(object$y) else object$y) - fitted
+  (if (is.data.frame(object$y)) as.matrix(object$y) else object$y) - stats::fitted(object)
 }
 
 transform.loeve_pls <- function(`_data`, newdata = NULL, ...) by_row(`_data`, "transform", newdata)

@@ -45,19 +45,14 @@ draw_scree <- function(fit) {
 }
 
 visits_of <- function(fit) {
-  data <- fit[["data"]]
-  if (is.null(data)) return(NULL)
-  if (!is.matrix(data)) return(stats::setNames(as.data.frame(data)[unlist(fit$columns)], c("id", "t", "y")))
-  data.frame(id = (rownames(data) %or% seq_len(nrow(data)))[row(data)], t = fit$grid[col(data)], y = c(data))
+  if (!is.null(fit[["data"]])) stats::setNames(python("visits", subjects_of(fit)$curves), c("id", "t", "y"))
 }
 
 draw_mean <- function(fit) {
   t <- default_times(fit)
   visits <- visits_of(fit)
-  if (is.character(visits$t)) visits <- NULL
   frame_for(t, c(mean(fit, t), visits$y), fit$columns$time, fit$columns$value, "Mean")
   for (own in utils::head(if (!is.null(visits)) split(visits, visits$id, drop = TRUE), 200)) {
-    own <- stats::na.omit(own[order(own$t), ])
     graphics::lines(own$t, own$y, col = grDevices::adjustcolor(colours[1], 0.25))
   }
   graphics::lines(t, mean(fit, t), lwd = 3)
@@ -92,14 +87,9 @@ draw_subjects <- function(fit, ids) {
   graphics::points(visits$t, visits$y, pch = 16, col = rep_len(colours, length(ids))[match(visits$id, ids)])
 }
 
-draw_effects <- function(fit) {
-  terms <- fit[["effects"]] %or% refuse("The fit has no covariates.")
-  panels(lapply(terms, function(term) {
-    function() {
-      draw_bands(list(effect(fit, term)), around = 0)
-      graphics::abline(h = 0, col = "grey")
-    }
-  }))
+draw_around_zero <- function(band, main = "") {
+  draw_bands(list(band), main = main, around = 0)
+  graphics::abline(h = 0, col = "grey")
 }
 
 draw_tuning <- function(fit) {
@@ -115,10 +105,11 @@ draw_tuning <- function(fit) {
   if (length(found$traces) > 1) graphics::legend("topleft", part("label"), col = colours, lwd = 1, bty = "n")
 }
 
-# `drawings` are the plots that a fit has, by name, and `which` those that are wanted.
+# `drawings` are the plots that a fit has, by name, each one panel or a list of them.
 plot_some <- function(fit, drawings, which) {
   which <- match.arg(which, c(names(drawings), "tuning"), several.ok = TRUE)
-  panels(lapply(c(drawings, tuning = draw_tuning)[which], function(draw) function() draw(fit)))
+  chosen <- unlist(c(drawings, tuning = draw_tuning)[which]) %or% refuse("The fit has no ", toString(which), ".")
+  panels(lapply(chosen, function(draw) function() draw(fit)))
   invisible(fit)
 }
 
@@ -126,7 +117,7 @@ plot.loeve_fpca <- function(x, which = c("mean", "components", "variance", "cova
   plot_some(x, which = which, list(
     mean = draw_mean, components = draw_components, variance = draw_scree, covariance = draw_covariance,
     scores = draw_scores, residuals = draw_residuals, subjects = function(fit) draw_subjects(fit, ids),
-    effects = draw_effects
+    effects = lapply(x[["effects"]], function(term) function(fit) draw_around_zero(effect(fit, term)))
   ))
 }
 
@@ -150,13 +141,8 @@ plot.loeve_online_fpca <- function(x, ...) plot(fit(x), ...)
 plot.loeve_fpca_sketch <- plot.loeve_online_fpca
 
 plot.loeve_functional_regression <- function(x, which = "slope", ...) {
-  draw <- function(name) {
-    function() {
-      draw_bands(list(slope_band(x, name = name)), main = name %or% "", around = 0)
-      graphics::abline(h = 0, col = "grey")
-    }
-  }
-  plot_some(x, list(slope = function(fit) panels(lapply(fit$fpca[["names"]] %or% list(NULL), draw))), which)
+  draw <- function(name) function(fit) draw_around_zero(slope_band(fit, name = name), name %or% "")
+  plot_some(x, list(slope = lapply(x$fpca[["names"]] %or% list(NULL), draw)), which)
 }
 
 plot.loeve_pls <- function(x, which = c("tuning", "coefficients"), ...) {

@@ -25,6 +25,11 @@ predict.loeve_functional_regression <- function(object, newdata = NULL, covariat
   about_subjects(object, "predict", newdata, covariates, ...)
 }
 
+fitted.loeve_functional_regression <- function(object, ...) {
+  predicted <- stats::predict(object)
+  stats::setNames(predicted[[2]], predicted[[1]])
+}
+
 residuals.loeve_functional_regression <- function(object, ...) {
   fitted <- stats::predict(object)
   y <- object[["y"]]

@@ -4,6 +4,7 @@
 \alias{slope_band}
 \alias{coef.loeve_functional_regression}
 \alias{predict.loeve_functional_regression}
+\alias{fitted.loeve_functional_regression}
 \alias{residuals.loeve_functional_regression}
 \alias{minimax_lower_bound}
 \alias{minimax_rate}
@@ -19,6 +20,7 @@ slope(fit, t = NULL, name = NULL)
 slope_band(fit, t = NULL, name = NULL, ...)
 \method{coef}{loeve_functional_regression}(object, ...)
 \method{predict}{loeve_functional_regression}(object, newdata = NULL, covariates = NULL, ...)
+\method{fitted}{loeve_functional_regression}(object, ...)
 \method{residuals}{loeve_functional_regression}(object, ...)
 minimax_lower_bound(n, alpha, beta, radius, noise_sd)
 minimax_rate(alpha, beta)

@@ -3,6 +3,7 @@
 \alias{ARIMA}
 \alias{predict.loeve_pls}
 \alias{coef.loeve_pls}
+\alias{fitted.loeve_pls}
 \alias{residuals.loeve_pls}
 \alias{transform.loeve_pls}
 \alias{forecast}
@@ -16,6 +17,7 @@ pls(x, y = NULL, data = NULL, ..., keep_data = TRUE)
 ARIMA(ar = numeric(), d = 0, ma = numeric())
 \method{predict}{loeve_pls}(object, newdata = NULL, ...)
 \method{coef}{loeve_pls}(object, ...)
+\method{fitted}{loeve_pls}(object, ...)
 \method{residuals}{loeve_pls}(object, ...)
 \method{transform}{loeve_pls}(`_data`, newdata = NULL, ...)
 forecast(fit, newdata, history = NULL, y = NULL)

@@ -5,6 +5,7 @@
 \alias{scores}
 \alias{coef.loeve_fpca}
 \alias{coef.loeve_multivariate_fpca}
+\alias{fitted.loeve_fpca}
 \alias{residuals.loeve_fpca}
 \alias{weights.loeve_fpca}
 \alias{simulate.loeve_fpca}
@@ -19,6 +20,7 @@ predict_at(fit, id, time, newdata = NULL, covariates = NULL, ...)
 scores(fit, newdata = NULL, covariates = NULL, ...)
 \method{coef}{loeve_fpca}(object, ...)
 \method{coef}{loeve_multivariate_fpca}(object, ...)
+\method{fitted}{loeve_fpca}(object, ...)
 \method{residuals}{loeve_fpca}(object, newdata = NULL, covariates = NULL, ...)
 \method{weights}{loeve_fpca}(object, newdata = NULL, covariates = NULL, ...)
 \method{simulate}{loeve_fpca}(object, nsim = 1, seed = NULL, times = NULL, ...)

@@ -135,3 +135,39 @@ def test_rare_counts_are_not_outliers(rate, robust):
     sample = simulate(2, 300, 8, 0)
     counts = np.random.default_rng(0).poisson(rate * np.exp(sample.value - true_mean(sample.time)))
     assert fit_to(sample, counts, robust=robust).mean(GRID).mean() == pytest.approx(counts.mean(), rel=0.25)
+
+
+DESIGNS = {"sparse": (200, 6, False), "common": (200, 5, True), "small": (15, 5, False), "dense": (60, 60, True)}
+
+
+@pytest.mark.parametrize("design", DESIGNS.values(), ids=DESIGNS)
+@pytest.mark.parametrize("share", [0, 0.05, 0.2])
+@pytest.mark.parametrize("seed", range(3))
+def test_codes_for_missing_values_alone_and_in_runs(design, share, seed):
+    (n, m, is_common), rng = design, np.random.default_rng(seed)
+    ids, time = (
+        np.repeat(np.arange(n), m),
+        np.tile(np.arange(m) / m, n) if is_common else np.sort(rng.random((n, m))).ravel(),
+    )
+    value = 10 + rng.normal(size=n)[ids] + rng.normal(size=n)[ids] * time + rng.normal(0, 0.3, n * m)
+    is_code = (rng.random(n * m) < share) | ((ids == 3) & (np.arange(n * m) % m > m / 3) & (np.arange(n * m) % m < 30))
+    with pytest.warns(UserWarning, match=f"has {is_code.sum()} wild"):
+        fit = loeve.fpca(Curves(ids, time, np.where(is_code, (999, -99, 999)[seed], value)), domain=(0, time.max()))
+    expected = loeve.fpca(Curves(ids, time, np.where(is_code, np.nan, value)), domain=(0, time.max()))
+    assert fit.eigenvalues[0] == pytest.approx(expected.eigenvalues[0], rel=0.1)
+    assert fit.noise_variance < 0.2
+
+
+def test_a_rare_real_peak_in_spectra_is_kept():
+    rng = np.random.default_rng(0)
+    values = simulate(4, 100, 1).curves_at(GRID) + rng.normal(0, 0.01, (100, 100))
+    values[:3] += 100 * np.exp(-(((GRID - 0.5) / 0.06) ** 2))
+    assert loeve.fpca(Curves.from_grid(values, GRID)).eigenvalues[0] > 20
+
+
+@pytest.mark.parametrize("column", ["age", "futime", "status", "trt"])
+def test_values_that_never_change_within_a_subject(column):
+    pbc = loeve.datasets.pbc()
+    fit = loeve.fpca(Curves.from_frame(pbc, id="id", time="day", value=column))
+    assert fit.covariance([0, 3000])[0, 1] == pytest.approx(np.var(pbc[column][pbc["day"] == 0]), rel=0.05)
+    assert "no noise" in fit.summary()

@@ -90,6 +90,7 @@ def test_every_estimators_bootstrap_is_around_its_fit(estimator, tmp_path):
     assert_close(values.value, fit.eigenvalues)
     assert (mean.upper > boot.mean(GRID).upper).all()
     assert np.mean((mean.lower < true_mean(GRID)) & (true_mean(GRID) < mean.upper)) > 0.8
+    assert boot.mean(GRID, derivative=1).sd.mean() < 5  # where the slope reaches 28
     assert values.lower[0] < 0.25 < values.upper[0] < 0.4
     truth = true_eigenfunctions(GRID, 1)[:, 0]
     assert np.mean(np.abs(np.abs(functions.value[:, 0]) - np.abs(truth)) < 3 * functions.sd[:, 0]) > 0.8

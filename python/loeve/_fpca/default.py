@@ -99,9 +99,8 @@ def _on_grid(training: Training, grid: Grid, robust: bool | None, progress: Prog
     """Return None if the likelihood of the rows would do better."""
     u, wild = training.domain.to_unit(grid.time), Suspects()
     roughness = Roughness(values := interpolated(grid, u))
-    if roughness.is_suspicious or not Fence.between(*np.quantile(training.some_values, [0.25, 0.75])).holds(
-        training.extent.values
-    ):
+    fence = Fence.between(*np.quantile(training.some_values, [0.25, 0.75]))
+    if roughness.is_suspicious or not fence.holds(training.extent.values):
         is_spike, distances = roughness.spikes()
         is_spike &= ~grid.unobserved
         wild = Suspects.among(training.part(), np.flatnonzero(is_spike[~grid.unobserved]), distances[is_spike])

@@ -85,7 +85,8 @@ def _refitter(fit: FPCA, training: Training, covariates: Any) -> Refit:
         again = training.resampled(chosen, n_threads)
         if "strength" in details:
             tuning = details["trace_share"], options.get("psd", True), details["strength"]
-            return estimate_rkhs(again, *tuning, fit.mean if options.get("knows_mean") else None, _QUIET).model
+            mean = fit.mean if options.get("knows_mean") else None
+            return estimate_rkhs(again, *tuning, mean, _QUIET, options.get("mean_penalty")).model
         if "mean_bandwidth" in details:
             smoothing = Smoothing.again(training.domain, details, options)
             return estimate_local_linear(again, smoothing, options.get("by_subject", False), None, _QUIET).model

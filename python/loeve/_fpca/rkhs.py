@@ -92,12 +92,23 @@ def fpca_rkhs(
 
 
 def estimate_rkhs(
-    training: Training, share: float, psd: bool, strength: float | None, mean: Any, progress: Progress
+    training: Training,
+    share: float,
+    psd: bool,
+    strength: float | None,
+    mean: Any,
+    progress: Progress,
+    mean_penalty: float | None = None,
 ) -> Estimate:
     curves = training.curves
     if strength is None:
         require_folds(curves._rows, "Give strength= to fit without it.")
-    mean_splines, mean_coefficients, fitted = _smoothed_mean(training) if mean is None else _given(mean, training)
+    options: dict[str, Any] = {"psd": psd, "knows_mean": mean is not None}
+    if mean is None:
+        mean_splines, mean_coefficients, options["mean_penalty"] = _smoothed_mean(training, mean_penalty)
+        fitted = mean_splines.values(training.domain.to_unit(curves._rows.time), mean_coefficients)
+    else:
+        mean_splines, mean_coefficients, fitted = _given(mean, training)
     residuals = replace(curves._rows, value=curves._rows.value - fitted)
     part = training.residual_part(residuals)
     argument, scale = part.column.argument, part.column.standardisation[1]
@@ -144,19 +155,16 @@ def estimate_rkhs(
             "objective": fit["objective"] * scale**4,
             "optimality": fit["optimality"],
         },
-        options={"psd": psd, "knows_mean": mean is not None},
+        options=options,
     )
 
 
-def _smoothed_mean(training: Training) -> tuple[Splines, Floats, Floats]:
-    """Return the mean's splines, its coefficients, and its value at each row."""
+def _smoothed_mean(training: Training, log_penalty: float | None) -> tuple[Splines, Floats, float]:
     splines, (centre, scale) = Splines.for_times(training.census, _MEAN_INTERVALS), training.standardisation
     counts = np.diff(training.curves._rows.offsets)
     most_rows = _HEAVIEST_SUBJECT * np.median(counts[counts > 0])
-    coefficients = centre + scale * engine.smooth_by_gcv(
-        training.argument, splines.argument, most_rows, training.n_threads
-    )
-    return splines, coefficients, splines.values(training.domain.to_unit(training.curves._rows.time), coefficients)
+    found = engine.smooth_by_gcv(training.argument, splines.argument, most_rows, log_penalty, training.n_threads)
+    return splines, centre + scale * found["coefficients"], found["log_penalty"]
 
 
 def _given(mean: Callable[[Any], Any], training: Training) -> tuple[Splines, Floats, Floats]:

@@ -14,8 +14,8 @@ _FENCE = 8
 _TIGHT_FENCE, _TAIL = 3, 0.002
 # A spike is this many times as far out as one of its subject's neighbouring values.
 _SPIKE = 4
-# So is any value this many interquartile ranges out, unless most of its subject's are beyond the fence too.
-_ABSURD = 25
+# So is any value this many interquartile ranges out, unless its subject's whole curve is beyond the fence.
+ABSURD = 25
 _TIME_BINS = 2048
 # Far values are the mean's own peak if they are this share of the nearest rows in time, and thrice their usual share.
 _NEAREST_ROWS, _SHARED = 12, 0.3
@@ -39,6 +39,10 @@ class Fence:
         gaps, fence = np.diff(quantiles), Fence.between(quantiles[3], quantiles[5])
         if gaps[2:-2].all() or not gaps.any():
             return fence
+        # A code for missing values may be so common that it is a quartile.
+        near, far = sorted(gaps[3:5])
+        if far > ABSURD * near > 0:
+            return Fence(quantiles[4], 2 * near)
         step = gaps[gaps > 0].min()
         return replace(fence, spread=max(fence.spread, step), step=step)
 
@@ -142,8 +146,10 @@ def _without_spikes(part: Part, fence: Fence, is_shared: NDArray[np.bool_]) -> P
     before, after = np.maximum(places - 1, rows.offsets[subject]), np.minimum(places + 1, rows.offsets[subject + 1] - 1)
     distances = np.abs(part.screened[[before, after, places]] - fence.centre)
     is_spike = (before == after) | (distances[2] > _SPIKE * distances.min(axis=0))
-    n_alike = np.bincount(3 * subject + sides)[3 * subject + sides]
-    is_spike |= (distances[2] > _ABSURD * fence.spread) & (2 * n_alike <= np.diff(rows.offsets)[subject])
+    # Codes for missing values come in runs, in which none is a spike.
+    has_near = np.bincount(subject, minlength=len(part.ids))[subject] < np.diff(rows.offsets)[subject]
+    is_run = (rows.value[places] == rows.value[before]) & (rows.value[places] == rows.value[after])
+    is_spike |= (distances[2] > ABSURD * fence.spread) & (has_near | is_run)
     trust = np.ones(len(part.screened)) if part.column.trust is None else part.column.trust.copy()
     trust[places[is_spike & ~is_shared[sides, bins]]] = 0
     return part.changed({"trust": trust})

@@ -7,10 +7,11 @@ from numpy.typing import NDArray
 from .._checks import Floats
 from .._engine import engine
 from .review import MATERIAL, NORMAL_MEDIAN, WILD
+from .screen import ABSURD
 
 # A column's largest second difference over its mean one. Gaussian noise reaches about 6.
 _SUSPICIOUS = 9
-_WINDOW = 7
+_WINDOW, _SHARP = 7, 0.7
 _STRETCHES = 8
 _UNEVEN = 1.5
 
@@ -38,6 +39,16 @@ class Roughness:
         distances = np.abs(centred - [np.sort(sliding_window_view(row, _WINDOW))[:, _WINDOW // 2] for row in padded])
         steps = np.median(np.abs(np.diff(centred)), axis=0) / NORMAL_MEDIAN / np.sqrt(2)
         noise = np.maximum(np.r_[steps[0], steps], np.r_[steps, steps[-1]])
-        within = np.median(np.abs(centred - np.median(centred, axis=1, keepdims=True))) / NORMAL_MEDIAN
+        from_level = np.abs(centred - np.median(centred, axis=1, keepdims=True))
+        within = np.median(from_level) / NORMAL_MEDIAN
+        # The tip of a smooth peak is far from that median too, but bends less.
+        bends = sliding_window_view(np.abs(np.diff(padded[:, 1:-1], 2)), 3, axis=1).max(axis=2)
+        is_spike = (distances > np.maximum(WILD * noise, MATERIAL * within)) & (bends > _SHARP * distances)
+        # A long run of wild cells is its own median. But it starts with a jump, as a real peak does not.
+        has_jump = (2 * np.abs(np.diff(centred)).max(axis=1) > from_level.max(axis=1))[:, None]
+        is_run = (from_level > ABSURD * np.median(np.abs(centred), axis=0).clip(noise)) & has_jump
         # Where most curves are exactly equal, as counts may be, there is no scale by which to call a cell wild.
-        return (distances > np.maximum(WILD * noise, MATERIAL * within)) & (noise > 0), distances
+        is_wild = (is_spike | is_run) & (noise > 0)
+        if is_run.any():  # beside which good cells would look like spikes
+            is_wild &= (from_level > WILD * within) | is_run | ~is_run.any(axis=1, keepdims=True)
+        return is_wild, np.where(is_run, from_level, distances)

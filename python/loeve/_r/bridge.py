@@ -17,7 +17,12 @@ def _keep(fit: loeve.FPCA, n_components: int) -> loeve.FPCA:
     return replace(fit, n_components=n_components)
 
 
-_FUNCTIONS = {"keep": _keep, "deviances": deviances, "tuning": tuning_of}
+_FUNCTIONS: dict[str, Any] = {
+    "keep": _keep,
+    "visits": lambda curves: curves,
+    "deviances": deviances,
+    "tuning": tuning_of,
+}
 
 
 def answer(request: Any) -> bytearray:

@@ -101,4 +101,6 @@ def _about_subjects(fit: FPCA, frame: Any, method: str, **options: Any) -> Any:
 def _answer(fit: FPCA, method: str, options: dict[str, Any], table: Any) -> Any:
     curves, id = curves_of(table, fit._names), fit._names.id
     found = getattr(fit, method)(curves, covariates=table if fit._effects else None, **options).to_frame()
+    if fit._domain.axis.kind == "instant" and (time := fit._names.time) in found:  # an empty column shows no zone
+        found = found.astype({time: f"datetime64[ns, {fit._domain.axis.zone or 'UTC'}]"})
     return found.astype({id: table[id].dtype})

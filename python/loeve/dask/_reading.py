@@ -34,7 +34,10 @@ def by_subject(frame: Any, names: Names, covariates: list[str]) -> Any:
         frame = frame.reset_index()
     for name in wanted:
         pick(frame._meta, name)
-    frame, ids = frame[wanted], frame[names.id]
+    frame = frame[wanted].reset_index(drop=True)
+    ids = frame[names.id]
+    if str(ids.dtype) == "category":  # whose categories may differ between partitions
+        frame = frame.assign(**{names.id: (ids := ids.astype(ids.dtype.categories.dtype if ids.cat.known else object))})
     if frame.npartitions == 1 or ids.dtype.kind in "iuf":
         return frame if frame.npartitions == 1 else frame.shuffle(names.id, ignore_index=True)
     # Ids that look alike go together, so that they get their warning.

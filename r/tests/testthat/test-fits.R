@@ -68,3 +68,23 @@ test_that("a fit without its data holds none, even through its formula", {
   save_fit(found, path)
   expect_equal(predict(load_fit(path), visits), predict(found, visits))
 })
+
+test_that("a covariate's formula keeps its training constants", {
+  data <- transform(visits, age = id %% 17)
+  for (formula in c(~ scale(age), ~ poly(age, 2))) {
+    found <- fit_to(data, covariates = formula)
+    expect_equal(predict(found, data[1:6, ], 9), predict(found, times = 9)[1, ])
+  }
+  expect_error(fpca(y ~ day | id, data = visits), "Name the columns")
+})
+
+test_that("fitted values are near the data, whatever the ids and times", {
+  grDevices::pdf(NULL)
+  on.exit(grDevices::dev.off())
+  for (day in list(.difftime(visits$day, "days"), format(as.Date("2024-01-01") + visits$day))) {
+    found <- fit_to(data.frame(id = factor(visits$id), day, visits[c("y", "arm")]), covariates = "arm")
+    expect_lt(sd(fitted(found)$y - visits$y[order(visits$id, visits$day)]), 0.2)
+    expect_equal(predict_at(found, 1, day[1])$y, fitted(found)$y[1])
+    expect_silent(plot(found, c("mean", "subjects", "effects")))
+  }
+})
