@@ -11,7 +11,7 @@ from .screen import ABSURD
 
 # A column's largest second difference over its mean one. Gaussian noise reaches about 6.
 _SUSPICIOUS = 9
-_WINDOW, _SHARP = 7, 0.7
+_WINDOW, _SHARP = 7, 0.25
 _STRETCHES = 8
 _UNEVEN = 1.5
 
@@ -41,9 +41,8 @@ class Roughness:
         noise = np.maximum(np.r_[steps[0], steps], np.r_[steps, steps[-1]])
         from_level = np.abs(centred - np.median(centred, axis=1, keepdims=True))
         within = np.median(from_level) / NORMAL_MEDIAN
-        # The tip of a smooth peak is far from that median too, but bends less.
-        bends = sliding_window_view(np.abs(np.diff(padded[:, 1:-1], 2)), 3, axis=1).max(axis=2)
-        is_spike = (distances > np.maximum(WILD * noise, MATERIAL * within)) & (bends > _SHARP * distances)
+        # The tip of a smooth peak is far from that median too, but that is a small part of its height.
+        is_spike = distances > np.maximum(np.maximum(WILD * noise, MATERIAL * within), _SHARP * from_level)
         # A long run of wild cells is its own median. But it starts with a jump, as a real peak does not.
         has_jump = (2 * np.abs(np.diff(centred)).max(axis=1) > from_level.max(axis=1))[:, None]
         is_run = (from_level > ABSURD * np.median(np.abs(centred), axis=0).clip(noise)) & has_jump
