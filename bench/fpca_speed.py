@@ -1,6 +1,7 @@
 """How fast loeve.fpca is."""
 
 import warnings
+from functools import partial
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -11,13 +12,17 @@ from loeve._engine import usable_variants
 from support import likelihood_twin
 from support.simulation import GRID, simulate
 
-from .harness import in_new_process, save_chart, table, timed
+from .harness import in_new_process, save_chart, table, timed, timed_in_turn
+
+
+def fitted(sample):
+    return loeve.fpca(loeve.Curves(*sample.columns), domain=(0, 1), n_threads=1).covariance(GRID)
 
 
 def ours(n):
     sample = simulate(4, n, 10)
-    seconds, fit = timed(lambda: loeve.fpca(loeve.Curves(*sample.columns), domain=(0, 1), n_threads=1))
-    return seconds, sample.covariance_error(fit.covariance(GRID))
+    seconds, covariance = timed(lambda: fitted(sample))
+    return seconds, sample.covariance_error(covariance)
 
 
 def peers(sample):
@@ -45,10 +50,11 @@ def sparse():
     rows, lines = [], {}
     for n in (50, 200, 2000):
         sample = simulate(4, n, 10)
-        results = {f"loeve, {v}": in_new_process("fpca_speed.ours", n, LOEVE_CPU=v) for v in usable_variants()[::-1]}
-        for name, run in peers(sample).items():
-            seconds, covariance = timed(run)
-            results[name] = seconds, sample.covariance_error(covariance)
+        best, *others = usable_variants()[::-1]
+        runs = {f"loeve, {best}": partial(fitted, sample)} | peers(sample)
+        times = timed_in_turn(runs.values(), n / 100 + 4)
+        results = {name: (took, sample.covariance_error(runs[name]())) for name, took in zip(runs, times, strict=True)}
+        results |= {f"loeve, {name}": in_new_process("fpca_speed.ours", n, LOEVE_CPU=name) for name in others}
         fastest = next(iter(results.values()))[0]
         for name, (seconds, error) in results.items():
             rows.append([n, name, seconds, seconds / fastest, 1000 * error])

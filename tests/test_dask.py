@@ -89,7 +89,8 @@ def test_every_option_with_dates_text_gaps_and_outliers(client, table, tmp_path)
 
 
 def test_a_large_fit_starts_from_the_same_pilot(client, table, tmp_path, monkeypatch):
-    monkeypatch.setattr(likelihood, "_PILOT_SUBJECTS", 150)
+    monkeypatch.setattr(likelihood, "_PILOT_SUBJECTS", 75)
+    monkeypatch.setattr(likelihood, "_CLEAR_REMAINDER", np.inf)
     fit = loeve.dask.fpca(from_parquet(table.sort_values("time"), tmp_path, 3), **NAMES)
     assert_same(fit, loeve.fpca(Curves.from_frame(table, **NAMES)))
 

@@ -20,7 +20,8 @@ from .pilot import drawn, n_drawn
 from .training import Estimate
 
 _CALIBRATION_INTERVALS = 22
-_PILOT_SUBJECTS, _LARGEST_PILOT = 10_000, 1 / 4
+_CLEAR_REMAINDER = 0.1  # of the noise variance
+_PILOT_SUBJECTS, _LARGEST_PILOT = 10_000, 1 / 8
 
 
 class Run(NamedTuple):
@@ -48,18 +49,26 @@ def standardisation_of(parts: Parts, near: float) -> tuple[float, float]:
 
 
 def search(parts: Parts, study: Sums, progress: Progress) -> Sums:
-    """A large study starts from the fit to a pilot sample, and so spends its own passes near the answer."""
+    if states := _pilot_states(parts, study):
+        return engine.likelihood_refit(study, states, True, *_callbacks(parts, progress))
+    return engine.likelihood_fit(study, *_callbacks(parts, progress))
+
+
+def _pilot_states(parts: Parts, study: Sums) -> list[Sums] | None:
+    """Return the fit to a sample of a large study, if that can shorten the way without changing where it ends."""
     share = 2.0 ** round(np.log2(_PILOT_SUBJECTS / study["n_subjects"]))  # which scales the census without rounding
     n_subjects = share * study["n_subjects"]
     # Where many subjects are exactly alike, they are all drawn or none is.
     if share > _LARGEST_PILOT or not 0.5 < parts.total(n_drawn, share) / n_subjects < 2:
-        return engine.likelihood_fit(study, *_callbacks(parts, progress))
+        return None
     # The census is the whole study's, so that the bases are too.
     censuses = [vars(Census(**census).scaled(share)) for census in study["censuses"]]
     smaller = study | {"censuses": censuses, "n_subjects": n_subjects}
     pilot = engine.likelihood_fit(smaller, *_callbacks(Local(parts.total(drawn, share)), Progress("", False)))
     states = [marker["state"] for marker in pilot["markers"]]
-    return engine.likelihood_refit(study, states, True, *_callbacks(parts, progress))
+    # Components that a pilot is too small to tell from its residual processes seldom come back.
+    variances = [state["model"]["variances"] for state in states]
+    return states if all(own[1:].sum() < _CLEAR_REMAINDER * own[0] for own in variances) else None
 
 
 def _callbacks(parts: Parts, progress: Progress) -> tuple[Any, ...]:
