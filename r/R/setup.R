@@ -6,8 +6,12 @@ own_python <- function() {
 }
 
 install_loeve <- function(source = ".", python = "python3") {
+  # R puts the system's libraries first on this path, from which another Python would load the wrong libpython.
+  paths <- strsplit(Sys.getenv("LD_LIBRARY_PATH"), ":", fixed = TRUE)[[1]]
+  own_paths <- paste(grep("^(/usr)?/lib", paths, value = TRUE, invert = TRUE), collapse = ":")
+  setting <- if (length(paths)) paste0("LD_LIBRARY_PATH=", shQuote(own_paths)) else character()
   run <- function(program, ...) {
-    if (system2(program, shQuote(c(...))) != 0) refuse("The installation failed. The messages above say why.")
+    if (system2(program, shQuote(c(...)), env = setting) != 0) refuse("The installation failed. See above for why.")
   }
   if (!grepl("://", source, fixed = TRUE)) {
     if (!file.exists(source) || (dir.exists(source) && !dir.exists(file.path(source, "python", "loeve")))) {
