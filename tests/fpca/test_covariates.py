@@ -63,7 +63,9 @@ def test_the_effects_equal_generalised_least_squares(trial, monkeypatch):
     at = basis.values(T, marker["effects"]["functions"]) * rows.value.std() / table["age"].std(ddof=0)
     band = fit.effect("age", T)
     assert_close(band.value, at @ estimates[50:75])
-    assert_close(band.sd**2, np.diag(at @ posterior[50:75, 50:75] @ at.T) * 300 / 295)
+    gain = posterior @ np.linalg.solve(whole, x).T
+    errors = (posterior + gain @ whole @ gain.T) / 2
+    assert_close(band.sd**2, np.diag(at @ errors[50:75, 50:75] @ at.T) * 300 / 295)
     assert_close(band.upper - band.value, stats.t.ppf(0.975, 295) * band.sd, 1e-4)
 
 

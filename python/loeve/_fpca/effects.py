@@ -140,7 +140,10 @@ class Design:
                 solved = np.linalg.solve(block, np.c_[estimates[tested], posterior[tested] @ information[:, tested]])
                 tests.append(_test(name, solved[:, 0], inflation * solved[:, 1:], len(group), freedom))
 
-        blocks = inflation * posterior.reshape(p + 1, q, p + 1, q)[1:, :, 1:]
+        # The posterior adds the whole prior's allowance for bias to the sampling variance. The prior was widened on
+        # purpose, so half of that is enough.
+        errors = (posterior + posterior @ information @ posterior) / 2
+        blocks = inflation * errors.reshape(p + 1, q, p + 1, q)[1:, :, 1:]
         coefficients, per_unit = functions @ estimates.reshape(p + 1, q).T, unit / self._scale
         covariances = functions @ np.einsum("aiaj,a->aij", blocks, per_unit**2) @ functions.T
         typical = np.einsum("aibj,ab->ij", blocks, self._correlation)
