@@ -39,7 +39,8 @@ connect <- function() {
     if (!file.exists(own_python())) {
       refuse("loeve's Python side is not set up. ", remedy, " Or set RETICULATE_PYTHON to a Python that has loeve.")
     }
-    reticulate::use_python(own_python(), required = TRUE)
+    Sys.setenv(RETICULATE_PYTHON = own_python()) # which outranks any project in the working directory
+    on.exit(Sys.unsetenv("RETICULATE_PYTHON"))
   }
   bridge <- tryCatch(reticulate::import("loeve._r.bridge"), error = function(error) {
     refuse("The Python that R uses cannot import loeve. ", remedy, " The cause: ", conditionMessage(error))
