@@ -26,7 +26,8 @@ NORMAL_MEDIAN = 0.6745
 _LEAST_CLEAN_MEDIAN = 0.6
 # Chance passes these once in a thousand times, and once in 100,000.
 _EVIDENT, _CERTAIN = 13.8, 23
-_LEAST_NOISE = 0.25  # of a residual's variance
+_ROWS_FOR_A_PROFILE = 400  # with fewer, its own error can outweigh its gain
+_LEAST_NOISE = 0.12  # of a residual's variance
 _ROWS_AT_ONCE = 2**16  # which stay in the cache
 _FEWEST_TRUSTED, _LEAST_TRUSTED_SHARE = 10, 0.6
 
@@ -53,7 +54,8 @@ class Review:
         """Where the mean moves, time and level are hard to tell apart, and so are the noise and the curves' own
         variance. Weighting by time harms forecasts unless it really is the noise that changes."""
         time, is_noisy = self.by_time.slant, self.by_time.sums[0].sum() > _LEAST_NOISE * self.n_rows
-        return time.statistic > _CERTAIN and time.size > self.by_level.slant.size and is_noisy
+        needed = _CERTAIN if self.n_rows < _ROWS_FOR_A_PROFILE else _EVIDENT
+        return time.statistic > needed and time.size > self.by_level.slant.size and is_noisy
 
     @property
     def varies_with_level(self) -> bool:
