@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from .._checks import Floats, Integers, warn
 from .domain import Domain
 from .parts import Local, Part, Parts
+from .trend import binned
 
 # From the midpoint of the quartiles, in interquartile ranges. For Gaussian values that is 11 standard deviations.
 _FENCE = 8
@@ -130,7 +131,7 @@ def _far(part: Part, fence: Fence) -> tuple[Integers, Integers, Integers]:
 
 
 def _time_bins(part: Part, times: Floats) -> Integers:
-    return (part.column.domain.to_unit(times) * (_TIME_BINS - 1) + 0.382).astype(np.int64)  # edges off round times
+    return binned(part.column.domain.to_unit(times), _TIME_BINS)[0]
 
 
 def _count_by_time(part: Part, fence: Fence) -> Integers:

@@ -21,7 +21,7 @@ class Trend(Frozen):
 
     @staticmethod
     def of(u: Floats, y: Floats, n_bins: int = _BINS) -> "Trend":
-        bins, x = _places(u, n_bins)
+        bins, x = binned(u, n_bins)
         return Trend(np.array([np.bincount(bins, terms, n_bins) for terms in (None, x, x * x, y, x * y, y * y)], float))
 
     def __add__(self, other: "Trend") -> "Trend":
@@ -43,7 +43,7 @@ class Trend(Frozen):
         return self._residual_variance() <= _NO_RESIDUAL * self.moments[1]
 
     def residuals(self, u: Floats, y: Floats) -> Floats:
-        (bins, x), (centre, level, slope) = _places(u, self.sums.shape[1]), self._lines()
+        (bins, x), (centre, level, slope) = binned(u, self.sums.shape[1]), self._lines()
         return y - level[bins] - slope[bins] * (x - centre[bins])
 
     @property
@@ -66,7 +66,8 @@ class Trend(Frozen):
         return np.sum(yy - level * y - slope * (xy - centre * y)) / n_free if n_free >= _FEWEST_FREE_ROWS else np.inf
 
 
-def _places(u: Floats, n_bins: int) -> tuple[Integers, Floats]:
+def binned(u: Floats, n_bins: int) -> tuple[Integers, Floats]:
+    """Return each time's bin, and its place within that."""
     x = u * (n_bins - 1) + _EDGE
     bins = x.astype(np.int64)
     return bins, x - bins

@@ -20,7 +20,6 @@ from .wire import NA_INTEGER, Vector
 _MAKERS: dict[str, Any] = {
     "frame": Curves.from_frame,
     "grid": Curves.from_grid,
-    "lists": Curves.from_lists,
     "ARIMA": ARIMA,
 }
 _MICROSECONDS = {"Date": 86_400e6, "POSIXct": 1e6, "difftime": 1e6}
