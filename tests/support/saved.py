@@ -1,15 +1,19 @@
-"""The saved samples of every format."""
+"""The saved samples of every format: how they are made, and what is asked of them."""
 
 from pathlib import Path
+
+import numpy as np
 
 import loeve
 
 SAVED = Path(__file__).parent.parent / "saved"
 PATIENT, ROW = loeve.Curves([1, 1], [0, 400], [3.5, 3.0]), [[0.5, -1, 2]]
-# What is asked of each saved sample. The answers that it gave when it was saved are beside it.
+DAYS = np.array(["2000-01-01T12:00Z", "2001-06-01T00:00Z"], object)
+WIDTHS = {"mean_bandwidth": 2000, "covariance_bandwidth": 5000}
+# The answers that a sample gave when it was saved are beside it.
 ANSWERS = {
     "fpca": lambda fit: fit.predict(PATIENT, [0, 1000]).upper,
-    "fpca_sketch": lambda sketch: sketch.fit(mean_bandwidth=2000, covariance_bandwidth=5000).covariance([0, 1000]),
+    "fpca_sketch": lambda sketch: sketch.fit(**WIDTHS).covariance([0, 1000]),
     "online_fpca": lambda stream: stream.mean_interval([0, 1000]).value,
     "online_local_linear": lambda stream: stream.estimate([0, 1000]).value,
     "local_linear": lambda fit: fit.sd,
@@ -21,8 +25,51 @@ ANSWERS = {
     "multivariate_fpca": lambda fit: fit.predict({"albumin": PATIENT}, [0, 1000])["bili"].upper,
     "fpca.covariates": lambda fit: fit.predict(PATIENT, [0, 1000], covariates={"sex": {1: "f"}}).upper,
     "fpca.robust": lambda fit: fit.predict(PATIENT, [0, 1000], noise=True).upper,
+    "fpca.zoned": lambda fit: fit.predict(loeve.Curves([1, 1], DAYS, [3.5, 3.0]), DAYS).upper,
+    "fpca.rkhs": lambda fit: fit.predict(PATIENT, [0, 1000]).upper,
+    "fpca.pace": lambda fit: fit.predict(PATIENT, [0, 1000]).upper,
     "online_fpca.few_times": lambda stream: stream.fit().covariance([0, 1000]),
     "multivariate_fpca.robust": lambda fit: fit.predict({"albumin": PATIENT}, [0, 1000])["bili"].upper,
     "bootstrap": lambda boot: boot.mean([0, 1000]).upper,
     "functional_regression.markers": lambda fit: fit.predict({"albumin": PATIENT}).upper,
 }
+
+
+def patients(value="albumin", ids=range(1, 61)):
+    return loeve.Curves.from_frame(loeve.datasets.pbc(), id="id", time="day", value=value).select(list(ids))
+
+
+def make_samples():
+    """Return a result for each of the `ANSWERS`, made by the release that is imported."""
+    pbc = loeve.datasets.pbc()
+    albumin, markers = patients(), {name: patients(name) for name in ("albumin", "bili")}
+    sex, age = ({"id": pbc["id"], name: pbc[name]} for name in ("sex", "age"))
+    ids, day, value = albumin.to_dict().values()
+    moments = [f"{moment}Z" for moment in np.datetime64("2000-01-01T00:00") + day.astype("m8[D]")]
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(60, 3))
+    y = x[:, 0] + rng.normal(size=60)
+    return {
+        "fpca": loeve.fpca(albumin),
+        "fpca_sketch": loeve.FPCASketch((0, 5200)).update(albumin),
+        "online_fpca": loeve.OnlineFPCA((0, 5200), n_candidates=1).update(albumin),
+        "online_local_linear": loeve.OnlineLocalLinear((0, 5200), n_candidates=2).update(day, value),
+        "local_linear": loeve.local_linear(day, value, [0, 1000]),
+        "pls": loeve.pls(x, y, dependence=loeve.ARIMA(0.5)),
+        "functional_regression": loeve.functional_regression(albumin, age, covariates=sex),
+        "banded_covariance": loeve.banded_covariance(x, bandwidth=1),
+        "quadro": loeve.quadro(x, y > 0),
+        "robust_covariance": loeve.robust_covariance(x),
+        "multivariate_fpca": loeve.multivariate_fpca(markers, robust=False),
+        "fpca.covariates": loeve.fpca(albumin, covariates=sex),
+        "fpca.robust": loeve.fpca(markers["bili"], robust=True),
+        "fpca.zoned": loeve.fpca(loeve.Curves(ids, moments, value)),
+        "fpca.rkhs": loeve.fpca_rkhs(albumin),
+        "fpca.pace": loeve.fpca_local_linear(albumin, n_grid=21),
+        "online_fpca.few_times": loeve.OnlineFPCA((0, 1000), n_candidates=1).update(
+            loeve.Curves.from_grid(x.cumsum(axis=1), [0, 400, 1000])
+        ),
+        "multivariate_fpca.robust": loeve.multivariate_fpca(markers, robust=True),
+        "bootstrap": loeve.fpca(albumin).bootstrap(albumin, n_resamples=10),
+        "functional_regression.markers": loeve.functional_regression(markers, age),
+    }
