@@ -14,9 +14,9 @@ from hypothesis import strategies as st
 
 import loeve
 from loeve import Curves
-from loeve._curves.storage import Rows
+from loeve._data.storage import Rows
 from loeve._fpca import likelihood
-from loeve._fpca.parts import Column, Local, Part
+from loeve._fpca.parts import Local, MarkerRows, Part
 from loeve.dask._partitions import Partitions
 from support.compare import assert_close
 from support.simulation import GRID, contaminate, simulate
@@ -102,7 +102,7 @@ def test_ids_as_categories_or_in_the_index_and_times_with_a_zone(client, table):
     for variant in (frame.set_index("id"), frame.set_index("id", drop=False), frame.astype({"id": "category"})):
         lazy = loeve.dask.predict(fit, variant, moments[:1])
         found = lazy.compute()
-        assert found.dtypes.equals(lazy.dtypes)
+        assert found.dtypes.astype(str).equals(lazy.dtypes.astype(str))  # Dask may not know the categories
         assert_close(found.sort_values("id")["value"], fit.predict(curves, moments[:1]).value[:, 0])
 
 
@@ -154,7 +154,7 @@ def test_faults_reach_the_client_as_they_would_locally(client, table):
 @given(st.lists(st.floats(-1e60, 1e60) | st.sampled_from([0.0, 1.0]), min_size=2, max_size=50))
 def test_quantiles_from_counts_are_exact(values):
     def part(own):
-        return Part.of(np.zeros(1), Column(Rows(np.array([0, len(own)]), own, own), None), 1)
+        return Part.of(np.zeros(1), MarkerRows(Rows(np.array([0, len(own)]), own, own), None), 1)
 
     shares, values = (0, 0.01, 0.25, 0.5, 0.9, 1), np.array(values)
     parts = Partitions(tuple(dask.delayed(part)(own) for own in np.array_split(values, 2)))

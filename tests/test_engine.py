@@ -120,6 +120,9 @@ def exercise_everything():
     loeve.local_linear(np.arange(300), np.arange(300) % 7, [5], bandwidth=99, binned=True)
     loeve.core.kernel_sums([1, 2], [3, 4], [1], 2), loeve.core.apg(np.eye(3), np.eye(2), 0.1, max_iterations=9)
     loeve.core.spectral_prox(np.eye(2), 0.1)
+    marks = engine.mark_rows(curves._rows.argument, np.arange(12), 9)
+    engine.mark_pairs(curves._rows.argument, np.arange(12), 9)
+    engine.pool_nodes(np.arange(9.0)[:, None], np.ones(9), marks, 5)
     x = np.random.default_rng(0).normal(size=(12, 4))
     for form in ("direct", "gram", "dual"):
         loeve.core.krylov_pls(x, x[:, :2], 3, form=form)

@@ -55,7 +55,7 @@ def test_matrices(method, seed):
     try:
         assert np.isfinite(method(X, y)).all()
     except (ValueError, TypeError) as error:
-        assert type(error) in (ValueError, TypeError) and str(error).endswith((".", "?"))  # ours, and not NumPy's
+        assert isinstance(error, loeve.LoeveError) and str(error).endswith((".", "?"))  # ours, and not NumPy's
 
 
 @pytest.mark.parametrize("method", METHODS.values(), ids=METHODS)
@@ -91,7 +91,7 @@ def test_curves(estimator, seed):
         assert np.isfinite(fit.predict(curves, fit.domain).upper).all()
         assert np.isfinite(fit.scores(curves).covariance).all()
     except (ValueError, TypeError) as error:
-        assert type(error) in (ValueError, TypeError) and str(error).endswith((".", "?"))
+        assert isinstance(error, loeve.LoeveError) and str(error).endswith((".", "?"))
 
 
 @pytest.fixture(scope="module")

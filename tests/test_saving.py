@@ -1,4 +1,6 @@
+import dataclasses
 import json
+import os
 import pickle
 import shutil
 from pathlib import Path
@@ -7,9 +9,10 @@ import numpy as np
 import pytest
 
 import loeve
-from loeve import _saving
+from loeve._data.storage import Rows
+from loeve._saving import files, migrations, schema
 from support.compare import assert_close
-from support.saved import ANSWERS, SAVED
+from support.saved import ANSWERS, SAVED, patients, saved_names
 
 
 def test_a_fit_comes_back_whole(sample, tmp_path):
@@ -24,17 +27,51 @@ def test_a_fit_comes_back_whole(sample, tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["fit"]
 
 
-@pytest.mark.parametrize("version", range(1, _saving.FORMAT_VERSION + 1))
-def test_the_samples_of_every_format_still_open(version, tmp_path):
-    shutil.unpack_archive(SAVED / f"format{version}.zip", tmp_path)
-    for name, expected in json.loads((SAVED / f"format{version}.json").read_text()).items():
-        assert_close(np.ravel(ANSWERS[name](loeve.load(tmp_path / name))), expected)
+ARCHIVES = sorted(SAVED.glob("*.zip"))
 
 
-def test_every_kind_has_a_sample():
-    names = {name for path in SAVED.glob("*.json") for name in json.loads(path.read_text())}
+@pytest.mark.parametrize("archive", ARCHIVES, ids=lambda path: path.stem)
+def test_the_samples_of_every_format_open_and_can_be_saved_again(archive, tmp_path):
+    shutil.unpack_archive(archive, tmp_path)
+    for name, expected in json.loads(archive.with_suffix(".json").read_text()).items():
+        result = loeve.load(tmp_path / name)
+        assert_close(np.ravel(ANSWERS[name](result)), expected, 1e-9)
+        assert_close(np.ravel(ANSWERS[name](pickle.loads(pickle.dumps(result)))), expected, 1e-9)
+
+
+@pytest.mark.filterwarnings("ignore::loeve.DataWarning")
+@pytest.mark.parametrize("archive", ["format1", "format2", "format3"])
+def test_an_old_stream_goes_on_updating(archive, tmp_path):
+    shutil.unpack_archive(SAVED / f"{archive}.zip", tmp_path)
+    later, t = patients(ids=range(61, 313)), [0, 500, 1000]
+    whole = loeve.fpca(patients(ids=range(1, 313)))
+    for name in ("fpca_sketch", "online_fpca"):
+        old = loeve.load(tmp_path / name)
+        n_before = old.fit().n_subjects
+        old.update(later).save(tmp_path / "again")
+        fit = loeve.load(tmp_path / "again").fit()
+        assert fit.n_subjects == n_before + 252
+        assert_close(fit.mean(t), whole.mean(t), 0.03)
+    stream = loeve.load(tmp_path / "online_local_linear").update(*list(later.to_dict().values())[1:])
+    assert_close(stream.estimate(t).value, whole.mean(t), 0.05)
+
+
+def test_every_kind_and_format_has_a_sample():
+    assert {f"format{version + 1}" for version in range(schema.FORMAT_VERSION)} <= {path.stem for path in ARCHIVES}
+    names = json.loads((SAVED / f"format{schema.FORMAT_VERSION}.json").read_text()).keys()
     assert names == ANSWERS.keys()
-    assert {name.split(".")[0] for name in names} == _saving.Saveable._kinds.keys()
+    assert {name.split(".")[0] for name in names} == schema.KINDS.keys()
+    assert len(migrations.STEPS) == schema.FORMAT_VERSION - 1
+
+
+def test_no_saved_name_or_type_changes_without_a_new_format():
+    assert saved_names() == (SAVED / f"format{schema.FORMAT_VERSION}.txt").read_text().splitlines()
+
+
+def test_the_schema_leaves_out_no_field():
+    for record, attributes in schema.RECORDS.items():
+        unsaved = {field.name for field in dataclasses.fields(record)} - set(attributes.values())
+        assert unsaved == ({"columns"} if record is Rows else set())  # which a stream's rows do not have
 
 
 def test_a_failed_save_leaves_the_old_file(fit, tmp_path, monkeypatch):
@@ -42,7 +79,7 @@ def test_a_failed_save_leaves_the_old_file(fit, tmp_path, monkeypatch):
         raise KeyboardInterrupt
 
     (tmp_path / "fit").write_text("old")
-    monkeypatch.setattr(np, "savez", interrupt)
+    monkeypatch.setattr(os, "fsync", interrupt)
     with pytest.raises(KeyboardInterrupt):
         fit.save(tmp_path / "fit")
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
@@ -67,7 +104,7 @@ def test_foreign_files(tmp_path):
 
 def test_a_newer_format(fit, tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(_saving, "FORMAT_VERSION", 99)
+        patch.setattr(files, "FORMAT_VERSION", 99)
         fit.save(tmp_path / "fit")
     with pytest.raises(ValueError, match="newer loeve"):
         loeve.load(tmp_path / "fit")

@@ -29,12 +29,18 @@ def markdown(item: Any) -> str:
 
 
 def describe(name: str, item: Any) -> Iterator[str]:
-    is_made_by_users = not inspect.isclass(item) or ("loeve" in item.__init__.__module__ and not is_generated(item))
+    is_made_by_users = not inspect.isclass(item) or (
+        is_ours(item.__init__) and not (is_generated(item) or issubclass(item, Exception))
+    )
     yield f"### `{name}{signature(item) if is_made_by_users else ''}`\n\n{markdown(item)}"
     for key, member in inspect.getmembers(item) if inspect.isclass(item) else ():
         function = inspect.unwrap(member.fget if isinstance(member, property) else member)
-        if not key.startswith("_") and inspect.isroutine(function) and function.__module__.startswith("loeve"):
+        if not key.startswith("_") and inspect.isroutine(function) and is_ours(function):
             yield f"**`.{key}{'' if isinstance(member, property) else signature(member)}`** {markdown(member)}"
+
+
+def is_ours(function: Any) -> bool:
+    return (getattr(function, "__module__", None) or "").startswith("loeve")
 
 
 def is_generated(kind: type) -> bool:

@@ -12,8 +12,10 @@ import numpy as np
 import loeve
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests"))
-from support.saved import ANSWERS, SAVED, make_samples
+from support.saved import ANSWERS, SAVED, make_samples, saved_names
 
+if (SAVED / f"{sys.argv[1]}.zip").exists():
+    sys.exit("That format has its samples, which must never change. Raise FORMAT_VERSION and add a migration.")
 warnings.simplefilter("ignore", UserWarning)  # of the PBC data's wild values
 answers = {}
 with tempfile.TemporaryDirectory() as folder:
@@ -23,3 +25,4 @@ with tempfile.TemporaryDirectory() as folder:
     shutil.make_archive(str(SAVED / sys.argv[1]), "zip", folder)
 lines = [f" {json.dumps(name)}: {json.dumps(answer)}" for name, answer in answers.items()]
 (SAVED / f"{sys.argv[1]}.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")
+(SAVED / f"{sys.argv[1]}.txt").write_text("\n".join(saved_names()) + "\n")

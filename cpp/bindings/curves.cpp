@@ -3,7 +3,7 @@
 
 namespace loeve::bindings {
 
-LOEVE_FIELDS(Grouped, LOEVE_FIELD(offsets), LOEVE_FIELD(time), LOEVE_FIELD(value));
+LOEVE_FIELDS(Grouped, LOEVE_FIELD(offsets), LOEVE_FIELD(time), LOEVE_FIELD(value), LOEVE_FIELD(order));
 
 void bind_curves(py::module_& module) {
   module.def("group_rows", [](const IndicesView& subject, Index n_subjects, const VectorView& time,

@@ -8,6 +8,7 @@ struct Grouped {
   Indices offsets;
   Vector time;
   Vector value;
+  Indices order;  // where each row was in the input
 };
 
 // Gathers rows by subject and sorts each subject's by time, then value, so that their first order leaves no trace.

@@ -6,7 +6,7 @@ from types import ModuleType
 from . import core, datasets
 from ._banded.fit import banded_covariance
 from ._banded.result import BandedCovariance
-from ._curves.curves import Curves
+from ._data.curves import Curves
 from ._engine import cpu_variant
 from ._fpca.bootstrap import Bootstrap
 from ._fpca.default import fpca
@@ -21,6 +21,7 @@ from ._intervals import Band
 from ._local.online import online_efficiency_bound
 from ._local.online_regression import OnlineEstimate, OnlineLocalLinear
 from ._local.regression import LocalLinear, local_linear
+from ._messages import ConvergenceWarning, DataWarning, InputError, InputTypeError, LoeveError, LoeveWarning
 from ._multivariate.fit import multivariate_fpca
 from ._multivariate.result import MultivariateFPCA
 from ._pls.dependence import ARIMA
@@ -33,9 +34,9 @@ from ._regression.bound import minimax_lower_bound, minimax_rate
 from ._regression.fit import functional_regression
 from ._regression.result import FunctionalRegression
 from ._robust import RobustCovariance, robust_covariance
-from ._saving import load
+from ._saving.files import from_bytes, load
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 __all__ = [
     "ARIMA",
@@ -44,11 +45,17 @@ __all__ = [
     "Band",
     "BandedCovariance",
     "Bootstrap",
+    "ConvergenceWarning",
     "Curves",
+    "DataWarning",
     "EffectTest",
     "FPCASketch",
     "FunctionalRegression",
+    "InputError",
+    "InputTypeError",
     "LocalLinear",
+    "LoeveError",
+    "LoeveWarning",
     "MultivariateFPCA",
     "OnlineEstimate",
     "OnlineFPCA",
@@ -78,6 +85,11 @@ __all__ = [
     "robust_covariance",
 ]
 open_to_r(globals())
+
+
+def _unpickled(data: bytes) -> object:
+    """Pickles name this function, so it must keep its name and place."""
+    return from_bytes(data, "The pickle")
 
 
 def __getattr__(name: str) -> ModuleType:

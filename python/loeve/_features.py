@@ -5,7 +5,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._curves.columns import as_matrix, column_names, finite_vector
+from ._data.columns import is_from
+from ._data.numbers import as_matrix, finite_vector
+from ._data.tables import column_names, pick
+from ._messages import Api, ColumnName, ColumnNumber, InputError, Message, Phrase, Row, Value
 
 Names = tuple[str, ...] | None
 
@@ -19,13 +22,16 @@ def read_features(data: Any, label: str = "X") -> tuple[NDArray[Any], Names]:
 
     names = tuple(map(str, labels))
     if len(set(names)) < len(names):
-        raise ValueError(f"{label} has two columns called {next(n for n in names if names.count(n) > 1)!r}.")
-    if hasattr(data, "iloc") and all(dtype in (np.float32, np.float64) for dtype in data.dtypes):
+        raise InputError(f"{label} has two columns called {next(n for n in names if names.count(n) > 1)!r}.")
+    if is_from("pandas", data, "DataFrame") and all(dtype in (np.float32, np.float64) for dtype in data.dtypes):
         matrix = np.asarray(data)
     else:
-        columns = [finite_vector(data[name], f"Column {name!r} of {label}") for name in labels]
+        columns = [
+            finite_vector(cells, Message("Column ", ColumnName(name), f" of {label}"))
+            for name, cells in pick(data, labels).items()
+        ]
         if len({len(column) for column in columns}) != 1:
-            raise ValueError(f"{label} needs one or more columns, all of one length.")
+            raise InputError(f"{label} needs one or more columns, all of one length.")
         matrix = np.stack(columns, axis=1)
     return matrix, names
 
@@ -33,10 +39,12 @@ def read_features(data: Any, label: str = "X") -> tuple[NDArray[Any], Names]:
 def require_finite(matrix: NDArray[Any], names: Names, label: str = "X") -> None:
     if not np.isfinite(matrix).all():
         row, column = np.argwhere(~np.isfinite(matrix))[0]
-        raise ValueError(
-            f"{label} has {matrix[row, column]} in row {row} (counting from 0) of column "
-            f"{names[column] if names else int(column)!r}. Remove the row, or fill the cell."
-        )
+        place = Row(row), " of column ", feature(names, column)
+        raise InputError(f"{label} has ", Value(matrix[row, column]), *place, ". Remove the row, or fill the cell.")
+
+
+def feature(names: Names, place: int) -> Phrase:
+    return ColumnName(names[place]) if names else ColumnNumber(place)
 
 
 def read_new_features(data: Any, names: Names, n_features: int, label: str = "X") -> NDArray[Any]:
@@ -45,13 +53,13 @@ def read_new_features(data: Any, names: Names, n_features: int, label: str = "X"
     if names and new_names and names != new_names:
         absent, extra = sorted(set(names) - set(new_names))[:5], sorted(set(new_names) - set(names))[:5]
         if absent or extra:
-            raise ValueError(
+            raise InputError(
                 f"{label} lacks the columns {absent}." if absent else f"{label} has the unknown columns {extra}."
             )
-        raise ValueError(
-            f"{label} has its columns in another order than in training. Select them by fit.feature_names."
+        raise InputError(
+            f"{label} has its columns in another order than in training. Select them by ", Api.FEATURE_NAMES, "."
         )
     if matrix.shape[1] != n_features:
-        raise ValueError(f"{label} has {matrix.shape[1]} columns, but the model was fitted on {n_features}.")
+        raise InputError(f"{label} has {matrix.shape[1]} columns, but the model was fitted on {n_features}.")
     require_finite(matrix, new_names, label)
     return matrix

@@ -8,8 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._checks import Floats, flag, normal_quantile, share
+from ._data.frames import Named, Table
+from ._data.given import Given
 from ._distributions import t_quantile
-from ._results import Columns, Table, named_columns
+from ._results import read_only
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -19,11 +21,11 @@ class Intervals(Table):
     lower: Floats
     upper: Floats
     level: float
-    _names: tuple[str, str]
+    _name: str  # of the value's column
 
-    def _table(self, keys: NDArray[Any]) -> Columns:
-        columns = keys, *(column.ravel("F") for column in (self.value, self.lower, self.upper))
-        return named_columns(zip((*self._names, "lower", "upper"), columns, strict=True))
+    def _beside(self, *keys: tuple[str, NDArray[Any] | Given]) -> Named:
+        values = self.value, self.lower, self.upper
+        return [*keys, *zip((self._name, "lower", "upper"), (each.ravel("F") for each in values), strict=True)]
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({len(self.value)} values, {100 * self.level:g}% intervals)"
@@ -31,17 +33,24 @@ class Intervals(Table):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Band(Intervals):
-    """A function's `value`, `sd`, `lower` and `upper` at each `time`."""
+    """A function's `value`, `sd`, `lower` and `upper` at each `time`.
 
-    time: NDArray[Any]
+    As a table, it has the columns time, value, lower and upper. Several functions get the column component too.
+    """
 
-    def to_dict(self) -> Columns:
-        """Return the columns time, value, lower and upper. Several functions get the column component too."""
+    _time_name: str
+    _times: Given
+
+    @property
+    def time(self) -> NDArray[Any]:
+        """The times."""
+        return read_only(self._times.values)
+
+    def _columns(self) -> Named:
         if self.value.ndim == 1:
-            return self._table(self.time)
-        count = self.value.shape[1]
-        numbers = np.repeat(np.arange(1, count + 1), len(self.time))
-        return named_columns([("component", numbers), *self._table(np.tile(self.time, count)).items()])
+            return self._beside((self._time_name, self._times))
+        component, place = np.indices(self.value.T.shape).reshape(2, -1)
+        return self._beside(("component", component + 1), (self._time_name, self._times[place]))
 
 
 def t_intervals(

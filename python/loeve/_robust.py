@@ -8,8 +8,9 @@ import numpy as np
 from ._checks import LARGEST_VALUE, Floats, thread_count
 from ._engine import engine
 from ._features import read_features, require_finite
+from ._messages import InputError
 from ._results import Frozen
-from ._saving import Saveable
+from ._saving.saveable import Saveable
 
 MAX_FEATURES = 5000
 
@@ -18,17 +19,17 @@ def read_sample(data: Any) -> tuple[Floats, tuple[str, ...] | None]:
     """Return a checked matrix for a method whose memory grows with the square of its columns."""
     x, names = read_features(data)
     if not 0 < x.shape[1] <= MAX_FEATURES:
-        raise ValueError(f"X has {x.shape[1]:,} features, and the limit is 1 to {MAX_FEATURES:,}. Screen them first.")
+        raise InputError(f"X has {x.shape[1]:,} features, and the limit is 1 to {MAX_FEATURES:,}. Screen them first.")
     if len(x) < 2:
-        raise ValueError("X needs two rows or more.")
+        raise InputError("X needs two rows or more.")
     require_finite(x, names)
     if float(np.abs(x).max()) > LARGEST_VALUE:
-        raise ValueError("X has values too large for their fourth powers. Change their unit.")
+        raise InputError("X has values too large for their fourth powers. Change their unit.")
     return x.astype(float, copy=False), names
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class RobustCovariance(Frozen, Saveable, kind="robust_covariance"):
+class RobustCovariance(Frozen, Saveable):
     """Robust moments of d features.
 
     Attributes

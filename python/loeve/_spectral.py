@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from ._checks import Floats, flag, positive, real_number, warn, whole_number
-from ._curves.columns import finite_matrix, finite_vector
+from ._checks import Floats, flag, positive, real_number, whole_number
+from ._data.numbers import finite_matrix, finite_vector
 from ._engine import engine
+from ._messages import ConvergenceWarning, InputError, Option, warn
 from ._results import Frozen
 
 _ASYMMETRY = 1e-8  # of the largest entry; more than this is not rounding
@@ -19,14 +20,16 @@ def trace_share(penalty: Any) -> float:
     if isinstance(penalty, str) and penalty in shares:
         return shares[penalty]
     if isinstance(penalty, str) or not 0 <= real_number(penalty, "penalty") <= 1:
-        raise ValueError(f'penalty must be "trace", "hs" or the trace\'s share from 0 to 1, not {penalty!r}.')
+        raise InputError(
+            Option("penalty"), f' must be "trace", "hs" or the trace\'s share from 0 to 1, not {penalty!r}.'
+        )
     return float(penalty)
 
 
 def _weights(strength: float, penalty: Any, psd: bool) -> dict[str, Any]:
     share = trace_share(penalty)
     if real_number(strength, "strength") < 0:
-        raise ValueError(f"strength must not be negative, but is {strength}.")
+        raise InputError(Option("strength"), f" must not be negative, but is {strength}.")
     return {"trace": strength * share, "frobenius": strength * (1 - share), "semidefinite": flag(psd, "psd")}
 
 
@@ -34,9 +37,9 @@ def _symmetric(data: Any, label: str, size: int | None = None) -> Floats:
     matrix = finite_matrix(data, label)
     size = len(matrix) if size is None else size
     if matrix.shape != (size, size):
-        raise ValueError(f"{label} must be {size} x {size}, but has shape {matrix.shape}.")
+        raise InputError(f"{label} must be {size} x {size}, but has shape {matrix.shape}.")
     if np.abs(matrix - matrix.T).max(initial=0) > _ASYMMETRY * np.abs(matrix).max(initial=0):
-        raise ValueError(f"{label} must be symmetric.")
+        raise InputError(f"{label} must be symmetric.")
     return matrix
 
 
@@ -132,20 +135,23 @@ def apg(
     rows, columns = np.tril_indices(q)
     hessian, unit = _symmetric(hessian, "hessian", len(rows)), np.where(rows == columns, 1, np.sqrt(2))
     if not q or hessian.diagonal().min() < 0 or not hessian.diagonal().any():
-        raise ValueError("hessian must be positive semidefinite, and not zero.")
+        raise InputError("hessian must be positive semidefinite, and not zero.")
     if mean_squares is None:
         sizes = np.sqrt(hessian.diagonal()[rows == columns])
         mean_squares = np.where(sizes > 0, sizes, np.sqrt(hessian.max()))
     mean_squares = finite_vector(mean_squares, "mean_squares")
     if len(mean_squares) != q or mean_squares.min() <= 0:
-        raise ValueError(f"mean_squares must be {q} positive numbers.")
+        raise InputError(Option("mean_squares"), f" must be {q} positive numbers.")
     tolerance = positive(tolerance, "tolerance")
     start = np.zeros((q, q)) if start is None else _symmetric(start, "start", q)
     limit = min(whole_number(max_iterations, "max_iterations"), _LARGEST_INT)
 
     found = engine.apg(hessian.T, unit * linear[rows, columns], mean_squares, weights, start, tolerance, limit)
     if not found["converged"]:
-        warn(f"apg stopped after {limit} iterations at an optimality of {found['optimality']:.2g}.", RuntimeWarning)
+        warn(
+            f"apg stopped after {limit} iterations at an optimality of {found['optimality']:.2g}.",
+            category=ConvergenceWarning,
+        )
     b, values = unit * found["matrix"][rows, columns], np.linalg.eigvalsh(found["matrix"])
     smooth = b @ hessian @ b / 2 - np.vdot(linear, found["matrix"]) + weights["frobenius"] / 2 * b @ b
     return SpectralSolution(objective=float(smooth + weights["trace"] * np.abs(values).sum()), **found)

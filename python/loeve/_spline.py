@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ._checks import Floats, Integers
-from ._curves.census import Census
+from ._data.census import Census
 from ._engine import engine
 from ._results import Frozen
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ._checks import Floats
+from ._messages import InputError
 from ._pls.result import PLS
 
 
@@ -49,7 +50,7 @@ def tuning_of(fit: Any) -> Tuning:
             (Trace("", sizes, errors.reshape(len(sizes), -1).mean(axis=1), fit.n_components),),
         )
     if not table:
-        raise ValueError(f"Nothing was tuned in this {type(fit).__name__}, so there is no curve to draw.")
+        raise InputError(f"Nothing was tuned in this {type(fit).__name__}, so there is no curve to draw.")
     if "is_covariance" in table:
         traces = []
         for name, own in (("mean", ~table["is_covariance"]), ("covariance", table["is_covariance"])):

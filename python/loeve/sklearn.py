@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 import loeve
 
 from ._checks import Floats
+from ._data.numbers import unmasked
+from ._messages import InputError
 
 try:
     from sklearn import base
@@ -27,7 +29,7 @@ def _named(estimator: Any, X: Floats) -> Any:
 
 def _new_rows(estimator: Any, X: Any, **checks: Any) -> Floats:
     check_is_fitted(estimator)
-    return validate_data(estimator, X, reset=False, **checks)
+    return validate_data(estimator, unmasked(X), reset=False, **checks)
 
 
 class FPCA(base.TransformerMixin, base.BaseEstimator):
@@ -69,12 +71,10 @@ class FPCA(base.TransformerMixin, base.BaseEstimator):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Fit to the rows of `X`."""
-        X = validate_data(self, X, ensure_all_finite="allow-nan", ensure_min_samples=2, ensure_min_features=2)
+        X = validate_data(self, unmasked(X), ensure_all_finite="allow-nan", ensure_min_samples=2, ensure_min_features=2)
         options = self.get_params()
         self.time_ = np.arange(X.shape[1]) if (time := options.pop("time")) is None else time
-        # The domain is that of all the columns, since a fold may have no value in the first or the last.
-        everywhere = loeve.Curves.from_grid(np.zeros((1, X.shape[1])), self.time_).to_dict()["time"]
-        self.result_ = fit = loeve.fpca(loeve.Curves.from_grid(X, self.time_), domain=everywhere[[0, -1]], **options)
+        self.result_ = fit = loeve.fpca(loeve.Curves.from_grid(X, self.time_), **options)
         self.n_components_, self.mean_, self.components_ = (
             fit.n_components,
             fit.mean(self.time_),
@@ -91,7 +91,7 @@ class FPCA(base.TransformerMixin, base.BaseEstimator):
     def inverse_transform(self, X: Any) -> Floats:
         """Return the curves that these scores stand for, with shape (n, T)."""
         check_is_fitted(self)
-        return self.mean_ + check_array(X) @ self.components_
+        return self.mean_ + check_array(unmasked(X)) @ self.components_
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[Any]:
         """Return pc1, pc2 and so on."""
@@ -141,7 +141,7 @@ class PLSRegression(
         self, X: Any, y: Any, *, groups: Any = None, series: Any = None, time: Any = None, weights: Any = None
     ) -> Self:
         """Fit. The options have a value for each row, as in `loeve.pls`, where `weights` is ``sample_weight``."""
-        X, y = validate_data(self, X, y, multi_output=True, y_numeric=True, ensure_min_samples=2)
+        X, y = validate_data(self, unmasked(X), unmasked(y), multi_output=True, y_numeric=True, ensure_min_samples=2)
         by_row = {"groups": groups, "series": series, "time": time, "sample_weight": weights}
         self.result_ = fit = loeve.pls(_named(self, X), y, **by_row, **self.get_params(deep=False))
         self.n_components_, self.coef_, self.intercept_ = fit.n_components, fit.coef.T, fit.intercept
@@ -184,7 +184,7 @@ class BandedCovariance(base.BaseEstimator):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Fit to the rows of `X`."""
-        X = validate_data(self, X, ensure_min_samples=3)
+        X = validate_data(self, unmasked(X), ensure_min_samples=3)
         self.result_ = loeve.banded_covariance(_named(self, X), **self.get_params())
         self.bandwidth_, self.location_ = self.result_.bandwidth, self.result_.mean
         return self
@@ -238,10 +238,10 @@ class QuadroClassifier(base.ClassifierMixin, base.BaseEstimator):
 
     def fit(self, X: Any, y: Any) -> Self:
         """Fit to rows with two distinct labels."""
-        X, y = validate_data(self, X, y, ensure_min_samples=2)
+        X, y = validate_data(self, unmasked(X), unmasked(y), ensure_min_samples=2)
         check_classification_targets(y)
         if (kind := type_of_target(y)) != "binary":
-            raise ValueError(f"Only binary classification is supported. The type of the target is {kind}.")
+            raise InputError(f"Only binary classification is supported. The type of the target is {kind}.")
         self.result_ = loeve.quadro(_named(self, X), y, **self.get_params())
         self.classes_, self.terms_ = np.unique(y), self.result_.terms
         return self

@@ -9,12 +9,25 @@ ask <- function(.fit, .name, ...) exchange(.name, .fit, list(...))
 exchange <- function(name, fit, arguments) {
   if (is.null(link$send)) connect()
   reply <- unserialize(link$send(pack(list(link$version, name, fit, arguments))))
-  for (message in reply$warnings) warning(warningCondition(message, class = "loeve_warning"))
-  if (!is.null(reply$error)) refuse(reply$error)
-  reply$value
+  for (fields in reply$warnings) warning(condition_of(fields, c("loeve_warning", "warning")))
+  if (!is.null(reply$error)) stop(condition_of(reply$error, c("loeve_error", "error")))
+  with_stream_state(reply$value)
 }
 
-refuse <- function(...) stop(errorCondition(paste0(...), class = "loeve_error"))
+condition_of <- function(fields, class) structure(c(fields, list(call = NULL)), class = c(class, "condition"))
+
+refuse <- function(..., row = NULL, column = NULL, option = NULL) {
+  fields <- list(message = paste0(...), row = row, column = column, option = option)
+  stop(condition_of(fields, c("loeve_error", "error")))
+}
+
+# A method must take `...`, but need not ignore what comes in it.
+refuse_more <- function(...) {
+  if (...length() == 0) return(invisible())
+  name <- c(...names(), "")[1]
+  if (is.na(name) || !nzchar(name)) refuse("There are too many arguments.")
+  refuse("There is no argument '", name, "'.", if (name == "ncomp") " Did you mean 'n_components'?", option = name)
+}
 
 # Arguments from which Python makes an object of this kind.
 made <- function(kind, ...) structure(list(...), made = kind)
@@ -22,34 +35,59 @@ made <- function(kind, ...) structure(list(...), made = kind)
 pack <- function(x) serialize(portable(x), NULL, xdr = FALSE, version = 2)
 
 # Strips a value to bare vectors and lists, with a `kind` in place of each class that matters.
-portable <- function(x) {
-  if (inherits(x, "POSIXlt")) x <- as.POSIXct(x)
+portable <- function(x, name = "") {
   if (is.null(x)) return(NULL)
-  if (inherits(x, "loeve_fit")) return(structure(list(x$state), kind = "saved"))
-  if (is.list(x)) {
-    kind <- if (is.data.frame(x)) "table" else if (inherits(x, "loeve_ARIMA")) "ARIMA" else attr(x, "made", TRUE)
-    return(structure(lapply(unname(unclass(x)), portable), names = as_utf8(names(x)), kind = kind))
-  }
+  if (inherits(x, "loeve_fit")) return(structure(list(state_of(x)), kind = "saved"))
+  if (is.list(x) && !inherits(x, "POSIXlt")) return(portable_list(x))
+  x <- understood(x, name)
   if (!is.atomic(x) || is.complex(x)) refuse("loeve takes numbers, text, dates and tables, not a ", class(x)[1], ".")
-  bare <- portable_vector(x)
+  bare <- portable_vector(x, name)
   if (length(dim(x)) < 2) return(bare)
+  if (is.object(x)) bare <- as.double(x)
   structure(bare, dim = unname(dim(x)), colnames = if (is.matrix(x)) as_utf8(colnames(x)))
 }
 
-portable_vector <- function(x) {
-  if (is.factor(x)) return(structure(as.integer(x), levels = as_utf8(levels(x)), kind = "factor"))
-  if (is.character(x) && length(x) > 1) {
-    levels <- unique(x[!is.na(x)])
-    return(structure(match(x, levels), levels = as_utf8(levels), kind = "text"))
-  }
-  if (is.character(x)) return(as_utf8(x))
-  if (inherits(x, "POSIXct")) return(structure(as.double(x), zone = zone_of(x), kind = "POSIXct"))
-  if (inherits(x, "difftime")) return(structure(as.double(x, units = "secs"), kind = "difftime"))
-  if (inherits(x, "Date")) return(structure(as.double(x), kind = "Date"))
-  structure(as.vector(unclass(x)), kind = if (inherits(x, "integer64")) "integer64")
+portable_list <- function(x) {
+  kind <- if (is.data.frame(x)) "table" else if (inherits(x, "loeve_ARIMA")) "ARIMA" else attr(x, "made", TRUE)
+  items <- unname(unclass(x))
+  if (identical(kind, "table")) items <- lapply(items, without_single_column)
+  structure(Map(portable, items, names(x) %or% character(length(items))), names = as_utf8(names(x)), kind = kind)
 }
 
-as_utf8 <- function(text) if (!is.null(text)) enc2utf8(as.character(text))
+# `original` has the attributes with which ids and times come back.
+portable_vector <- function(x, name) {
+  if (is.character(x)) {
+    levels <- unique(x[!is.na(x)])
+    valid <- as_utf8(levels, name, x)
+    return(structure(match(x, levels), levels = valid, kind = "text"))
+  }
+  bare <- as.vector(unclass(x))
+  if (!is.object(x)) return(bare)
+  kind <- intersect(carried_classes, class(x))[1]
+  levels <- as_utf8(levels(x), name, x)
+  original <- list(class = c(class(x)), levels = levels, tzone = attr(x, "tzone"), units = attr(x, "units"))
+  structure(bare,
+    kind = kind, original = Filter(Negate(is.null), original), levels = levels,
+    seconds = switch(kind, Date = 86400, POSIXct = 1, difftime = as.double(.difftime(1, units(x)), units = "secs")),
+    zone = if (kind == "POSIXct") zone_of(x)
+  )
+}
+
+# In the C locale R cannot translate text, so bytes that are valid UTF-8 go as they are.
+as_utf8 <- function(text, name = "", column = text) {
+  if (is.null(text)) return(NULL)
+  text <- as.character(text)
+  is_bare <- Encoding(text) == "bytes" | (Encoding(text) == "unknown" & is.na(iconv(text, "", "UTF-8")))
+  text[!is_bare] <- enc2utf8(text[!is_bare])
+  if (!all(valid <- validUTF8(text))) {
+    row <- match(text[!valid][1], column)
+    refuse(
+      label_of(name), " is not valid text in row ", row, '. Read the file in its own encoding, such as "latin1".',
+      row = row, column = name
+    )
+  }
+  text
+}
 
 zone_of <- function(x) {
   zone <- c(attr(x, "tzone"), "")[1]

@@ -1,22 +1,40 @@
 # How a fit reads subjects from a table or a matrix, and gives their ids back.
 
-# `columns` names the id, the time and one value or several. For a matrix, `grid` has the columns' times.
-layout_of <- function(data, id, time, value, covariates = NULL, keep_data = TRUE) {
+# `columns` names the ids, the time and one value or several. For a matrix, `grid` has the columns' times.
+layout_of <- function(data, id, time, value, covariates = NULL) {
   if (inherits(id, "formula")) refuse('Name the columns, as in fpca(data, id = "id", time = "day", value = "weight").')
   layout <- list(columns = list(id = id, time = time, value = value))
   if (is.matrix(data)) {
-    grid <- if (identical(time, "time")) seq_len(ncol(data)) else time
-    layout <- list(columns = list(id = "id", time = "time", value = "value"), grid = grid)
+    named <- if (identical(time, "time")) times_in_names(data)
+    grid <- named %or% if (identical(time, "time")) seq_len(ncol(data)) else time
+    layout <- list(columns = list(id = "id", time = "time", value = "value"), grid = grid, is_named = !is.null(named))
   }
   if (is.character(covariates)) covariates <- formula_of(covariates)
+  if (is.list(data)) {
+    tables <- if (is.data.frame(data)) list(data) else unname(Filter(is.data.frame, data))
+    units <- do.call(c, lapply(tables, units_of))
+    layout$units <- units[names(units) %in% c(time, value, all.vars(if (inherits(covariates, "formula")) covariates))]
+  }
   if (inherits(covariates, "formula")) {
     if (!is.data.frame(data)) refuse("With this layout of the data, give covariates as a data frame.")
-    layout$formula <- attr(evaluated(covariates, data), "terms") # which remember the constants of scale() and poly()
-  } else if (keep_data) {
-    layout$covariate_data <- covariates
+    # The terms remember the constants of scale() and poly().
+    layout$formula <- attr(evaluated(covariates, data, layout[["units"]]), "terms")
   }
-  if (keep_data) layout$data <- data
   layout
+}
+
+# Returns NULL if the column names are only labels. read.csv puts an X before each that is a number.
+times_in_names <- function(matrix) {
+  names <- colnames(matrix)
+  if (length(names) && all(grepl("^[0-9]{4}-[0-9]{2}-[0-9]{2}", names))) return(names)
+  if (all(grepl("^X[0-9.]+$", names))) names <- substring(names, 2)
+  times <- suppressWarnings(as.numeric(names))
+  if (all(is.na(times))) return(NULL)
+  if (anyNA(times)) {
+    label <- names[is.na(times)][1]
+    refuse("The column name '", label, "' is no time, as others are. Drop it, or give time =.", column = label)
+  }
+  times
 }
 
 formula_of <- function(names) {
@@ -30,25 +48,31 @@ with_layout <- function(fit, layout) {
   fit
 }
 
-# Returns the curves and the covariates for Python, and the ids as the user has them.
+# What a fit needs of its training data, to answer without `newdata`.
+training_data <- function(layout, data, covariates = NULL) {
+  used <- c(unlist(layout$columns), all.vars(layout[["formula"]]))
+  list(data = only_columns(data, used), covariate_data = if (is.null(layout[["formula"]])) only_columns(covariates))
+}
+
+# Returns the curves and the covariates for Python, and the data that they came from.
 subjects_of <- function(layout, newdata = NULL, covariates = NULL) {
-  data <- newdata %or% layout[["data"]] %or% refuse("This fit does not hold its data. Pass newdata.")
+  data <- newdata %or% required(layout, "data")
   columns <- layout[["columns"]]
+  units <- layout[["units"]] %or% if (is.data.frame(layout[["data"]])) units_of(layout[["data"]])
   if (is.matrix(data)) {
-    ids <- rownames(data) %or% seq_len(nrow(data))
+    ids <- rownames(data) %or% made("numbered", n = nrow(data))
     grid <- layout[["grid"]] %or% refuse("The fit was not made from a matrix, so newdata must be a data frame.")
+    if (isTRUE(layout[["is_named"]])) grid <- times_in_names(data) %or% grid
     curves <- made("grid", unname(data), grid, ids = ids)
   } else if (!is.list(data)) {
     refuse("data must be a data frame, or a matrix with a row for each subject.")
   } else if (isTRUE(layout[["is_joint"]])) {
     tables <- marker_tables(data, columns$value, is.null(newdata))
-    ids <- tables[[1]][[columns$id]]
-    curves <- Map(function(name, table) table_curves(table, columns, name), names(tables), tables)
+    curves <- Map(function(name, table) table_curves(table, columns, name, units), names(tables), tables)
   } else {
-    ids <- data[[columns$id]]
-    curves <- table_curves(data, columns, columns$value)
+    curves <- table_curves(data, columns, columns$value, units)
   }
-  list(curves = curves, ids = ids, covariates = covariates %or% covariates_of(layout, data, is.null(newdata)))
+  list(curves = curves, data = data, covariates = covariates %or% covariates_of(layout, data, is.null(newdata), units))
 }
 
 marker_tables <- function(data, names, is_training) {
@@ -57,45 +81,61 @@ marker_tables <- function(data, names, is_training) {
   stats::setNames(rep(list(data), length(present)), present)
 }
 
-table_curves <- function(table, columns, value) {
+table_curves <- function(table, columns, value, units) {
   wanted <- list(id = columns$id, time = columns$time, value = value)
-  if (!all(vapply(wanted, function(name) is.character(name) && length(name) == 1, TRUE))) {
-    refuse('id, time and value must each name one column, as in time = "day".')
+  if (!all(vapply(wanted, is.character, TRUE)) || any(lengths(wanted[-1]) != 1)) {
+    refuse('id, time and value must each name one column, as in time = "day". id may name several.')
   }
   # The other columns go along empty, so that a misspelt name can be matched to them.
-  table <- as.list(table)
-  table[!names(table) %in% wanted] <- list(logical())
-  made("frame", table[!duplicated(names(table))], id = wanted$id, time = wanted$time, value = wanted$value)
+  table <- as.list(table)[!duplicated(names(table))]
+  table[!names(table) %in% unlist(wanted)] <- list(logical())
+  table <- structure(Map(in_unit, table, (units %or% list())[names(table)], names(table)), made = "table")
+  made("frame", table, id = wanted$id, time = wanted$time, value = wanted$value)
 }
 
-covariates_of <- function(layout, data, is_training) {
+covariates_of <- function(layout, data, is_training, units = NULL) {
   formula <- layout[["formula"]]
-  if (is.null(formula) && is.null(layout[["covariate_data"]]) && !is.null(layout[["covariates"]])) {
+  given <- kept(layout, "covariate_data")
+  if (is.null(formula) && is.null(given) && !is.null(layout[["covariates"]])) {
     if (is.data.frame(data) && all(layout$covariates %in% names(data))) formula <- formula_of(layout$covariates)
   }
-  if (is.null(formula)) return(if (is_training || !is.matrix(data)) layout[["covariate_data"]])
-  columns <- lapply(evaluated(formula, data), function(column) if (NCOL(column) > 1) unclass(column) else drop(column))
+  if (is.null(formula)) return(if (is_training || !is.matrix(data)) given)
+  frame <- evaluated(formula, data, units)
+  is_term <- rowSums(as.matrix(attr(attr(frame, "terms"), "factors"))) > 0
+  columns <- lapply(frame[is_term], function(column) if (NCOL(column) > 1) unclass(column) else drop(column))
   data.frame(as.data.frame(data)[layout$columns$id], columns, check.names = FALSE)
 }
 
-evaluated <- function(formula, data) {
+evaluated <- function(formula, data, units) {
   terms <- stats::terms(formula)
   if (attr(terms, "response") || any(attr(terms, "order") > 1)) {
     refuse("covariates must be a formula such as ~ age + sex. Make any interaction a column of its own.")
   }
-  if (length(absent <- setdiff(all.vars(terms), names(data)))) refuse("The data have no column '", absent[1], "'.")
-  stats::model.frame(terms, data, na.action = stats::na.pass)
+  if (length(absent <- setdiff(all.vars(terms), names(data)))) {
+    refuse("The data have no column '", absent[1], "'.", column = absent[1])
+  }
+  model_frame(terms, data, units, na.action = stats::na.pass)
 }
 
-# Python knows a factor's ids as text.
-with_ids <- function(frame, ids, sorts = TRUE) {
-  if (!is.factor(ids)) return(frame)
-  frame[[1]] <- factor(frame[[1]], union(levels(ids), frame[[1]]), ordered = is.ordered(ids))
-  if (!sorts) return(frame)
-  rows <- order(frame[[1]])
+# Python sorts a factor's ids as text, and R by their levels.
+by_levels <- function(frame, n_ids) {
+  ids <- frame[seq_len(n_ids)]
+  if (!any(vapply(ids, is.factor, TRUE))) return(frame)
+  rows <- do.call(order, unname(lapply(ids, function(id) if (is.factor(id)) id else match(id, unique(id)))))
   covariance <- attr(frame, "covariance")[rows, , , drop = FALSE]
   structure(frame[rows, , drop = FALSE], row.names = seq_along(rows), covariance = covariance)
 }
+
+# `rows` are the places in the data of the frame's rows. As in lm, rows that were left out have no entry.
+in_order_of <- function(data, frame, rows, columns) {
+  frame <- structure(frame[order(rows), , drop = FALSE], rows = NULL, row.names = seq_along(rows))
+  if (!is.data.frame(data)) return(frame)
+  rows <- sort(rows)
+  for (name in c(columns$id, columns$time)) frame[[name]] <- without_single_column(data[[name]])[rows]
+  structure(frame, row.names = attr(data, "row.names")[rows])
+}
+
+id_labels <- function(ids) do.call(paste, c(lapply(unname(ids), as.character), sep = "."))
 
 even_times <- function(domain, count = 51) {
   times <- domain[1] + (domain[2] - domain[1]) * seq(0, 1, length.out = count)

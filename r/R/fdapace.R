@@ -12,7 +12,7 @@ fdapace_options <- list(
 FPCA <- function(Ly, Lt, optns = list()) {
   given <- honour(optns, fdapace_options)
   curves <- list_curves(Ly, Lt)
-  times <- sort(unique(unlist(Lt)))
+  times <- sort(unique(end_to_end(Lt, "Lt")))
   optns <- utils::modifyList(fdapace_defaults(given, Lt, times), given)
   smooths <- any(c("userBwMu", "userBwCov", "kernel", "methodBwMu", "methodBwCov") %in% names(given))
   fit <- if (smooths) smooth_as_fdapace(curves, optns, times) else python("fpca", curves, variance_explained = 1)
@@ -31,14 +31,21 @@ FPCA <- function(Ly, Lt, optns = list()) {
   result <- structure(class = "loeve_FPCA", list(
     sigma2 = fit$noise_variance, lambda = fit$eigenvalues, phi = signed(phi, signs), xiEst = signed(found[-1], signs),
     xiVar = lapply(seq_along(Ly), function(i) matrix(covariances[i, , ], chosen$K) * outer(signs, signs)),
-    obsGrid = times, workGrid = grid, mu = mu, smoothedCov = raw_covariance(fit, grid),
+    workGrid = grid, mu = mu, smoothedCov = raw_covariance(fit, grid),
     fittedCov = covariance(fit, grid), optns = optns, bwMu = fit$details$mean_bandwidth,
     bwCov = fit$details$covariance_bandwidth, cumFVE = cumFVE, FVE = cumFVE[chosen$K], selectK = chosen$K,
-    criterionValue = chosen$criterion, inputData = if (!optns$lean) list(Ly = Ly, Lt = Lt), fit = fit, signs = signs
+    criterionValue = chosen$criterion, fit = fit, signs = signs
   ))
+  data <- list(obsGrid = times, inputData = if (!optns$lean) list(Ly = Ly, Lt = Lt))
+  result <- keeping(result, data, if (isFALSE(given[["lean"]])) TRUE else "session")
   if (optns$plot) plot(result)
   result
 }
+
+# Scripts read `inputData` and `obsGrid` as if they were in the list.
+`$.loeve_FPCA` <- function(x, name) kept(x, name) %or% .subset2(x, name, exact = FALSE)
+
+`[[.loeve_FPCA` <- function(x, i, ...) .subset2(x, i, ...) %or% if (is.character(i) && length(i) == 1) kept(x, i)
 
 list_curves <- function(Ly, Lt) {
   if (!is.list(Ly) || !is.list(Lt) || !identical(unname(lengths(Ly)), unname(lengths(Lt)))) {
@@ -49,7 +56,18 @@ list_curves <- function(Ly, Lt) {
 
 long_table <- function(Ly, Lt) {
   Ly[lengths(Ly) == 0] <- Lt[lengths(Lt) == 0] <- NA # so that a subject without visits keeps its place
-  data.frame(id = rep(seq_along(Ly), lengths(Ly)), t = unlist(Lt, use.names = FALSE), y = unlist(Ly, use.names = FALSE))
+  data.frame(id = rep(seq_along(Ly), lengths(Ly)), t = end_to_end(Lt, "Lt"), y = end_to_end(Ly, "Ly"))
+}
+
+# unlist would drop each vector's class. All take the unit of the first that has one.
+end_to_end <- function(vectors, name) {
+  classed <- vapply(vectors, is.object, TRUE)
+  if (any(classed)) {
+    unit <- units_of(list(first = vectors[classed][[1]]))$first
+    vectors[classed] <- lapply(vectors[classed], as_feature, unit, name)
+    if (any(vapply(vectors, is.factor, TRUE))) refuse(name, " must hold numbers, not factors.")
+  }
+  unlist(vectors, use.names = FALSE)
 }
 
 fdapace_defaults <- function(given, Lt, times) {
@@ -94,6 +112,7 @@ select_k <- function(fit, cumFVE, criterion, threshold, curves, n) {
 SelectK <- function(fpcaObj, criterion = "FVE", FVEthreshold = 0.95, Ly = NULL, Lt = NULL) {
   Ly <- Ly %or% fpcaObj$inputData$Ly
   Lt <- Lt %or% fpcaObj$inputData$Lt
+  if (is.null(Ly) && criterion %in% c("AIC", "BIC")) refuse("This fit does not hold its data. Pass Ly and Lt.")
   select_k(fpcaObj$fit, fpcaObj$cumFVE, criterion, FVEthreshold, list_curves(Ly, Lt), length(Ly))
 }
 
@@ -109,7 +128,7 @@ fitted.loeve_FPCA <- function(object, K = NULL, derOptns = list(p = 0), ciOptns 
   fitted <- t(mean(object$fit, grid, derivative = order) + tcrossprod(phi, object$xiEst[, used, drop = FALSE]))
   if (is.null(coverage[["alpha"]])) return(fitted)
 
-  data <- object$inputData %or% refuse("Bands need the data, which lean = TRUE left out.")
+  data <- object$inputData %or% refuse("Bands need the data. Fit with lean = FALSE to keep them.")
   band <- ask(object$fit, "predict", list_curves(data$Ly, data$Lt), grid,
     level = 1 - coverage$alpha, simultaneous = !identical(coverage[["cvgMethod"]], "interval"), derivative = order,
     n_components = length(used)

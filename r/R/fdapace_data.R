@@ -6,11 +6,12 @@ MakeFPCAInputs <- function(IDs = NULL, tVec, yVec, na.rm = FALSE, sort = FALSE, 
     return(MakeFPCAInputs(c(row(yVec)), tVec[col(yVec)], c(yVec), na.rm, sort, deduplicate))
   }
   if (length(unique(lengths(list(IDs, tVec, yVec)))) > 1) refuse("IDs, tVec and yVec must have the same length.")
-  kept <- !is.na(IDs) & !is.na(tVec)
-  if (!na.rm && !all(kept)) refuse("IDs or tVec has NA. Pass na.rm = TRUE to leave those rows out.")
-  rows <- which(kept & !(na.rm & is.na(yVec)))
-  ids <- unique(IDs[rows])
-  groups <- unname(split(rows, match(IDs[rows], ids)))
+  complete <- !is.na(IDs) & !is.na(tVec)
+  if (!na.rm && !all(complete)) refuse("IDs or tVec has NA. Pass na.rm = TRUE to leave those rows out.")
+  rows <- which(complete & !(na.rm & is.na(yVec)))
+  keys <- if (inherits(IDs, "integer64")) as.character(IDs[rows]) else IDs[rows]
+  groups <- unname(split(rows, match(keys, unique(keys))))
+  Lid <- lapply(groups, function(own) unname(IDs[own[1]]))
   if (sort) groups <- lapply(groups, function(own) own[order(tVec[own])])
   Lt <- lapply(groups, function(own) tVec[own])
   Ly <- lapply(groups, function(own) yVec[own])
@@ -18,7 +19,7 @@ MakeFPCAInputs <- function(IDs = NULL, tVec, yVec, na.rm = FALSE, sort = FALSE, 
     Ly <- Map(function(t, y) as.vector(tapply(y, match(t, unique(t)), mean)), Lt, Ly)
     Lt <- lapply(Lt, unique)
   }
-  list(Lid = as.list(ids), Ly = Ly, Lt = Lt)
+  list(Lid = Lid, Ly = Ly, Lt = Lt)
 }
 
 Sparsify <- function(samp, pts, sparsity, aggressive = FALSE, fragment = FALSE) {

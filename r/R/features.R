@@ -2,8 +2,17 @@
 
 # Returns `x`, `y`, which rows were `kept`, and the `recipe` that makes the features of new rows.
 features_of <- function(x, y, data) {
-  if (!inherits(x, "formula")) return(list(x = named_features(x), y = y, recipe = list()))
-  frame <- stats::model.frame(x, data %or% y, na.action = stats::na.omit, drop.unused.levels = TRUE)
+  if (!inherits(x, "formula")) {
+    units <- if (is.list(x)) units_of(x)
+    y <- if (is.list(y)) as_features(y, units_of(y)) else as_feature(y, units_of(list(y = y))$y, "y")
+    return(list(x = named_features(x, units), y = y, units = units, recipe = list()))
+  }
+  if (!is.null(y) && (!is.null(data) || !is.list(y))) {
+    refuse("After a formula come the data, and then options by name, as in n_components = 2.")
+  }
+  data <- data %or% y
+  units <- units_of(data)
+  frame <- model_frame(x, data, units, na.action = stats::na.omit, drop.unused.levels = TRUE)
   terms <- stats::delete.response(attr(frame, "terms"))
   environment(terms) <- topenv(environment(terms))
   design <- stats::model.matrix(terms, frame)
@@ -11,6 +20,7 @@ features_of <- function(x, y, data) {
   list(
     x = without_intercept(design),
     y = stats::model.response(frame) %or% refuse("The formula needs a response on its left."),
+    units = units[names(units) %in% all.vars(attr(frame, "terms"))],
     kept = !seq_len(nrow(frame) + length(dropped)) %in% dropped,
     recipe = list(terms = terms, levels = stats::.getXlevels(terms, frame), contrasts = attr(design, "contrasts"))
   )
@@ -18,23 +28,25 @@ features_of <- function(x, y, data) {
 
 without_intercept <- function(design) design[, attr(design, "assign") > 0, drop = FALSE]
 
-named_features <- function(x) {
-  if (is.list(x)) return(x)
-  x <- as.matrix(x)
+named_features <- function(x, units) {
+  if (is.list(x)) return(as_features(only_columns(x), units))
+  x <- as.matrix(as_feature(x, NULL, "x"))
   colnames(x) <- colnames(x) %or% paste0("x", seq_len(ncol(x)))
   x
 }
 
 new_features <- function(fit, newdata) {
-  if (is.null(newdata)) return(fit[["x"]] %or% refuse("This fit does not hold its data. Pass newdata."))
+  if (is.null(newdata)) return(required(fit, "x"))
   recipe <- fit[["recipe"]]
   if (length(recipe)) {
-    frame <- stats::model.frame(recipe$terms, newdata, na.action = stats::na.pass, xlev = recipe$levels)
+    frame <- model_frame(recipe$terms, newdata, fit[["units"]], na.action = stats::na.pass, xlev = recipe$levels)
     return(without_intercept(stats::model.matrix(recipe$terms, frame, recipe$contrasts)))
   }
   if (is.null(dim(newdata))) newdata <- matrix(newdata, ncol = length(fit$feature_names))
   names <- fit$feature_names
-  if (length(names) && all(names %in% colnames(newdata))) newdata[, names, drop = FALSE] else newdata
+  if (is.data.frame(newdata)) newdata <- as.data.frame(newdata)
+  if (length(names) && all(names %in% colnames(newdata))) newdata <- newdata[, names, drop = FALSE]
+  if (is.list(newdata)) as_features(newdata, fit[["units"]]) else newdata
 }
 
 # As in R's own models, a row with a missing feature gets NA.
@@ -48,6 +60,6 @@ by_row <- function(fit, method, newdata, ...) {
 
 with_features <- function(fit, features, keep_data) {
   fit$recipe <- features$recipe
-  if (keep_data) fit[c("x", "y")] <- features[c("x", "y")]
-  fit
+  fit$units <- features$units
+  keeping(fit, list(x = features$x, y = only_columns(features$y)), keep_data)
 }

@@ -2,10 +2,12 @@
 
 print.loeve_fit <- function(x, ...) {
   cat(x$description, "\n", sep = "")
+  if (!is.null(x[["unsaved"]])) cat("saveRDS would not keep its state. ", x$unsaved, "\n", sep = "")
   invisible(x)
 }
 
 summary.loeve_fit <- function(object, ...) {
+  chkDots(...)
   structure(list(description = object$description, table = summary_table(object)), class = "summary.loeve_fit")
 }
 
@@ -30,6 +32,6 @@ summary_table <- function(fit) {
   )
 }
 
-save_fit <- function(fit, path) invisible(ask(fit, "save", path.expand(path)))
+save_fit <- function(fit, path, ...) invisible(ask(fit, "save", path.expand(path), ...))
 
 load_fit <- function(path) python("load", path.expand(path))

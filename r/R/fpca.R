@@ -1,32 +1,32 @@
 # The FPCA estimators, and the questions that their fits answer.
 
-fpca <- function(data, id = "id", time = "time", value = "value", covariates = NULL, ..., keep_data = TRUE) {
-  layout <- layout_of(data, id, time, value, covariates, keep_data)
+fpca <- function(data, id = "id", time = "time", value = "value", covariates = NULL, ..., keep_data = "session") {
+  layout <- layout_of(data, id, time, value, covariates)
   subjects <- training_subjects(layout, data, covariates)
-  with_layout(python("fpca", subjects$curves, covariates = subjects$covariates, ...), layout)
+  trained(python("fpca", subjects$curves, covariates = subjects$covariates, ...), layout, data, covariates, keep_data)
 }
 
 fpca_rkhs <- function(data, id = "id", time = "time", value = "value", mean = NULL, domain = NULL, ...,
-                      keep_data = TRUE) {
-  layout <- layout_of(data, id, time, value, keep_data = keep_data)
+                      keep_data = "session") {
+  layout <- layout_of(data, id, time, value)
   curves <- training_subjects(layout, data)$curves
   if (is.function(mean)) {
     # Python cannot call back, so the mean goes as its values wherever they are needed.
-    seen <- sort(unique(layout[["grid"]] %or% data[[time]]))
+    seen <- sort(unique(python("visits", curves)$t))
     times <- sort(unique(c(seen, even_times(domain %or% range(seen), 1025))))
     mean <- made("function", times, mean(times) + numeric(length(times)))
   }
-  with_layout(python("fpca_rkhs", curves, mean = mean, domain = domain, ...), layout)
+  trained(python("fpca_rkhs", curves, mean = mean, domain = domain, ...), layout, data, NULL, keep_data)
 }
 
-fpca_local_linear <- function(data, id = "id", time = "time", value = "value", ..., keep_data = TRUE) {
-  layout <- layout_of(data, id, time, value, keep_data = keep_data)
-  with_layout(python("fpca_local_linear", training_subjects(layout, data)$curves, ...), layout)
+fpca_local_linear <- function(data, id = "id", time = "time", value = "value", ..., keep_data = "session") {
+  layout <- layout_of(data, id, time, value)
+  trained(python("fpca_local_linear", training_subjects(layout, data)$curves, ...), layout, data, NULL, keep_data)
 }
 
-multivariate_fpca <- function(data, id = "id", time = "time", value = names(data), ..., keep_data = TRUE) {
-  layout <- c(layout_of(data, id, time, setdiff(value, c(id, time)), keep_data = keep_data), is_joint = TRUE)
-  with_layout(python("multivariate_fpca", training_subjects(layout, data)$curves, ...), layout)
+multivariate_fpca <- function(data, id = "id", time = "time", value = names(data), ..., keep_data = "session") {
+  layout <- c(layout_of(data, id, time, setdiff(value, c(id, time))), is_joint = TRUE)
+  trained(python("multivariate_fpca", training_subjects(layout, data)$curves, ...), layout, data, NULL, keep_data)
 }
 
 training_subjects <- function(layout, data, covariates = NULL) {
@@ -34,14 +34,21 @@ training_subjects <- function(layout, data, covariates = NULL) {
   subjects_of(layout, covariates = if (is.null(layout[["formula"]])) covariates)
 }
 
-about_subjects <- function(fit, method, newdata, covariates, ..., sorts = TRUE) {
+trained <- function(fit, layout, data, covariates, keep_data, ...) {
+  keeping(with_layout(fit, layout), c(training_data(layout, data, covariates), list(...)), keep_data)
+}
+
+about_subjects <- function(fit, method, newdata, covariates, ...) {
   subjects <- subjects_of(fit, newdata, covariates)
-  answer <- if (is.null(subjects$covariates)) {
-    ask(fit, method, subjects$curves, ...)
-  } else {
-    ask(fit, method, subjects$curves, ..., covariates = subjects$covariates)
-  }
-  if (is.data.frame(answer)) with_ids(answer, subjects$ids, sorts) else answer
+  if (is.null(subjects$covariates)) return(ask(fit, method, subjects$curves, ...))
+  ask(fit, method, subjects$curves, ..., covariates = subjects$covariates)
+}
+
+for_each_subject <- function(fit, ...) by_levels(about_subjects(fit, ...), length(fit$columns$id))
+
+for_each_row <- function(fit, method, newdata, covariates, ...) {
+  found <- about_subjects(fit, method, newdata, covariates, ...)
+  in_order_of(newdata %or% kept(fit, "data"), found, attr(found, "rows"), fit$columns)
 }
 
 default_times <- function(fit, name = NULL) {
@@ -76,43 +83,50 @@ effect <- function(fit, name, t = NULL, ...) ask(fit, "effect", name, t %or% def
 
 test <- function(fit, name) ask(fit, "test", name)
 
-scores <- function(fit, newdata = NULL, covariates = NULL, ...) about_subjects(fit, "scores", newdata, covariates, ...)
+scores <- function(fit, newdata = NULL, covariates = NULL, ...) {
+  for_each_subject(fit, "scores", newdata, covariates, ...)
+}
 
 coef.loeve_fpca <- function(object, ...) scores(object, ...)
 
 coef.loeve_multivariate_fpca <- coef.loeve_fpca
 
 predict.loeve_fpca <- function(object, newdata = NULL, times = NULL, covariates = NULL, ...) {
-  about_subjects(object, "predict", newdata, covariates, times %or% default_times(object), ...)
+  for_each_subject(object, "predict", newdata, covariates, times %or% default_times(object), ...)
 }
 
 predict.loeve_multivariate_fpca <- function(object, newdata = NULL, times = NULL, ...) {
   subjects <- subjects_of(object, newdata)
   markers <- ask(object, "predict", subjects$curves, times %or% lapply(object$domain, even_times), ...)
+  n_ids <- length(object$columns$id)
   frames <- lapply(names(markers), function(name) {
-    frame <- with_ids(markers[[name]], subjects$ids)
-    cbind(frame[1:2], marker = factor(name, names(markers)), value = frame[[3]], frame[-(1:3)])
+    frame <- by_levels(markers[[name]], n_ids)
+    value <- n_ids + 2
+    cbind(frame[seq_len(value - 1)], marker = factor(name, names(markers)), value = frame[[value]], frame[-(1:value)])
   })
   do.call(rbind, frames)
 }
 
-fitted.loeve_fpca <- function(object, ...) {
-  visits <- stats::residuals(object)
-  predict_at(object, visits[[1]], visits[[2]], ...)
+fitted.loeve_fpca <- function(object, newdata = NULL, covariates = NULL, ...) {
+  visits <- about_subjects(object, "residuals", newdata, covariates)
+  ids <- seq_along(object$columns$id)
+  found <- about_subjects(object, "predict_at", newdata, covariates, visits[ids], visits[[length(ids) + 1]], ...)
+  in_order_of(newdata %or% kept(object, "data"), found, attr(visits, "rows"), object$columns)
 }
 
 predict_at <- function(fit, id, time, newdata = NULL, covariates = NULL, ...) {
-  ids <- if (length(id) == 1) rep(id, length(time)) else id
-  if (is.factor(subjects_of(fit, newdata)$ids)) ids <- as.character(ids)
-  about_subjects(fit, "predict_at", newdata, covariates, ids, time, ..., sorts = FALSE)
+  data <- newdata %or% required(fit, "data")
+  if (!is.data.frame(data) && is.list(data) && is.data.frame(data[[1]])) data <- data[[1]]
+  if (is.list(data) && !is.list(id) && is.factor(data[[fit$columns$id[1]]])) id <- as.character(id)
+  about_subjects(fit, "predict_at", newdata, covariates, id, time, ...)
 }
 
 residuals.loeve_fpca <- function(object, newdata = NULL, covariates = NULL, ...) {
-  about_subjects(object, "residuals", newdata, covariates, ...)
+  for_each_row(object, "residuals", newdata, covariates, ...)
 }
 
 weights.loeve_fpca <- function(object, newdata = NULL, covariates = NULL, ...) {
-  about_subjects(object, "weights", newdata, covariates, ...)
+  for_each_row(object, "weights", newdata, covariates, ...)
 }
 
 bootstrap <- function(fit, newdata = NULL, covariates = NULL, ...) {

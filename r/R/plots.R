@@ -44,8 +44,15 @@ draw_scree <- function(fit) {
   )
 }
 
+# Several id columns become one label.
+with_one_id <- function(frame, fit) {
+  ids <- seq_along(fit$columns$id)
+  data.frame(id = id_labels(frame[ids]), frame[-ids], check.names = FALSE)
+}
+
 visits_of <- function(fit) {
-  if (!is.null(fit[["data"]])) stats::setNames(python("visits", subjects_of(fit)$curves), c("id", "t", "y"))
+  if (is.null(kept(fit, "data"))) return(NULL)
+  stats::setNames(with_one_id(python("visits", subjects_of(fit)$curves), fit), c("id", "t", "y"))
 }
 
 draw_mean <- function(fit) {
@@ -67,19 +74,22 @@ draw_covariance <- function(fit) {
 }
 
 draw_scores <- function(fit) {
-  found <- scores(fit)[-1]
+  found <- scores(fit)[-seq_along(fit$columns$id)]
   if (ncol(found) == 1) return(graphics::hist(found[[1]], main = "Scores", xlab = "pc1", col = colours[1]))
   plot(found[1:2], pch = 16, col = grDevices::adjustcolor(colours[1], 0.6), main = "Scores", bty = "l")
 }
 
 draw_residuals <- function(fit) {
-  plot(residuals(fit)[2:3], pch = 16, col = grDevices::adjustcolor(colours[1], 0.4), main = "Residuals", bty = "l")
+  found <- with_one_id(about_subjects(fit, "residuals", NULL, NULL), fit)[2:3]
+  found[[1]] <- visits_of(fit)$t
+  plot(found, pch = 16, col = grDevices::adjustcolor(colours[1], 0.4), main = "Residuals", bty = "l")
   graphics::abline(h = c(-1.96, 0, 1.96), lty = c(2, 1, 2), col = "grey40")
 }
 
 draw_subjects <- function(fit, ids) {
-  predicted <- stats::predict(fit)
-  ids <- ids %or% utils::head(unique(predicted[[1]]), 3)
+  predicted <- with_one_id(stats::predict(fit), fit)
+  predicted[[2]] <- default_times(fit)
+  ids <- if (is.null(ids)) utils::head(unique(predicted[[1]]), 3) else id_labels(if (is.list(ids)) ids else list(ids))
   if (!all(ids %in% predicted[[1]])) refuse("The data have no subject '", setdiff(ids, predicted[[1]])[1], "'.")
   visits <- visits_of(fit)
   visits <- visits[visits$id %in% ids, ]
@@ -114,6 +124,7 @@ plot_some <- function(fit, drawings, which) {
 }
 
 plot.loeve_fpca <- function(x, which = c("mean", "components", "variance", "covariance"), ids = NULL, ...) {
+  chkDots(...)
   plot_some(x, which = which, list(
     mean = draw_mean, components = draw_components, variance = draw_scree, covariance = draw_covariance,
     scores = draw_scores, residuals = draw_residuals, subjects = function(fit) draw_subjects(fit, ids),
@@ -122,11 +133,13 @@ plot.loeve_fpca <- function(x, which = c("mean", "components", "variance", "cova
 }
 
 plot.loeve_multivariate_fpca <- function(x, ...) {
+  chkDots(...)
   panels(c(function() draw_scree(x), lapply(x$names, function(name) function() draw_components(x, name))))
   invisible(x)
 }
 
 plot.loeve_bootstrap <- function(x, ...) {
+  chkDots(...)
   functions <- eigenfunctions(x)
   functions <- utils::head(split(functions[-1], functions$component), 4)
   panels(list(
@@ -141,11 +154,13 @@ plot.loeve_online_fpca <- function(x, ...) plot(fit(x), ...)
 plot.loeve_fpca_sketch <- plot.loeve_online_fpca
 
 plot.loeve_functional_regression <- function(x, which = "slope", ...) {
+  chkDots(...)
   draw <- function(name) function(fit) draw_around_zero(slope_band(fit, name = name), name %or% "")
   plot_some(x, list(slope = lapply(x$fpca[["names"]] %or% list(NULL), draw)), which)
 }
 
 plot.loeve_pls <- function(x, which = c("tuning", "coefficients"), ...) {
+  chkDots(...)
   by_feature <- function(values, ylab) {
     graphics::matplot(values, type = "l", lty = 1, col = colours, xlab = "feature", ylab = ylab, bty = "l")
   }
@@ -160,11 +175,13 @@ plot.loeve_pls <- function(x, which = c("tuning", "coefficients"), ...) {
 }
 
 plot.loeve_quadro <- function(x, which = "terms", ...) {
+  chkDots(...)
   terms <- function(fit) graphics::dotchart(rev(utils::head(stats::coef(fit), 20)), pch = 16, xlab = "coefficient")
   plot_some(x, list(terms = terms), which)
 }
 
 plot.loeve_banded_covariance <- function(x, which = "band", ...) {
+  chkDots(...)
   plot_some(x, which = which, list(band = function(fit) {
     lags <- seq_len(nrow(fit$band)) - 1
     means <- rowSums(fit$band) / (ncol(fit$band) - lags)
@@ -173,6 +190,7 @@ plot.loeve_banded_covariance <- function(x, which = "band", ...) {
 }
 
 plot.loeve_robust_covariance <- function(x, ...) {
+  chkDots(...)
   features <- seq_along(x$mean)
   graphics::image(features, features, x$correlation, zlim = c(-1.001, 1.001), col = diverging, main = "Correlation")
   invisible(x)
@@ -188,10 +206,12 @@ draw_smooth <- function(found, x = NULL, y = NULL) {
 }
 
 plot.loeve_local_linear <- function(x, which = "fit", ...) {
-  plot_some(x, list(fit = function(fit) draw_smooth(stats::predict(fit), fit[["x"]], fit[["y"]])), which)
+  chkDots(...)
+  plot_some(x, list(fit = function(fit) draw_smooth(stats::predict(fit), kept(fit, "x"), kept(fit, "y"))), which)
 }
 
 plot.loeve_online_local_linear <- function(x, ...) {
+  chkDots(...)
   draw_smooth(estimate(x))
   invisible(x)
 }

@@ -1,16 +1,15 @@
 # Regression of an outcome on curves.
 
 functional_regression <- function(data, y, id = "id", time = "time", value = "value", covariates = NULL, ...,
-                                  keep_data = TRUE) {
-  layout <- c(layout_of(data, id, time, value, covariates, keep_data), is_joint = length(value) > 1)
+                                  keep_data = "session") {
+  layout <- c(layout_of(data, id, time, value, covariates), is_joint = length(value) > 1)
   subjects <- training_subjects(layout, data, covariates)
   if (is.character(y) && length(y) == 1 && is.data.frame(data)) {
-    y <- covariates_of(list(columns = layout$columns, formula = formula_of(y)), data, TRUE)
+    y <- covariates_of(list(columns = layout$columns, formula = formula_of(y)), data, TRUE, units_of(data))
   }
   fit <- python("functional_regression", subjects$curves, y, covariates = subjects$covariates, ...)
-  fit$fpca <- with_layout(fit$fpca, layout[intersect(names(layout), c("columns", "grid"))])
-  if (keep_data) fit$y <- y
-  with_layout(fit, layout)
+  fit$fpca <- with_layout_of(fit$fpca, layout)
+  trained(fit, layout, data, covariates, keep_data, y = only_columns(y))
 }
 
 slope <- function(fit, t = NULL, name = NULL) ask(fit, "slope", t %or% default_times(fit$fpca, name), name)
@@ -19,26 +18,41 @@ slope_band <- function(fit, t = NULL, name = NULL, ...) {
   ask(fit, "slope_band", t %or% default_times(fit$fpca, name), name, ...)
 }
 
-coef.loeve_functional_regression <- function(object, ...) vapply(object$coefficients, `[[`, 0, "value")
+coef.loeve_functional_regression <- function(object, ...) {
+  refuse_more(...)
+  vapply(object$coefficients, `[[`, 0, "value")
+}
 
 predict.loeve_functional_regression <- function(object, newdata = NULL, covariates = NULL, ...) {
-  about_subjects(object, "predict", newdata, covariates, ...)
+  for_each_subject(object, "predict", newdata, covariates, ...)
+}
+
+# The subjects come in the order in which the data first name them.
+in_data_order <- function(fit) {
+  predicted <- about_subjects(fit, "predict", NULL, NULL)
+  id <- fit$columns$id
+  data <- kept(fit, "data")
+  if (is.data.frame(data)) predicted <- predicted[order(python("match", predicted[id], data[id])), ]
+  list(ids = predicted[id], value = stats::setNames(predicted[[length(id) + 1]], id_labels(predicted[id])))
 }
 
 fitted.loeve_functional_regression <- function(object, ...) {
-  predicted <- stats::predict(object)
-  stats::setNames(predicted[[2]], predicted[[1]])
+  refuse_more(...)
+  in_data_order(object)$value
 }
 
 residuals.loeve_functional_regression <- function(object, ...) {
-  fitted <- stats::predict(object)
-  y <- object[["y"]]
+  refuse_more(...)
+  fitted <- in_data_order(object)
+  y <- kept(object, "y")
   if (is.data.frame(y)) {
     id <- object$columns$id
-    outcome <- y[[setdiff(names(y), id)]]
-    y <- if (id %in% names(y)) outcome[!is.na(outcome)][match(fitted[[1]], y[[id]][!is.na(outcome)])] else outcome
+    outcome <- as_feature(y[[setdiff(names(y), id)]], "days", "y")
+    is_known <- !is.na(outcome)
+    has_ids <- all(id %in% names(y))
+    y <- if (has_ids) outcome[is_known][python("match", fitted$ids, y[is_known, id, drop = FALSE])] else outcome
   }
-  stats::setNames(as.vector(y) - fitted[[2]], fitted[[1]])
+  stats::setNames(as.vector(y) - fitted$value, names(fitted$value))
 }
 
 minimax_lower_bound <- function(n, alpha, beta, radius, noise_sd) {

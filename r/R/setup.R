@@ -60,7 +60,7 @@ as_integers <- function(bytes) readBin(c(bytes, raw(3)), "integer", (length(byte
 
 to_integers <- function(value) as_integers(pack(value))
 
-from_integers <- function(integers) unserialize(writeBin(integers, raw()))
+from_integers <- function(integers) with_stream_state(unserialize(writeBin(integers, raw())))
 
 attach_embedded <- function() {
   sources <- parent.env(environment())

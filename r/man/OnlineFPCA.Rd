@@ -11,11 +11,12 @@
 \alias{covariance_interval}
 \title{FPCA of a stream}
 \description{
-Take subjects in blocks, in constant memory. Each subject must arrive whole, in one block. Sketches can be merged.
+Take subjects in blocks, in constant memory. Each subject must arrive once and whole, in one block: a block in which
+many ids recur is refused. Sketches can be merged.
 }
 \usage{
-OnlineFPCA(domain, ...)
-FPCASketch(domain)
+OnlineFPCA(domain, ..., keep_data = "session")
+FPCASketch(domain, ..., keep_data = "session")
 \method{update}{loeve_online_fpca}(object, data, id = NULL, time = NULL, value = NULL, ...)
 \method{update}{loeve_fpca_sketch}(object, data, id = NULL, time = NULL, value = NULL, ...)
 \method{merge}{loeve_fpca_sketch}(x, y, ...)
@@ -31,8 +32,9 @@ covariance_interval(stream, s, t = NULL, ...)
 \item{data, newdata}{Subjects, as in \code{\link{fpca}}.}
 \item{id, time, value}{As in \code{\link{fpca}}. Later blocks take the first one's.}
 \item{s, t}{Times.}
-\item{...}{\code{n_candidates = 10}; for \code{fit}, the options of \code{\link{fpca_local_linear}}; for intervals,
-\code{level}.}
+\item{keep_data}{\code{TRUE} lets \code{saveRDS} keep the exact state, which shows rows. See \code{\link{save_fit}}.}
+\item{...}{\code{n_candidates = 10} and \code{check_ids = TRUE}; for \code{fit}, the options of
+\code{\link{fpca_local_linear}}; for intervals, \code{level}.}
 }
 \value{
 \code{update} and \code{merge} return a new stream, and \code{fit} a \code{loeve_fpca}.

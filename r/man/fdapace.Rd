@@ -9,6 +9,8 @@
 \alias{print.loeve_FPCA}
 \alias{summary.loeve_FPCA}
 \alias{plot.loeve_FPCA}
+\alias{$.loeve_FPCA}
+\alias{[[.loeve_FPCA}
 \title{A way in for fdapace scripts}
 \description{
 With these, the usual script for the package fdapace runs after a change of its \code{library} line. Results have its
@@ -69,7 +71,9 @@ so eigenvalues and scores differ a little.
 \value{
 \code{FPCA} gives \code{mu}, \code{workGrid}, \code{lambda}, \code{phi}, \code{xiEst}, \code{xiVar}, \code{sigma2},
 \code{smoothedCov}, \code{fittedCov}, \code{cumFVE}, \code{selectK} and, as \code{fit}, the \code{\link{fpca}} behind
-them.
+them. \code{inputData} and \code{obsGrid} are there for this R session, and are saved only if \code{lean = FALSE} is
+given. The subjects' scores, \code{xiEst} and \code{xiVar}, are saved with the rest; \code{fit} alone holds nothing of any
+subject.
 }
 \examples{
 if (loeve_available()) withAutoprint({

@@ -15,7 +15,7 @@ functions say how well any estimator of the slope can do.
 }
 \usage{
 functional_regression(data, y, id = "id", time = "time", value = "value",
-  covariates = NULL, ..., keep_data = TRUE)
+  covariates = NULL, ..., keep_data = "session")
 slope(fit, t = NULL, name = NULL)
 slope_band(fit, t = NULL, name = NULL, ...)
 \method{coef}{loeve_functional_regression}(object, ...)
@@ -28,11 +28,11 @@ minimax_rate(alpha, beta)
 \arguments{
 \item{data}{A data frame with a row for each visit, or a matrix with a row for each subject and \code{NA} where it was
 not seen.}
-\item{id, time, value}{The names of the columns. Ids are numbers, text or factors. Times are numbers, \code{Date},
-\code{POSIXct} or \code{difftime}, and a day is the unit of all but numbers. Rows without a time or a value are
-dropped and counted. For a matrix, \code{time} has the columns' times.}
-\item{keep_data}{Whether the fit holds its data, so that \code{newdata} can be left out. Without them, it can be
-shared.}
+\item{id, time, value}{The names of the columns. \code{id} may name several, and ids come back in their own class. Times
+are numbers, \code{Date}, \code{POSIXct}, \code{difftime} or written dates, and a day is the unit of all but numbers.
+Rows without a time or a value are dropped and counted. For a matrix, \code{time} has the columns' times; the default
+is their names, if those are numbers or dates, and else 1, 2, \dots}
+\item{keep_data}{Where the fit keeps its data, so that \code{newdata} can be left out. See \code{\link{save_fit}}.}
 \item{y}{The name of the outcome's column, a data frame of ids and outcomes, or for a matrix a vector.}
 \item{covariates}{Values that each subject has one of: names of columns, a formula such as \code{~ age + factor(arm)},
 or a data frame with the id column. A factor's first level is its baseline.}

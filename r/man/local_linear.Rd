@@ -12,20 +12,20 @@
 Regression in one to three dimensions, at once or on a stream of blocks.
 }
 \usage{
-local_linear(x, y, at = NULL, ..., keep_data = TRUE)
+local_linear(x, y, at = NULL, ..., keep_data = "session")
 \method{predict}{loeve_local_linear}(object, newdata = NULL, ...)
 \method{residuals}{loeve_local_linear}(object, ...)
-OnlineLocalLinear(domain, ...)
+OnlineLocalLinear(domain, ..., keep_data = "session")
 \method{update}{loeve_online_local_linear}(object, x, y, ...)
 estimate(stream, at = NULL, ...)
 \method{predict}{loeve_online_local_linear}(object, newdata = NULL, ...)
 online_efficiency_bound(...)
 }
 \arguments{
-\item{x, y}{The points, as a vector or a matrix, and their values.}
+\item{x, y}{The points, as a vector or a matrix, and their values. A single coordinate may be dates or durations. Rows
+with \code{NA} are dropped and counted.}
 \item{at, newdata}{Where to estimate. The default is a grid.}
-\item{keep_data}{Whether the fit holds its data, so that \code{newdata} can be left out. Without them, it can be
-shared.}
+\item{keep_data}{Where the fit keeps its data, so that \code{newdata} can be left out. See \code{\link{save_fit}}.}
 \item{domain}{The first and last value, or a matrix with such a row for each coordinate.}
 \item{object, stream}{A fit or a stream.}
 \item{...}{\code{bandwidth}, which is tuned by default; for a stream \code{n_candidates = 10}; and for its intervals

@@ -14,12 +14,9 @@
 \alias{print.loeve_fit}
 \alias{summary.loeve_fit}
 \alias{print.summary.loeve_fit}
-\alias{save_fit}
-\alias{load_fit}
-\title{Print, plot and save fits}
+\title{Print and plot fits}
 \description{
-Every fit is an ordinary list, which \code{saveRDS} keeps. \code{save_fit} writes the file that Python's
-\code{loeve.load} reads, without the data.
+Every fit prints, has a summary, and draws its plots in base graphics.
 }
 \usage{
 \method{plot}{loeve_fpca}(x, which = c("mean", "components", "variance", "covariance"),
@@ -38,15 +35,12 @@ Every fit is an ordinary list, which \code{saveRDS} keeps. \code{save_fit} write
 \method{print}{loeve_fit}(x, ...)
 \method{summary}{loeve_fit}(object, ...)
 \method{print}{summary.loeve_fit}(x, ...)
-save_fit(fit, path)
-load_fit(path)
 }
 \arguments{
-\item{x, object, fit}{A fit.}
+\item{x, object}{A fit.}
 \item{which}{The panels. An FPCA also has \code{"scores"}, \code{"residuals"}, \code{"subjects"} and \code{"effects"},
 PLS has \code{"scores"} and \code{"loadings"}, and all have \code{"tuning"}.}
 \item{ids}{For \code{"subjects"}.}
-\item{path}{A file.}
 \item{...}{Not used.}
 }
 \value{

@@ -20,7 +20,7 @@ predict_at(fit, id, time, newdata = NULL, covariates = NULL, ...)
 scores(fit, newdata = NULL, covariates = NULL, ...)
 \method{coef}{loeve_fpca}(object, ...)
 \method{coef}{loeve_multivariate_fpca}(object, ...)
-\method{fitted}{loeve_fpca}(object, ...)
+\method{fitted}{loeve_fpca}(object, newdata = NULL, covariates = NULL, ...)
 \method{residuals}{loeve_fpca}(object, newdata = NULL, covariates = NULL, ...)
 \method{weights}{loeve_fpca}(object, newdata = NULL, covariates = NULL, ...)
 \method{simulate}{loeve_fpca}(object, nsim = 1, seed = NULL, times = NULL, ...)
@@ -39,8 +39,8 @@ TRUE} for a band that holds at all the times at once; \code{derivative = 1} or 2
 \value{
 A data frame under the data's own column names. Predictions have \code{lower}, \code{upper} and \code{sd}. Scores,
 which \code{coef} gives too, have their covariances as the attribute \code{covariance}. Residuals are leave-one-out,
-in standard deviations. Weights are below 1 for the outliers of a robust fit. \code{simulate} gives a matrix with a
-row for each curve.
+in standard deviations. Weights are below 1 for the outliers of a robust fit. These two and the fitted values are in
+the order of the data, under their row names. \code{simulate} gives a matrix with a row for each curve.
 }
 \examples{
 if (loeve_available()) withAutoprint({

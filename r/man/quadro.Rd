@@ -7,14 +7,13 @@
 Find the sparse quadratic that best separates two classes.
 }
 \usage{
-quadro(x, y = NULL, data = NULL, ..., keep_data = TRUE)
+quadro(x, y = NULL, data = NULL, ..., keep_data = "session")
 \method{predict}{loeve_quadro}(object, newdata = NULL, ...)
 \method{coef}{loeve_quadro}(object, ...)
 }
 \arguments{
 \item{x, y, data}{A formula and a data frame; or a matrix or data frame, and the labels.}
-\item{keep_data}{Whether the fit holds its data, so that \code{newdata} can be left out. Without them, it can be
-shared.}
+\item{keep_data}{Where the fit keeps its data, so that \code{newdata} can be left out. See \code{\link{save_fit}}.}
 \item{object}{A fit.}
 \item{newdata}{New rows. The default is the training data.}
 \item{...}{\code{strength}, which is tuned by default, and \code{moments = "auto"}, \code{"sample"}, \code{"t"} or

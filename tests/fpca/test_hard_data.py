@@ -167,7 +167,7 @@ def test_one_wild_value(estimator, mean):
     refusal = contextlib.suppress(*[ValueError] * (estimator is loeve.fpca_rkhs))  # its covariance may shrink to zero
     with warnings.catch_warnings(record=True, action="always") as caught, refusal:
         fit = estimator(Curves(sample.id, sample.time, dirty), domain=(0, 1))
-    assert f"1 wild value: subject 12 has {dirty[99]:.10g} at {sample.time[99]:.12g}" in str(caught[0].message)
+    assert f"1 wild value: subject 12 has {dirty[99]:.10g} at {sample.time[99]:.8g}" in str(caught[0].message)
     if estimator in LIKELIHOODS:
         assert error(sample, fit) < 1.5 * error(sample, estimator(Curves(sample.id, sample.time, clean), domain=(0, 1)))
 

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy.interpolate import BSpline
 
 import loeve
-from loeve._curves.storage import Rows
+from loeve._data.storage import Rows
 from loeve._engine import engine
 from loeve._fpca import likelihood
 from support import likelihood_twin, real_data
@@ -25,7 +25,7 @@ def test_one_pass_equals_the_twins(seed, rank, n_covariates, most_visits):
     rows, models, designs, responses = [], [], [], []
     for marker, most in enumerate(most_visits):
         q, counts = 9 + marker, rng.integers(marker == 0, most + 1, n)
-        own = Rows.group(np.repeat(np.arange(n), counts), n, *rng.random((2, counts.sum())))
+        own, _ = Rows.group(np.repeat(np.arange(n), counts), n, *rng.random((2, counts.sum())))
         knots, root = np.r_[0, 0, 0, np.linspace(0, 1, q - 2), 1, 1, 1], 0.1 * rng.normal(size=(k * q, k * q))
         model = {"marker": marker, "knots": knots, "basis": rng.normal(size=(q, q)), "theta": rng.normal(size=(k, q))}
         model |= {"posterior": (root @ root.T).reshape(k, q, k, q), "shapes": rng.random((q, 2))}

@@ -8,8 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import loeve
+from loeve._data.ids import stable_hashes
 from loeve._engine import engine
-from loeve._fpca.sketch import _folds_by_hash
+from loeve._fpca.sketch_sums import folds_by_hash
 from loeve._local.online import match
 from support import local_twin
 from support.compare import assert_close
@@ -39,10 +40,11 @@ STREAMS = [loeve.OnlineLocalLinear, loeve.OnlineFPCA, loeve.FPCASketch]
 @pytest.mark.parametrize("kind", STREAMS)
 def test_saving_and_resuming_changes_no_bit_and_the_state_does_not_grow(kind, tmp_path):
     data = blocks(12)
-    feed(kind((0, 1)), data[:5]).save(tmp_path / "early")
+    exact = kind is loeve.FPCASketch
+    feed(kind((0, 1)), data[:5]).save(tmp_path / "early", exact=exact)
     resumed = feed(loeve.load(tmp_path / "early"), data[5:])
     assert np.array_equal(answer(resumed), answer(feed(kind((0, 1)), data)))
-    resumed.save(tmp_path / "late")
+    resumed.save(tmp_path / "late", exact=exact)
     assert (tmp_path / "late").stat().st_size == pytest.approx((tmp_path / "early").stat().st_size, abs=200)
 
 
@@ -189,14 +191,14 @@ def test_sketches_that_cannot_merge_say_why():
 
 
 def test_folds_are_even_and_the_same_in_every_process():
-    script = (
-        "import numpy as np; from loeve._fpca.sketch import _folds_by_hash as f; print(f(np.array(list('abcdefgh'))))"
-    )
-    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == str(
-        _folds_by_hash(np.array(list("abcdefgh")))
-    )
-    assert np.array_equal(_folds_by_hash(np.arange(-5, 50)), _folds_by_hash(np.arange(-5.0, 50)))
-    assert np.bincount(_folds_by_hash(5 * np.arange(1000))).min() > 180
+    def folds(ids):
+        return folds_by_hash(stable_hashes(np.array(ids)))
+
+    script = "import numpy as np; from loeve._data.ids import stable_hashes as f; print(f(np.array(list('abcdefgh'))))"
+    elsewhere = subprocess.check_output([sys.executable, "-c", script], text=True).strip()
+    assert elsewhere == str(stable_hashes(np.array(list("abcdefgh"))))
+    assert np.array_equal(folds(np.arange(-5, 50)), folds(np.arange(-5.0, 50)))
+    assert np.bincount(folds(5 * np.arange(1000))).min() > 180
 
 
 def test_intervals_stay_near_the_estimate_in_a_domain_that_is_too_wide():

@@ -85,9 +85,7 @@ def test_a_gap_is_bridged_by_default_and_refused_with_a_bandwidth_that_cannot():
     ("x", "y", "options", "message"),
     [
         ([1, 2, 3], [1, 2], {}, "3 rows, but y has 2"),
-        ([1, 2, np.nan], [1, 2, 3], {}, "x is missing in row 2"),
         (np.array([1, 2, np.inf]), np.ones(3), {}, "x has inf in row 2"),
-        (np.arange(9999.0), np.r_[np.ones(9998), np.nan], {}, "y is missing in row 9998"),
         ([1, 1, 1], [1, 2, 3], {}, "constant"),
         ([1, 2], [1, 2], {}, "at least 3"),
         (np.ones((9, 4)), np.ones(9), {}, "1 to 3 coordinates"),

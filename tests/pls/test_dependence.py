@@ -114,7 +114,7 @@ def test_bad_dependence():
         ({"X": x[order], "y": y[order], "dependence": "auto"}, "sorted by y"),
         ({"dependence": np.ones((80, 80))}, "not positive definite"),
         ({"dependence": np.eye(79)}, "80 x 80"),
-        ({"dependence": "auto", "time": np.arange(80) // 2}, "Rows 0 and 1 have the same time"),
+        ({"dependence": "auto", "time": np.arange(80) // 2}, "time in row 1 .* same as in row 0"),
         ({"dependence": ARIMA(d=1), "series": np.arange(80)}, "fewer than two rows"),
     ]:
         with pytest.raises(ValueError, match=message):

@@ -219,7 +219,7 @@ def test_nan_is_named(n, p, row, options):
         ({"y": 1e-90 * np.arange(10)}, "too small"),
         ({"select": "aic"}, "select must be"),
         ({"folds": 1}, "at least 2"),
-        ({"folds": [([0, 1], [10])]}, "row numbers from 0 to 9"),
+        ({"folds": [([0, 1], [10])]}, "numbers of some of the 10 rows"),
         ({"groups": [1] * 10}, "two groups"),
         ({"n_components": 10**9}, "the limit is"),
         ({"dependence": "ar"}, "dependence must be"),

@@ -8,7 +8,6 @@ import pytest
 
 import loeve
 from loeve import Curves
-from loeve._r.results import in_r_terms
 from support.compare import assert_close
 from support.simulation import simulate
 
@@ -116,13 +115,3 @@ def test_fdapaces_smoothing_is_reproduced(by_reticulate, tmp_path):
 
 def test_the_versions_agree():
     assert f"Version: {loeve.__version__}\n" in (ROOT / "r" / "DESCRIPTION").read_text()
-
-
-def test_messages_count_from_one_but_leave_the_users_text():
-    message = (
-        "The subject's column 'row 0 None' is True in row 9, column 0 (counting from 0). Rows 0 and 1 have 3 rows."
-    )
-    assert (
-        in_r_terms(message)
-        == "The subject's column 'row 0 None' is TRUE in row 10, column 1. Rows 1 and 2 have 3 rows."
-    )

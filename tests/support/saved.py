@@ -1,5 +1,7 @@
 """The saved samples of every format: how they are made, and what is asked of them."""
 
+import types
+import typing
 from pathlib import Path
 
 import numpy as np
@@ -37,6 +39,26 @@ ANSWERS = {
 
 def patients(value="albumin", ids=range(1, 61)):
     return loeve.Curves.from_frame(loeve.datasets.pbc(), id="id", time="day", value=value).select(list(ids))
+
+
+def saved_names():
+    """Return the path and type of everything that a file can hold. No name of a class or an attribute is in them."""
+    from loeve._saving.schema import KINDS, RECORDS
+
+    def described(path, hint):
+        origin, arguments = typing.get_origin(hint) or hint, typing.get_args(hint)
+        if origin in (types.UnionType, typing.Union):
+            return [line for each in arguments for line in described(path, each)]
+        if origin in (tuple, dict):
+            return described(f"{path}[]", arguments[origin is dict])
+        if origin in KINDS.values() and "." in path:
+            return [f"{path}: {kind}" for kind, record in KINDS.items() if record is origin]
+        if origin not in RECORDS:
+            return [f"{path}: {origin.__name__}"]
+        hints = typing.get_type_hints(origin)
+        return [line for name, own in RECORDS[origin].items() for line in described(f"{path}.{name}", hints[own])]
+
+    return sorted(line for kind, record in KINDS.items() for line in described(kind, record))
 
 
 def make_samples():

@@ -7,6 +7,7 @@ import numpy as np
 from .._checks import Floats, Integers, real_number
 from .._engine import engine
 from .._folds import N_FOLDS, dealt
+from .._messages import InputError, Option
 from .._progress import Progress
 from .._results import Columns
 
@@ -81,7 +82,7 @@ def widened(bandwidth: int, weights: str, p: int, lag_sums: LagSums, correlation
 
 def rate_bandwidth(n: int, loss: str, alpha: float | None, weights: str) -> int:
     if alpha is None or real_number(alpha, "alpha") <= 0:
-        raise ValueError("The rate's bandwidth needs alpha > 0, for covariances that decay as lag^-(alpha + 1).")
+        raise InputError("The rate's bandwidth needs alpha > 0, for covariances that decay as lag^-(alpha + 1).")
     width = n ** (1 / (2 * alpha + (1 if loss == "operator" else 2)))
     return 2 * max(round(width / 2), 1) if weights == "taper" else round(width)
 
@@ -103,7 +104,7 @@ def by_sure(correlations: Floats, n: int) -> tuple[Floats, Floats]:
 def by_folds(correlations: Callable[[Integers], Floats], x: Floats, sd: Floats) -> tuple[Floats, Floats]:
     """The same two sums, from training and held-out rows. These are dealt by their own values, not by their order."""
     if len(x) < 2 * N_FOLDS:
-        raise ValueError(f'select="cv" needs {2 * N_FOLDS} rows or more.')
+        raise InputError(Option("select"), f'="cv" needs {2 * N_FOLDS} rows or more.')
     folds = dealt(np.argsort(np.sum(((x[:, :64] - x[:, :64].mean(axis=0)) / sd[:64]) ** 2, axis=1)))
     squares, cross = [], []
     for fold in range(N_FOLDS):

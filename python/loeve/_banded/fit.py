@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from .._checks import Floats, Integers, check_output_size, flag, one_of, thread_count, warn, whole_number
+from .._checks import Floats, Integers, check_output_size, flag, one_of, thread_count, whole_number
 from .._engine import engine
-from .._features import read_features, require_finite
+from .._features import feature, read_features, require_finite
+from .._messages import InputError, Option, warn
 from .._progress import Progress
 from .bandwidth import (
     FIRST_WIDTH,
@@ -74,7 +75,7 @@ def banded_covariance(
     one_of(loss, "loss", ("frobenius", "operator"))
     one_of(select, "select", ("sure", "cv"))
     if n < 3 or not p:
-        raise ValueError(f"X is {n} x {p}. A banded covariance needs three rows or more, and a column.")
+        raise InputError(f"X is {n} x {p}. A banded covariance needs three rows or more, and a column.")
     if bandwidth is not None:
         bandwidth = min(whole_number(bandwidth, "bandwidth", 0), 20 * p)
     elif alpha is not None or loss == "operator":
@@ -88,10 +89,10 @@ def banded_covariance(
     sd = np.sqrt(found["band"][0])
     if not np.isfinite(sd).all():
         require_finite(x, names)
-        raise ValueError("X has values too large to square. Change their unit.")
+        raise InputError("X has values too large to square. Change their unit.")
     if not sd.all():
         constant = int(sd.argmin())
-        raise ValueError(f"Column {names[constant] if names else constant!r} of X is constant. Leave it out.")
+        raise InputError("Column ", feature(names, constant), " of X is constant. Leave it out.")
 
     def correlations(width: int, rows: Integers | None = None) -> Floats:
         is_at_hand = rows is None and len(found["band"]) == min(width + 1, p)
@@ -113,6 +114,8 @@ def banded_covariance(
     if shrinkage > _LARGE_SHRINKAGE and tuning:
         warn(
             f"The correlations were shrunk by {shrinkage:.0%} to make the band positive definite. They may not decay "
-            'fast enough for banding; weights="bartlett" needs no such repair.'
+            "fast enough for banding; ",
+            Option("weights"),
+            '="bartlett" needs no such repair.',
         )
     return BandedCovariance(band, bandwidth, weights, found["mean"], shrinkage, tuning, names)

@@ -7,14 +7,15 @@ from typing import Any
 import numpy as np
 
 from .._checks import Floats, check_output_size, thread_count
-from .._curves.columns import finite_matrix, finite_vector
+from .._data.numbers import finite_matrix, finite_vector
 from .._engine import engine
+from .._messages import InputError, Option, Value
 from .._results import Columns, Frozen
-from .._saving import Saveable
+from .._saving.saveable import Saveable
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class BandedCovariance(Frozen, Saveable, kind="banded_covariance"):
+class BandedCovariance(Frozen, Saveable):
     """A p x p covariance that is zero away from its diagonal. ``estimate @ b`` multiplies by it.
 
     Attributes
@@ -70,14 +71,20 @@ class BandedCovariance(Frozen, Saveable, kind="banded_covariance"):
     def _factor(self) -> Floats:
         factor = engine.band_cholesky(self.band)
         if factor is None:
-            raise ValueError("The estimate is not positive definite. Fit it with positive_definite=True.")
+            raise InputError(
+                "The estimate is not positive definite. Fit it with ",
+                Option("positive_definite"),
+                "=",
+                Value(True),
+                ".",
+            )
         return factor
 
     def _columns(self, data: Any) -> Floats:
         label = "The right-hand side"
         columns = finite_vector(data, label)[:, None] if np.ndim(data) == 1 else finite_matrix(data, label)
         if len(columns) != len(self.mean):
-            raise ValueError(f"{label} has {len(columns)} rows, but the covariance has {len(self.mean)}.")
+            raise InputError(f"{label} has {len(columns)} rows, but the covariance has {len(self.mean)}.")
         return columns
 
     def __repr__(self) -> str:

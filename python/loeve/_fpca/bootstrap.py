@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._checks import Floats, check_output_size, derivative_order
-from .._curves.curves import Names
+from .._data.curves import Names
+from .._data.frames import Named
 from .._intervals import Band, Intervals, band_from_root, t_intervals
-from .._results import Columns, Frozen
-from .._saving import Saveable
+from .._results import Frozen
+from .._saving.saveable import Saveable
 from .._spline import Splines
 from .domain import Domain
 
@@ -16,13 +17,12 @@ from .domain import Domain
 class Eigenvalues(Intervals):
     """The `value`, `sd`, `lower` and `upper` of each of the K eigenvalues."""
 
-    def to_dict(self) -> Columns:
-        """Return the columns component, eigenvalue, lower and upper."""
-        return self._table(np.arange(1, len(self.value) + 1))
+    def _columns(self) -> Named:
+        return self._beside(("component", np.arange(1, len(self.value) + 1)))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Bootstrap(Frozen, Saveable, kind="bootstrap"):
+class Bootstrap(Frozen, Saveable):
     """Intervals and bands for a fit's parts. It holds no subject's data.
 
     Attributes
@@ -62,7 +62,7 @@ class Bootstrap(Frozen, Saveable, kind="bootstrap"):
         values = self._eigenvalues * self._domain.length
         value, sd = values[:, 0], values[:, 1:].std(axis=1, ddof=1)
         spread = np.exp(t_intervals(0 * value, (sd / value) ** 2, self.level, self._freedom)[3].clip(max=20))
-        return Eigenvalues(value, sd, value / spread, value * spread, self.level, ("component", "eigenvalue"))
+        return Eigenvalues(value, sd, value / spread, value * spread, self.level, "eigenvalue")
 
     def mean(self, t: object, *, simultaneous: bool = False, derivative: int = 0) -> Band:
         """Return the mean with its band, with shape (T,). The options are those of `FPCA.predict`."""
@@ -87,12 +87,12 @@ class Bootstrap(Frozen, Saveable, kind="bootstrap"):
         self, splines: Splines, coefficients: Floats, name: str, t: object, simultaneous: bool, order: int
     ) -> Band:
         times, order = self._domain.read(t), derivative_order(order)
-        check_output_size(len(times), *coefficients.shape[1:], remedy="Ask for fewer times.")
-        u, columns = self._domain.to_unit(times), coefficients.reshape(splines.size, -1, self.n_resamples + 1)
+        check_output_size(len(times.values), *coefficients.shape[1:], remedy="Ask for fewer times.")
+        u, columns = self._domain.to_unit(times.values), coefficients.reshape(splines.size, -1, self.n_resamples + 1)
         bands = []
         for values in np.moveaxis(splines.values(u, columns, order) / self._domain.length**order, 1, 0):
             # From the fit, and not from the refits' own mean, so that the bias of refitting widens the band.
             root = (values[:, 1:] - values[:, :1]) / np.sqrt(self.n_resamples)
             bands.append(band_from_root(values[:, 0], root, u, self.level, self._freedom, simultaneous)[:4])
         value, sd, lower, upper = np.moveaxis(np.array(bands), 0, -1).reshape(4, len(u), *coefficients.shape[1:-1])
-        return Band(value, sd, lower, upper, self.level, (self._names.time, name), self._domain.axis.restore(times))
+        return Band(value, sd, lower, upper, self.level, name, self._names.time, times.given())

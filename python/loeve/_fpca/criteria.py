@@ -3,7 +3,7 @@
 import numpy as np
 
 from .._checks import Floats
-from .._curves.curves import Curves
+from .._data.curves import Curves
 from .result import FPCA
 
 

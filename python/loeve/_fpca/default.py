@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from .._checks import Floats
-from .._curves.curves import Curves
-from .._curves.storage import Grid
+from .._data.curves import Curves
+from .._data.storage import Grid
 from .._progress import Progress
 from .dense import fit_dense, interpolated
 from .effects import Design

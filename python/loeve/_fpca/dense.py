@@ -4,7 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._checks import Floats
-from .._curves.storage import Grid
+from .._data.storage import Grid
+from .._messages import InputError
 from .._progress import Progress
 from .._spline import Splines
 from .grid import GridMoments
@@ -41,7 +42,7 @@ def _decompose(moments: GridMoments, filled: float) -> Estimate:
     """Fit a complete matrix, of which the share `filled` is data and so carries noise."""
     u, mean, bases = moments.u, moments.mean, _bases(moments.u)
     if moments.trace <= _ROUNDING**2 * float(mean @ mean):
-        raise ValueError("All the curves are identical. There is no variation between subjects to analyse.")
+        raise InputError("All the curves are identical. There is no variation between subjects to analyse.")
     n, sizes = moments.n, np.array([basis.size for basis in bases[:-1]])
     left = np.array([moments.trace - moments.explained(basis) for basis in bases[:-1]]).clip(_ROUNDING * moments.trace)
     left /= (len(u) - sizes) * filled

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._checks import Floats, warn
-from .._curves.curves import Curves, as_curves
-from .._curves.storage import Rows
-from .._curves.times import MICROSECOND, TimeAxis
+from .._checks import Floats
+from .._data.curves import Curves, as_curves
+from .._data.storage import Rows
+from .._data.times import MICROSECOND, TimeAxis, Times
+from .._messages import InputError, Option, warn
 
 # A time this far outside the domain, as a share of its length, is an end that was rounded, perhaps to float32.
 _ROUNDING = 2e-7
@@ -23,13 +24,13 @@ class Domain:
 
     def __post_init__(self) -> None:
         if not 0 < self.length < np.inf:
-            raise ValueError(f"domain must run from an earlier time to a later one, not {self}.")
+            raise InputError(Option("domain"), f" must run from an earlier time to a later one, not {self}.")
 
     @staticmethod
     def given(ends: Any, axis: TimeAxis) -> "Domain":
-        times = axis.read(ends, "domain")
+        times = axis.read(ends, Option("domain")).values
         if len(times) != 2:
-            raise ValueError(f"domain must be a pair of times, (start, end), not {len(times)} of them.")
+            raise InputError(Option("domain"), f" must be a pair of times, (start, end), not {len(times)} of them.")
         return Domain(axis, float(times[0]), float(times[1]))
 
     def __str__(self) -> str:
@@ -54,16 +55,21 @@ class Domain:
     def show(self, u: float) -> str:
         return self.axis.show(float(f"{u * self.length:.9g}") + self.start)
 
-    def read(self, times: Any, label: str = "t") -> Floats:
+    def read(self, times: Any, label: str = "t") -> Times:
         """Return the user's times on the axis. They must be in the domain."""
-        values = self.axis.read(times, label)
-        outside = self.outside(values)
+        found = self.axis.read(times, label)
+        outside = self.outside(found.values)
         if outside.any():
-            raise ValueError(
-                f"{label} = {self.axis.show(values[outside.argmax()])} is outside the fitted domain, {self}. "
-                "Ask for times within it, or refit with a wider domain=."
+            raise InputError(
+                f"{label} = {self.axis.show(found.values[outside.argmax()])} is outside the fitted domain, {self}. "
+                "Ask for times within it, or refit with a wider ",
+                Option("domain"),
+                "=.",
             )
-        return values
+        return found
+
+    def unit_times(self, times: Any, label: str = "t") -> Floats:
+        return self.to_unit(self.read(times, label).values)
 
     def seen_from(self, curves: Curves) -> "Domain":
         """Return this domain on the curves' axis, whose dates may count from another day."""
@@ -73,21 +79,25 @@ class Domain:
         shift = self.axis.origin - curves._axis.origin
         return Domain(curves._axis, self.start + shift, self.end + shift)
 
-    def rows_within(self, curves: Curves) -> tuple["Domain", Rows]:
-        """Return `seen_from`, and the visits that a fit on this domain can use."""
-        domain, rows = self.seen_from(as_curves(curves)), curves._rows
-        outside = domain.outside(rows.time)
-        if outside.any():
-            warn(
-                f"{np.count_nonzero(outside)} of the visits are outside the fitted domain, {self}, and were "
-                "left out. To use them, refit with a wider domain=."
-            )
-            rows = rows.where(~outside)
-        return domain, rows
+    def within(self, curves: Curves) -> Curves:
+        """Return the visits that a fit on this domain can use."""
+        curves = as_curves(curves)._read_as(self.axis)
+        domain = self.seen_from(curves)
+        n_outside = np.count_nonzero(domain.outside(curves._rows.time))
+        if not n_outside:
+            return curves
+        warn(
+            f"{n_outside} of the visits are outside the fitted domain, {self}, and were left out. "
+            "To use them, refit with a wider ",
+            Option("domain"),
+            "=.",
+            topic="visits outside the domain",
+        )
+        return curves._part(curves._ids, curves._stored.where(~domain.outside(curves._stored.time)), curves._dropped)
 
     def unit_rows(self, curves: Curves) -> Rows:
-        domain, rows = self.rows_within(curves)
-        return replace(rows, time=domain.to_unit(rows.time))
+        curves = self.within(curves)
+        return replace(curves._rows, time=self.seen_from(curves).to_unit(curves._rows.time))
 
     def argument(self, rows: Rows, centre: float = 0, scale: float = 1) -> tuple[Any, ...]:
         """Return rows as the core takes them: with their times on [0, 1], and their values standardised."""

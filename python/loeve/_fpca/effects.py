@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from .._checks import Floats
-from .._curves.curves import Curves
-from .._curves.per_subject import Covariate, learn_covariates
+from .._data.covariates import Covariate, learn_covariates
+from .._data.curves import Curves
 from .._distributions import chi_squared_mixture_tail
+from .._messages import InputError, Option
 from .._results import Frozen
 from .._spline import Splines
 
@@ -60,9 +61,9 @@ class Effects(Frozen):
         """Return the column of a term, or of a covariate that has only one."""
         terms = self.terms_of(name)
         if len(terms) > 1:
-            raise ValueError(f"{name!r} has an effect for each level but its first. Ask for one of {terms}.")
+            raise InputError(f"{name!r} has an effect for each level but its first. Ask for one of {terms}.")
         if terms[0] not in self.terms:
-            raise ValueError(f"The fit has no covariate {name!r}. Its effects are {self.terms}.")
+            raise InputError(f"The fit has no covariate {name!r}. Its effects are {self.terms}.")
         return self.terms.index(terms[0])
 
     def test(self, name: str) -> EffectTest:
@@ -89,12 +90,13 @@ class Design:
     def __init__(self, covariates: tuple[Covariate, ...], n: int, centre: Floats, covariance: Floats) -> None:
         self.covariates, self._n, self._centre, self.n_terms = covariates, n, centre, len(centre)
         if not 0 < self.n_terms <= MAX_TERMS:
-            raise ValueError(
-                f"covariates has {self.n_terms} terms, counting each level of a factor but its first. "
-                f"The limit is 1 to {MAX_TERMS}."
+            raise InputError(
+                Option("covariates"),
+                f" has {self.n_terms} terms, counting each level of a factor but its first. "
+                f"The limit is 1 to {MAX_TERMS}.",
             )
         if n < self.n_terms + _SPARE_SUBJECTS:
-            raise ValueError(f"There are {n} subjects, and these covariates need {self.n_terms + _SPARE_SUBJECTS}.")
+            raise InputError(f"There are {n} subjects, and these covariates need {self.n_terms + _SPARE_SUBJECTS}.")
         self._scale = np.sqrt(covariance.diagonal())
         self._correlation = covariance / np.outer(self._scale, self._scale)
 

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from .._checks import Floats
-from .._curves.census import ENOUGH_REPLICATES, Census
+from .._data.census import ENOUGH_REPLICATES, FEW_TIMES, SAME_TIME, Census
+from .._messages import InputError
 from .._results import Frozen
 from .._spline import Splines
 from .model import Model
@@ -21,10 +22,18 @@ class VisitMoments(Frozen):
     u: Floats
     rows: Floats  # 3 x times: the sums of 1, y and y^2
     pairs: Floats  # 3 x times x times: over ordered pairs (y, z) of one subject's rows, the sums of 1, y and y z
+    subjects: Floats  # times x times: how many have such a pair
+    seen: Floats  # how many have a row at each time
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if (self.rows.shape, self.pairs.shape) != ((3, len(self.u)), (3, len(self.u), len(self.u))):
+        n = len(self.u)
+        if (self.rows.shape, self.pairs.shape, self.subjects.shape, self.seen.shape) != (
+            (3, n),
+            (3, n, n),
+            (n, n),
+            (n,),
+        ):
             raise ValueError("the moments' parts have shapes that do not agree")
 
     @staticmethod
@@ -37,30 +46,59 @@ class VisitMoments(Frozen):
         counts, sums = (np.bincount(cells, terms, n * len(u)).reshape(n, -1) for terms in (np.ones(len(y)), y))
         rows = np.array([counts.sum(axis=0), sums.sum(axis=0), np.bincount(place, y * y, len(u))])
         products = np.array([counts.T @ counts, sums.T @ counts, sums.T @ sums])
-        return VisitMoments(u, rows, products - rows[:, :, None] * np.eye(len(u)))
+        is_seen = counts.clip(max=1)
+        subjects = is_seen.T @ is_seen - np.diag(np.sum(counts == 1, axis=0))
+        return VisitMoments(u, rows, products - rows[:, :, None] * np.eye(len(u)), subjects, is_seen.sum(axis=0))
 
     def less(self, offset: float) -> "VisitMoments":
         (n, y, squares), (n_pairs, first, products) = self.rows, self.pairs
         rows = n, y - offset * n, squares - 2 * offset * y + offset**2 * n
         pairs = n_pairs, first - offset * n_pairs, products - offset * (first + first.T) + offset**2 * n_pairs
-        return VisitMoments(self.u, np.array(rows), np.array(pairs))
+        return replace(self, rows=np.array(rows), pairs=np.array(pairs))
 
-    def merged(self, other: "VisitMoments", u: Floats) -> "VisitMoments":
-        """`u` has the times of both."""
+    def merged(self, other: "VisitMoments") -> "VisitMoments | None":
+        """Return None if together they have more than a few times."""
+        both = np.sort(np.r_[self.u, other.u])
+        u = both[np.r_[True, np.diff(both) > SAME_TIME]]
+        if len(u) > FEW_TIMES:
+            return None
         mine, theirs = (np.eye(len(u))[_nearest(u, each.u)] for each in (self, other))
-        pairs = mine.T @ self.pairs @ mine + theirs.T @ other.pairs @ theirs
-        return VisitMoments(u, self.rows @ mine + other.rows @ theirs, pairs)
+        return VisitMoments(
+            u,
+            self.rows @ mine + other.rows @ theirs,
+            mine.T @ self.pairs @ mine + theirs.T @ other.pairs @ theirs,
+            mine.T @ self.subjects @ mine + theirs.T @ other.subjects @ theirs,
+            self.seen @ mine + other.seen @ theirs,
+        )
+
+    def recentred(self) -> "VisitMoments":
+        """Return moments with the same estimate, but without each pair of times' own sum of values.
+
+        That sum less the time's is the value of a lone subject who missed the other visit.
+        """
+        n_pairs, mean = self.pairs[0], self._mean
+        pairs = n_pairs, n_pairs * mean[:, None], self._centred_products + n_pairs * np.outer(mean, mean)
+        return replace(self, pairs=np.array(pairs))
+
+    @property
+    def _mean(self) -> Floats:
+        return self.rows[1] / self.rows[0].clip(1)
+
+    @property
+    def _centred_products(self) -> Floats:
+        (n_pairs, first, products), mean = self.pairs, self._mean
+        return products - first * mean - first.T * mean[:, None] + n_pairs * np.outer(mean, mean)
 
     def estimate(self, centre: float, scale: float) -> Estimate | None:
         """Return None if some pair of times has too few subjects for its covariance."""
-        (n, y, squares), (n_pairs, first, products) = self.rows, self.pairs
-        apart, mean = ~np.eye(len(n), dtype=bool), y / n.clip(1)
+        (n, y, squares), n_pairs = self.rows, self.pairs[0]
+        apart, mean = ~np.eye(len(n), dtype=bool), self._mean
         if len(n) < 2 or min(n.min(), n_pairs[apart].min()) < 2:
             return None
-        centred = products - first * mean - first.T * mean[:, None] + n_pairs * np.outer(mean, mean)
+        centred = self._centred_products
         total = np.where(apart, centred / (n_pairs - 1).clip(1), (squares - y * mean) / (n - 1))
         if total.trace() <= _ROUNDING * np.sum(squares / n):
-            raise ValueError(NO_VARIATION)
+            raise InputError(NO_VARIATION)
         least = max(np.linalg.eigvalsh(total)[0], 0)
         noise, replicates = least / 2, n_pairs.diagonal()
         if replicates.sum() >= 2 * ENOUGH_REPLICATES:

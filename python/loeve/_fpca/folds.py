@@ -3,8 +3,9 @@
 import numpy as np
 
 from .._checks import Integers
-from .._curves.storage import Rows
+from .._data.storage import Rows
 from .._folds import N_FOLDS, dealt
+from .._messages import InputError, Phrase
 from .domain import Domain
 
 
@@ -22,9 +23,9 @@ def subject_folds(residuals: Rows, domain: Domain) -> Integers:
     return dealt(np.argsort(mean_time + 1e-3 * first_share + 2 * (2 - counts.clip(max=2))))
 
 
-def require_folds(rows: Rows, remedy: str) -> None:
+def require_folds(rows: Rows, *remedy: Phrase) -> None:
     n_paired = np.count_nonzero(np.diff(rows.offsets) > 1)
     if n_paired < N_FOLDS:
-        raise ValueError(
-            f"Cross-validation needs {N_FOLDS} subjects with two visits or more, and there are {n_paired}. {remedy}"
+        raise InputError(
+            f"Cross-validation needs {N_FOLDS} subjects with two visits or more, and there are {n_paired}. ", *remedy
         )

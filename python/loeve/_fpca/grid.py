@@ -3,7 +3,7 @@
 import numpy as np
 
 from .._checks import Floats
-from .._curves.storage import Grid
+from .._data.storage import Grid
 from .._spline import Splines
 from .training import Training
 

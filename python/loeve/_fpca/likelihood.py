@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._checks import Floats
-from .._curves.census import Census
+from .._data.census import Census
 from .._engine import engine
 from .._progress import Progress
 from .._results import Columns

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._checks import Floats, check_output_size, whole_number
+from .._messages import InputError, Option
 from .._results import Frozen
 from .._spline import Splines
 
@@ -99,7 +100,9 @@ class Model(Frozen):
 
     def checked_count(self, n_components: int) -> int:
         if whole_number(n_components, "n_components") > self.rank:
-            raise ValueError(f"n_components is {n_components}, but the fitted covariance has only {self.rank}.")
+            raise InputError(
+                Option("n_components"), f" is {n_components}, but the fitted covariance has only {self.rank}."
+            )
         return int(n_components)
 
     def functions(self, u: Floats, count: int, derivative: int = 0) -> Floats:

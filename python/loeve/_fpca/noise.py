@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._checks import Floats
+from .._messages import InputError, Message, Option, Value
 from .._progress import Progress
 from .._spline import Splines
 from .domain import Domain
@@ -22,6 +23,7 @@ _MOST_ROUNDS = 20
 _SETTLED_LOGS, _SETTLED_SHIFT = 0.05, 0.01
 # Where the curves can explain all the variance, the noise would otherwise shrink without end.
 _LEAST_LOG = -5
+_EITHER = Message(Value(True), " or ", Value(False))
 PROFILE_SPLINES = Splines(np.r_[0, np.linspace(0, 1, TIME_INTERVALS + 1), 1], 1)
 
 
@@ -34,12 +36,15 @@ class Found(NamedTuple):
         """Return the estimate with a note of any wild rows, and warn of them unless the user made the choice."""
         notes = self.estimate.notes
         if self.wild.count and robust is None:
-            self.wild.warn(name, domain, "The fit is robust to them. Pass robust=True or False to choose for yourself.")
+            advice = Message(
+                "The fit is robust to them. Pass ", Option("robust"), "=", _EITHER, " to choose for yourself."
+            )
+            self.wild.warn(name, domain, advice)
         count = f"{self.wild.count} of the values {'is' if self.wild.count == 1 else 'are'} wild"
         if self.estimate.model.heavy_tails:
             notes += (f"The fit is robust: outliers lose their weight. {count}.",)
         elif self.wild.count:
-            notes += (f"{count}, and with robust=False may ruin the fit.",)
+            notes += (f"{count}, and may ruin this fit, which is not robust.",)
         return replace(self.estimate, notes=notes)
 
 
@@ -48,7 +53,7 @@ def checked_robust(robust: Any) -> bool | None:
     if isinstance(robust, bool | np.bool_):
         return bool(robust)
     if not isinstance(robust, str) or robust != "auto":
-        raise ValueError(f'robust must be "auto", True or False, not {robust!r}.')
+        raise InputError(Option("robust"), ' must be "auto", ', _EITHER, ", not ", Value(robust), ".")
     return None
 
 

@@ -1,11 +1,14 @@
 """What the design of a study, or its fit, leaves a reader needing to know."""
 
+from typing import Protocol
+
 import numpy as np
 
-from .._checks import Floats, warn
-from .._curves.census import ENOUGH_REPLICATES, Census
-from .._curves.curves import Curves
-from .._curves.storage import Grid
+from .._checks import Floats
+from .._data.census import ENOUGH_REPLICATES
+from .._data.curves import Curves
+from .._data.storage import Grid
+from .._messages import warn
 from .domain import Domain
 from .model import Model
 
@@ -27,16 +30,35 @@ def warn_of_copied_rows(curves: Curves) -> None:
     repeats = repeats[rows.offsets[np.searchsorted(rows.offsets, repeats)] != repeats]
     copies = repeats[rows.value[repeats] == rows.value[repeats - 1]]
     if len(copies) > max(0.8 * len(repeats), 2):
-        subject = curves.ids.tolist()[np.searchsorted(rows.offsets, copies[0], "right") - 1]
+        subject = np.searchsorted(rows.offsets, copies[0], "right") - 1
         warn(
-            f"{len(copies)} rows repeat another's id, time and value exactly, such as subject {subject!r} at "
-            f"{curves._axis.show(rows.time[copies[0]])}. They are kept as replicates. If they are copies, drop them: "
-            "they make the noise too small and the bands too narrow."
+            f"{len(copies)} rows repeat another's id, time and value exactly, such as subject ",
+            curves._ids.shown(subject),
+            f" at {curves._axis.show(rows.time[copies[0]])}. They are kept as replicates. If they are copies, drop "
+            "them: they make the noise too small and the bands too narrow.",
+            topic="copied rows",
         )
 
 
-def notes_on_design(census: Census, domain: Domain) -> list[str]:
+class Schedule(Protocol):
+    """When the subjects were seen, as in a `Census`."""
+
+    @property
+    def few_times(self) -> Floats | None: ...
+
+    @property
+    def stretches(self) -> tuple[Floats, Floats]: ...
+
+    @property
+    def longest_follow_up(self) -> float: ...
+
+    @property
+    def n_replicates(self) -> float: ...
+
+
+def notes_on_design(census: Schedule, domain: Domain, omits_rare: bool = False) -> list[str]:
     notes, (starts, ends) = [], census.stretches
+    no = "next to no" if omits_rare else "no"
     widest = int(np.argmax(ends - starts))
     if census.few_times is not None:
         if census.n_replicates < ENOUGH_REPLICATES:
@@ -46,13 +68,11 @@ def notes_on_design(census: Census, domain: Domain) -> list[str]:
             )
     elif ends[widest] - starts[widest] > _WIDE_GAP:
         start, end = (domain.show(u[widest]) for u in (starts, ends))
-        notes.append(f"There are no visits between {start} and {end}, so that is a guess.")
+        notes.append(f"There are {no} visits between {start} and {end}, so that is a guess.")
     if census.longest_follow_up < _SHORT_FOLLOW_UP * (starts[-1] - ends[0]):
-        unit = "" if domain.axis.kind == "number" else " days"
-        notes.append(
-            f"No subject has visits more than {census.longest_follow_up * domain.length:.4g}{unit} apart. "
-            "Covariances at longer lags are extrapolated."
-        )
+        longest = domain.axis.show_length(census.longest_follow_up * domain.length)
+        extrapolated = "Covariances at longer lags are extrapolated."
+        notes.append(f"{no.capitalize()} subject has visits more than {longest} apart. {extrapolated}")
     return notes
 
 

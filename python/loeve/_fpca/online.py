@@ -7,16 +7,28 @@ from typing import Any
 import numpy as np
 
 from .._checks import Floats, check_output_size, one_of, thread_count, whole_number
-from .._curves.curves import Curves
+from .._data.curves import Curves
+from .._data.storage import Rows
 from .._engine import engine
 from .._local.binned import PAIR_NODES, bin_lags, noise_from_lags, require_several_lags
-from .._local.online import ROUGHNESS, SECOND_MOMENT, TRIPLES, Points, Regression, plug_in
+from .._local.online import (
+    GRID_NODES,
+    ROUGHNESS,
+    SECOND_MOMENT,
+    TRIPLES,
+    Points,
+    Regression,
+    nearest_step,
+    plug_in,
+    rounded_times,
+    rounded_values,
+)
 from .._local.online_regression import OnlineEstimate
 from .._local.sums import grid_points, interpolate
 from .._results import Frozen
-from .._saving import Saveable
+from .._saving.stream import FEWEST_SUBJECTS, Stream, require_enough
 from .result import FPCA
-from .stream import Tally
+from .stream import Tally, count_tuples
 from .surface import surface_model
 from .training import Estimate, Selection
 
@@ -27,26 +39,70 @@ _DENSE_VISITS = 20
 class _Pairs:
     """The ordered pairs of each subject's residuals, with their product as the response."""
 
-    def __init__(self, argument: tuple[Any, ...], size: float, n_triples: float, n_threads: int) -> None:
-        self._argument, self.size, self.n_triples, self._n_threads = argument, size, n_triples, n_threads
+    def __init__(self, residuals: Rows, rounded: Floats, n_threads: int) -> None:
+        self._residuals, self._rounded, self._n_threads = residuals, rounded, n_threads
+        self.size, self.n_triples, _ = count_tuples(residuals)
 
-    def moments(self, bandwidth: float, n_nodes: int, degree: int) -> Floats:
-        return engine.pair_sums(self._argument, n_nodes, bandwidth, False, degree, False, self._n_threads)
+    def moments(self, bandwidth: float, n_nodes: int, degree: int, is_rounded: bool) -> Floats:
+        rows = self._residuals
+        if is_rounded:
+            rows = Rows(rows.offsets, rounded_times(rows.time), self._rounded)
+        return engine.pair_sums(rows.argument, n_nodes, bandwidth, False, degree, False, self._n_threads)
+
+    def rounded_around(self, pilot: Floats, sd: float) -> "_Pairs":
+        return self  # a product's noise is as large as the product
 
     def squares(self, pilot: Floats) -> tuple["_Pairs", Floats]:
-        offsets, time, residuals, *scales = self._argument
-        return _Pairs((offsets, time, residuals**2, *scales), self.size, self.n_triples, self._n_threads), pilot**2
+        squares = replace(self._residuals, value=self._residuals.value**2)
+        return _Pairs(squares, self._rounded**2, self._n_threads), pilot**2
 
 
 @dataclass(frozen=True, eq=False)
-class _State(Frozen):
+class OnlineState(Frozen):
     tally: Tally
     design: str
     pilot_blocks: int | None
     mean: Regression
     covariance: Regression
     lags: Floats  # the residuals' pairs by lag, for the noise
+    # The rows of the first few subjects. They are taken again as one block, so that no constant is one subject's.
+    opening: Rows | None
+    spread: float = 0.0  # the opening values' standard deviation
     n_blocks: int = 0
+
+    def reopened(self, tally: Tally, rows: Rows) -> "OnlineState":
+        """Return the state before any block, with the constants of these rows."""
+        return replace(
+            self,
+            tally=tally.centred(),
+            mean=self.mean.emptied(),
+            covariance=self.covariance.emptied(),
+            lags=np.zeros_like(self.lags),
+            opening=rows if tally.n_subjects < FEWEST_SUBJECTS else None,
+            spread=float(rows.value.std()),
+        )
+
+    def with_rows(self, rows: Rows, n_threads: int) -> "OnlineState":
+        """The tally has the rows already."""
+        tally, u, y = self.tally, rows.time[:, None], rows.value - self.tally.offset
+        run_pilots = self.pilot_blocks is None or self.n_blocks < self.pilot_blocks
+        is_dense = self.design == "dense" or (
+            self.design == "auto" and tally.n_observations >= _DENSE_VISITS * tally.n_subjects
+        )
+        points = Points.of(u, y, self.spread)
+        mean = self.mean.updated(points, run_pilots, partial(_dense_mean_rule, self) if is_dense else plug_in)
+
+        # A block's residuals are from the mean as it stands now, and are never revised.
+        residuals = replace(rows, value=y - mean.value(u))
+        # Linear binning would keep a lone pair's exact lag.
+        at_nodes = replace(residuals, time=nearest_step(rows.time, PAIR_NODES) / (PAIR_NODES - 1))
+        state = replace(self, mean=mean, lags=self.lags + bin_lags(at_nodes.argument), n_blocks=self.n_blocks + 1)
+
+        pairs = _Pairs(residuals, rounded_values(residuals.value, mean.variance**0.5), n_threads)
+        rule = partial(_dense_covariance_rule, state) if is_dense else plug_in
+        if tally.survey:
+            tally = replace(tally, survey=tally.survey.recentred())
+        return replace(state, tally=tally, covariance=self.covariance.updated(pairs, run_pilots, rule))
 
     def total_variance(self, u: Floats) -> Floats:
         """Return V(t), the variance of a measurement."""
@@ -67,23 +123,22 @@ class _State(Frozen):
         )
 
 
-def _dense_mean_rule(state: _State, n: float, d: int, curvature: float, variance: float) -> float:
+def _dense_mean_rule(state: OnlineState, n: float, d: int, curvature: float, variance: float) -> float:
     between_curves = max(variance - noise_from_lags(state.lags), 0)
     return plug_in(n, d, curvature, variance + between_curves / ROUGHNESS)
 
 
-def _dense_covariance_rule(state: _State, n: float, d: int, curvature: float, variance: float) -> float:
+def _dense_covariance_rule(state: OnlineState, n: float, d: int, curvature: float, variance: float) -> float:
     _, second, _, third = (float(part.mean()) for part in state.product_variances(*grid_points(15, 2).T[:, :, None]))
     cubic = [SECOND_MOMENT**2 * curvature, 0, 0, 0, -2 * third, -2 * ROUGHNESS * second, -2 * ROUGHNESS**2 * variance]
     return float(np.abs(np.roots(cubic)).max()) * n ** (-1 / 6)  # by Cauchy, the positive root is the largest
 
 
 @dataclass(init=False, eq=False, repr=False)
-class OnlineFPCA(Saveable, kind="online_fpca"):
+class OnlineFPCA(Stream[OnlineState]):
     """A local linear mean and covariance in constant memory, with plug-in bandwidths that shrink as blocks arrive.
 
-    **A subject must arrive whole**, in one block. Visits that come later count as another subject's, and their
-    covariance with the earlier ones is lost.
+    **A subject must arrive once and whole**, in one block. `save` keeps no exact time or value.
 
     Parameters
     ----------
@@ -93,6 +148,8 @@ class OnlineFPCA(Saveable, kind="online_fpca"):
         As in `OnlineLocalLinear`.
     design
         The paper's bandwidth rule: "sparse" or "dense". "auto" is dense while subjects average 20 visits or more.
+    check_ids
+        Whether to refuse a block in which many ids recur.
 
     References
     ----------
@@ -108,42 +165,46 @@ class OnlineFPCA(Saveable, kind="online_fpca"):
     312
     """
 
-    _state: _State
+    _state: OnlineState
 
     def __init__(
-        self, domain: Any, *, n_candidates: int = 10, design: str = "auto", pilot_blocks: int | None = None
+        self,
+        domain: Any,
+        *,
+        n_candidates: int = 10,
+        design: str = "auto",
+        pilot_blocks: int | None = None,
+        check_ids: bool = True,
     ) -> None:
         one_of(design, "design", _DESIGNS)
         pilot_blocks = None if pilot_blocks is None else whole_number(pilot_blocks, "pilot_blocks")
         mean, covariance = Regression.empty(1, n_candidates), Regression.empty(2, n_candidates)
-        self._state = _State(Tally.on(domain), design, pilot_blocks, mean, covariance, np.zeros((PAIR_NODES, 6)))
+        tally, no_rows = Tally.on(domain, check_ids), Rows(np.zeros(1, np.int64), np.empty(0), np.empty(0))
+        self._state = OnlineState(tally, design, pilot_blocks, mean, covariance, np.zeros((PAIR_NODES, 2)), no_rows)
 
     def update(self, curves: Curves, *, n_threads: int | None = None) -> "OnlineFPCA":
         """Take a block of whole subjects, and return this stream. A refused or interrupted block changes nothing."""
-        old, threads = self._state, thread_count(n_threads)
-        tally, (offsets, time, value, (start, length), _) = old.tally.admit(curves)
-        u, y = np.clip((time - start) / length, 0, 1), value - tally.offset
-        run_pilots = old.pilot_blocks is None or old.n_blocks < old.pilot_blocks
-        is_dense = old.design == "dense" or (
-            old.design == "auto" and tally.n_observations >= _DENSE_VISITS * tally.n_subjects
-        )
-
-        mean = old.mean.updated(
-            Points(u[:, None], y), run_pilots, partial(_dense_mean_rule, old) if is_dense else plug_in
-        )
-        # A block's residuals are from the mean as it stands now, and are never revised.
-        residuals = offsets, u, y - mean.value(u[:, None]), (0, 1), (0, 1)
-        lags = old.lags + bin_lags(residuals)
-        state = replace(old, tally=tally, mean=mean, lags=lags, n_blocks=old.n_blocks + bool(len(y)))
-
-        pairs = _Pairs(residuals, tally.n_pairs - old.tally.n_pairs, tally.n_triples - old.tally.n_triples, threads)
-        rule = partial(_dense_covariance_rule, state) if is_dense else plug_in
-        self._state = replace(state, covariance=old.covariance.updated(pairs, run_pilots, rule))
+        with self._lock:
+            threads, (tally, rows) = thread_count(n_threads), self._state.tally.admit(curves)
+            state = replace(self._state, tally=tally)
+            if len(rows.value):
+                if state.opening is not None:
+                    rows = state.opening + rows
+                    state = state.reopened(tally, rows)
+                state = state.with_rows(rows, threads)
+            self._state = state
         return self
+
+    def _protected(self) -> "OnlineFPCA":
+        state = self._state
+        require_enough(state.tally.n_subjects, "subjects")
+        survey = state.tally.survey and state.tally.survey.protected()
+        return self._with(replace(state, tally=replace(state.tally, survey=survey)))
 
     def fit(self, *, n_components: int | None = None, variance_explained: float = 0.99) -> FPCA:
         """Return the FPCA of all subjects so far."""
-        state, tally, selection = self._state, self._state.tally, Selection(n_components, variance_explained)
+        state, selection = self._state, Selection(n_components, variance_explained)
+        tally = state.tally
         tally.require_data()
         if plain := tally.stand_in():
             return tally.result(plain, selection)
@@ -154,13 +215,16 @@ class OnlineFPCA(Saveable, kind="online_fpca"):
             "mean_bandwidth": state.mean.bandwidth * tally.domain.length,
             "covariance_bandwidth": state.covariance.bandwidth * tally.domain.length,
         }
-        return tally.result(Estimate("online local linear smoothing", model, details=details), selection)
+        options = {"kernel": "epanechnikov", "n_grid": GRID_NODES[0], "by_subject": False}  # for a bootstrap
+        estimate = Estimate("online local linear smoothing", model, details=details, options=options)
+        return tally.result(estimate, selection)
 
     def mean_interval(self, t: Any, *, level: float = 0.95) -> OnlineEstimate:
         """Return the mean with the pointwise intervals of the paper's Theorem 1."""
-        state, tally, domain = self._state, self._state.tally, self._state.tally.domain
+        state = self._state
+        tally, domain = state.tally, state.tally.domain
         tally.require_data()
-        times = domain.read(t)
+        times = domain.read(t).values
         u, mean = domain.to_unit(times)[:, None], state.mean
         variance = mean.local_variance(u, state.total_variance(u)) + state.curve_variance(u) * tally.n_pairs / mean.n**2
         value, bandwidth = tally.offset + mean.value(u), np.array([mean.bandwidth * domain.length])
@@ -168,10 +232,11 @@ class OnlineFPCA(Saveable, kind="online_fpca"):
 
     def covariance_interval(self, s: Any, t: Any = None, *, level: float = 0.95) -> OnlineEstimate:
         """Return the covariance with the pointwise intervals of the paper's Theorem 2, with shape (S, T)."""
-        state, tally, domain = self._state, self._state.tally, self._state.tally.domain
+        state = self._state
+        tally, domain = state.tally, state.tally.domain
         tally.require_data()
         require_several_lags(state.lags)
-        times = domain.read(s, "s"), domain.read(s if t is None else t)
+        times = domain.read(s, "s").values, domain.read(s if t is None else t).values
         check_output_size(len(times[0]), len(times[1]), 16, remedy="Ask for fewer times.")
         first, second = (u.reshape(-1, 1) for u in np.meshgrid(*map(domain.to_unit, times), indexing="ij"))
         both, covariance = np.c_[first, second], state.covariance

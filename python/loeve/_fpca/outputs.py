@@ -6,82 +6,112 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from .._checks import Floats
-from .._curves.curves import Names
-from .._results import Columns, Table, data_frame, named_columns
+from .._checks import Floats, Integers
+from .._data.curves import Names
+from .._data.frames import Named, Table, as_dict, as_frame
+from .._data.given import Given
+from .._data.ids import Ids
+from .._results import Columns, read_only
 from .visits import Forecast
 
 _SUMMARY_COMPONENTS = 10
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Scores(Table):
-    """Each subject's expected scores, given its own visits.
+class _OfSubjects(Table):
+    _names: Names
+    _ids: Ids
+
+    @property
+    def ids(self) -> NDArray[Any]:
+        """The subjects' ids."""
+        return self._ids.values
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class _OfVisits(_OfSubjects):
+    _times: Given
+
+    @property
+    def time(self) -> NDArray[Any]:
+        """The times."""
+        return read_only(self._times.values)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Scores(_OfSubjects):
+    """Each subject's expected scores, given its own visits. As a table, it has the columns id, pc1, pc2 and so on.
 
     Attributes
     ----------
-    ids : (n,)
     values : (n, K)
     covariance : (n, K, K)
         What the visits leave unknown about the scores.
     """
 
-    ids: NDArray[Any]
     values: Floats
     covariance: Floats
-    _names: Names
 
     def to_dict(self, prefix: str = "pc") -> Columns:
-        """Return the columns id, pc1, pc2 and so on."""
-        scores = ((f"{prefix}{k + 1}", column) for k, column in enumerate(self.values.T))
-        return named_columns([(self._names.id, self.ids), *scores])
+        """Return the columns as NumPy arrays."""
+        return as_dict(self._columns(prefix))
 
     def to_frame(self, prefix: str = "pc") -> Any:
-        """Return `to_dict` as a pandas frame."""
-        return data_frame(self.to_dict(prefix))
+        """Return the columns as a pandas frame, with ids in the type in which they were given."""
+        return as_frame(self._columns(prefix))
+
+    def to_native(self, prefix: str = "pc") -> Any:
+        """Return the same as a frame of the library that the data came from: pandas, Polars or Arrow."""
+        return as_frame(self._columns(prefix), is_native=True)
+
+    def _columns(self, prefix: str = "pc") -> Named:
+        scores = ((f"{prefix}{k + 1}", column) for k, column in enumerate(self.values.T))
+        return [*self._names.id_columns(self._ids), *scores]
 
     def __repr__(self) -> str:
         return f"Scores({len(self.ids)} subjects, {self.values.shape[1]} components)"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Prediction(Table):
+class Prediction(_OfVisits):
     """Predicted values with bands.
+
+    As a table, it has the columns id, time, value, lower and upper, the first three under the data's own names.
 
     Attributes
     ----------
-    ids, time
-        Shapes (n,) and (T,) from `predict`; one entry for each pair from `predict_at`.
     value, sd, lower, upper
-        Shape (n, T) from `predict`; one entry for each pair from `predict_at`.
+        From `predict`, they have a row for each of the `ids` and a column for each `time`. From `predict_at`, they and
+        those two have one entry for each pair.
     level
         The probability that a band is meant to cover.
     """
 
-    ids: NDArray[Any]
-    time: NDArray[Any]
     value: Floats
     sd: Floats
     lower: Floats
     upper: Floats
     level: float
-    _names: Names
 
     @staticmethod
-    def of(ids: NDArray[Any], time: NDArray[Any], forecast: Forecast, level: float, names: Names) -> "Prediction":
+    def of(names: Names, ids: Ids, times: Given, forecast: Forecast, level: float) -> "Prediction":
         lower = -forecast.critical * forecast.sd
         upper = forecast.value - lower
         lower += forecast.value
-        return Prediction(ids, time, forecast.value, forecast.sd, lower, upper, float(level), names)
+        return Prediction(names, ids, times, forecast.value, forecast.sd, lower, upper, float(level))
 
-    def to_dict(self) -> Columns:
-        """Return the columns id, time, value, lower and upper, the first three under the data's own names."""
-        ids, time = self.ids, self.time
+    def _columns(self) -> Named:
+        ids, times = self._ids, self._times
         if self.value.ndim == 2:
-            ids, time = np.repeat(ids, len(time)), np.tile(time, len(ids))
-        names = (self._names.id, self._names.time, self._names.value, "lower", "upper")
-        columns = (ids, time, self.value.ravel(), self.lower.ravel(), self.upper.ravel())
-        return named_columns(zip(names, columns, strict=True))
+            subject, place = np.indices(self.value.shape).reshape(2, -1)
+            ids, times = ids[subject], times[place]
+        return [
+            *self._names.id_columns(ids),
+            (self._names.time, times),
+            (self._names.value, self.value.ravel()),
+            ("lower", self.lower.ravel()),
+            ("upper", self.upper.ravel()),
+        ]
 
     def __repr__(self) -> str:
         size = (
@@ -91,16 +121,13 @@ class Prediction(Table):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class _ByRow(Table):
-    ids: NDArray[Any]
-    time: NDArray[Any]
+class _ByRow(_OfVisits):
+    row: Integers
     value: Floats
-    _names: Names
     _column: ClassVar[str]
 
-    def to_dict(self) -> Columns:
-        """Return the columns id, time, and residual or weight."""
-        return named_columns([(self._names.id, self.ids), (self._names.time, self.time), (self._column, self.value)])
+    def _columns(self) -> Named:
+        return [*self._names.id_columns(self._ids), (self._names.time, self._times), (self._column, self.value)]
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({len(self.value)} observations)"
@@ -111,8 +138,10 @@ class Residuals(_ByRow):
 
     Attributes
     ----------
-    ids, time, value
-        One entry for each observation, by subject and then by time.
+    value
+        One entry for each observation, by subject and then by time, as in `ids` and `time`.
+    row
+        Where each observation was in the input, counting from 0.
     """
 
     _column = "residual"
@@ -123,8 +152,10 @@ class Weights(_ByRow):
 
     Attributes
     ----------
-    ids, time, value
-        One entry for each observation, by subject and then by time.
+    value
+        One entry for each observation, by subject and then by time, as in `ids` and `time`.
+    row
+        Where each observation was in the input, counting from 0.
     """
 
     _column = "weight"

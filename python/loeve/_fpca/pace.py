@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from .._checks import Floats, Integers, flag, one_of
-from .._curves.curves import Curves
+from .._data.curves import Curves
 from .._engine import engine
 from .._folds import N_FOLDS
 from .._local.binned import PAIR_NODES, PairBins, RowBins, bin_lags, noise_from_lags, require_several_lags
+from .._messages import Option
 from .._progress import Progress
 from .._spline import Splines
 from .folds import require_folds, subject_folds
@@ -97,7 +98,7 @@ def estimate_local_linear(
     curves, rows, threads, n_grid = training.curves, training.curves._rows, training.n_threads, smoothing.n_grid
     is_large = curves.n_observations > MOST_EXACT_ROWS if binned is None else binned
     if smoothing.is_tuned:
-        require_folds(rows, "Give mean_bandwidth= and covariance_bandwidth= to fit without it.")
+        require_folds(rows, "Give ", Option("mean_bandwidth"), "= and covariance_bandwidth= to fit without it.")
 
     def is_binned(name: str) -> bool:
         return is_large and (binned or smoothing.bandwidths[name] > _LEAST_BINNED_BANDWIDTH)

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._checks import Floats
-from .._curves.census import Census
-from .._curves.storage import Rows
+from .._data.census import Census
+from .._data.storage import Rows
 from .._engine import engine
 from .domain import Domain
 from .model import Profile
@@ -19,7 +19,7 @@ Total = TypeVar("Total")
 
 
 @dataclass(frozen=True, eq=False)
-class Column:
+class MarkerRows:
     """One marker's rows, with all that turns them into the core's."""
 
     rows: Rows
@@ -47,7 +47,7 @@ class Part:
     """Its methods return sums over its subjects, or a new part."""
 
     ids: NDArray[Any]
-    columns: tuple[Column, ...]
+    columns: tuple[MarkerRows, ...]
     covariates: Floats  # centred and scaled
     n_threads: int
     review: Any = None
@@ -57,11 +57,11 @@ class Part:
     _kept: dict[int, tuple[Floats, Sums]] = field(default_factory=dict, init=False)
 
     @staticmethod
-    def of(ids: NDArray[Any], column: Column, n_threads: int, covariates: Floats | None = None) -> "Part":
+    def of(ids: NDArray[Any], column: MarkerRows, n_threads: int, covariates: Floats | None = None) -> "Part":
         return Part(ids, (column,), np.empty((len(ids), 0)) if covariates is None else covariates, n_threads)
 
     @property
-    def column(self) -> Column:
+    def column(self) -> MarkerRows:
         return self.columns[0]
 
     @property

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from .._checks import Floats, Integers, check_output_size, share, whole_number
-from .._curves.curves import Curves, as_curves
-from .._curves.per_subject import apply_covariates
+from .._data.covariates import apply_covariates
+from .._data.curves import Curves, as_curves
+from .._messages import InputError, Option
 from .._progress import Progress
 from .._spline import Splines
 from .bootstrap import Bootstrap
@@ -42,14 +43,14 @@ def resample(
 ) -> Bootstrap:
     level, count, model = share(level, "level"), fit.n_components, fit._model
     if whole_number(n_resamples, "n_resamples", _FEWEST_RESAMPLES) > _MOST_RESAMPLES:
-        raise ValueError(f"n_resamples must be at most {_MOST_RESAMPLES:,}, not {n_resamples:,}.")
+        raise InputError(Option("n_resamples"), f" must be at most {_MOST_RESAMPLES:,}, not {n_resamples:,}.")
     check_output_size(n_resamples, model.splines.size, count, remedy="Keep fewer components, or resample less.")
     if (as_curves(curves).n_observations, int(curves._has_data.sum())) != (fit.n_observations, fit.n_subjects):
-        raise ValueError(
+        raise InputError(
             f"bootstrap needs the training curves, which had {fit.n_subjects} subjects and {fit.n_observations} values."
         )
     if fit.n_subjects < _FEWEST_SUBJECTS:
-        raise ValueError(f"bootstrap needs {_FEWEST_SUBJECTS} subjects, and there are {fit.n_subjects}.")
+        raise InputError(f"bootstrap needs {_FEWEST_SUBJECTS} subjects, and there are {fit.n_subjects}.")
     training, subjects = Training(curves, None, 1, fit.domain, n_threads), np.flatnonzero(curves._has_data)
     refit, side_by_side = _refitter(fit, training, covariates), curves.n_observations <= _MOST_ROWS_SIDE_BY_SIDE
 
@@ -57,7 +58,7 @@ def resample(
         try:
             other = refit(rng.choice(subjects, len(subjects)), 1 if side_by_side else training.n_threads)
         except ValueError as error:
-            raise ValueError(f"There are too few data to resample. One refit failed: {error}") from None
+            raise InputError(f"There are too few data to resample. One refit failed: {error}") from None
         return _in_terms_of(model, other, count)
 
     draws, pool = [_in_terms_of(model, model, count)], ThreadPoolExecutor(training.n_threads)
@@ -84,12 +85,12 @@ def _refitter(fit: FPCA, training: Training, covariates: Any) -> Refit:
     def afresh(chosen: Integers, n_threads: int) -> Model:
         again = training.resampled(chosen, n_threads)
         if "strength" in details:
-            tuning = details["trace_share"], options.get("psd", True), details["strength"]
-            mean = fit.mean if options.get("knows_mean") else None
+            tuning = details["trace_share"], options["psd"], details["strength"]
+            mean = fit.mean if options["knows_mean"] else None
             return estimate_rkhs(again, *tuning, mean, _QUIET, options.get("mean_penalty")).model
         if "mean_bandwidth" in details:
             smoothing = Smoothing.again(training.domain, details, options)
-            return estimate_local_linear(again, smoothing, options.get("by_subject", False), None, _QUIET).model
+            return estimate_local_linear(again, smoothing, options["by_subject"], None, _QUIET).model
         moments = VisitMoments.of(again.argument, again.census) if fit.method == METHOD else None
         plain = moments and moments.estimate(*again.standardisation)
         return (plain or find(again, fit.robust, _QUIET).estimate).model

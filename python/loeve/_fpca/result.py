@@ -5,17 +5,20 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._checks import Floats, check_output_size, derivative_order, flag, thread_count, whole_number
-from .._curves.curves import Curves, Names, as_curves
-from .._curves.ids import find_pairs
-from .._curves.per_subject import apply_covariates, encode_settings
-from .._curves.storage import Rows
+from .._checks import Floats, Integers, check_output_size, derivative_order, flag, thread_count, whole_number
+from .._data.covariates import apply_covariates, encode_settings, levels_of
+from .._data.curves import Curves, Names, as_curves
+from .._data.given import Given
+from .._data.ids import Ids, find_pairs
+from .._data.storage import Rows
 from .._intervals import Band, band_from_root, covariance_root
+from .._messages import Api, InputError, Option
 from .._results import Columns, Frozen, Text, read_only
-from .._saving import Saveable
+from .._saving.saveable import Saveable
 from .domain import Domain
 from .effects import Effects, EffectTest
 from .model import Model
+from .other_marker import refuse_other_marker
 from .outputs import Prediction, Residuals, Scores, Weights, component_table
 from .visits import Request, Visits
 
@@ -24,7 +27,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class FPCA(Frozen, Saveable, kind="fpca"):
+class FPCA(Frozen, Saveable):
     """A fitted mean, covariance and noise. It holds no subject's data, so it can be shared.
 
     Times are taken in the data's own kind, one or many, anywhere in `domain`.
@@ -92,6 +95,11 @@ class FPCA(Frozen, Saveable, kind="fpca"):
         """Whether outliers lose their weight, in the fit and in its scores and predictions."""
         return self._model.heavy_tails
 
+    @property
+    def levels(self) -> dict[str, tuple[Any, ...]]:
+        """The levels of each covariate that is a factor, in the type in which they were given, the baseline first."""
+        return levels_of(self._effects.covariates if self._effects else ())
+
     def noise_variance_at(self, t: Any) -> Floats:
         """Return the noise variance at each time, with shape (T,)."""
         return self._model.noise_at(self._unit(t))
@@ -120,12 +128,12 @@ class FPCA(Frozen, Saveable, kind="fpca"):
         has two levels.
         """
         effects, times, order = self._known_effects, self._domain.read(t), derivative_order(derivative)
-        place, u = effects.place(name), self._domain.to_unit(times)
+        place, u = effects.place(name), self._domain.to_unit(times.values)
         columns = np.c_[effects.coefficients[:, place], covariance_root(effects.covariances[place])]
         check_output_size(len(u), columns.shape[1], remedy="Ask for fewer times.")
         values = self._model.mean_splines.values(u, columns, order) / self._domain.length**order
         parts = band_from_root(values[:, 0].copy(), values[:, 1:], u, level, effects.freedom, simultaneous)
-        return Band(*parts, (self._names.time, effects.terms[place]), self._domain.axis.restore(times))
+        return Band(*parts, effects.terms[place], self._names.time, times.given())
 
     def test(self, name: str) -> EffectTest:
         """Test that a covariate, with all its levels, or one level such as ``"diet[B]"``, has no effect at any time."""
@@ -149,7 +157,7 @@ class FPCA(Frozen, Saveable, kind="fpca"):
         means, covariances = self._visits(curves, self._shifts(curves, covariates), n_threads).scores(self.n_components)
         means *= np.sqrt(self._domain.length)
         covariances *= self._domain.length
-        return Scores(curves.ids, means, covariances, self._names)
+        return Scores(self._names, curves._ids, means, covariances)
 
     def predict(
         self,
@@ -190,13 +198,13 @@ class FPCA(Frozen, Saveable, kind="fpca"):
         """
         request = Request(level, noise, derivative, simultaneous)
         times, shifts = self._domain.read(t), self._shifts(curves, covariates)
-        u = self._domain.to_unit(times)
+        u = self._domain.to_unit(times.values)
         count = None if n_components is None else self._model.checked_count(n_components)
         forecast = self._visits(curves, shifts, n_threads).curves(u, request, self._model, count)
         if self._effects:
             forecast.value[...] += shifts @ self._effect_values(u, derivative).T
         forecast.rescale(self._domain.length**-derivative)
-        return Prediction.of(curves.ids, self._domain.axis.restore(times), forecast, level, self._names)
+        return Prediction.of(self._names, curves._ids, curves._time_type.of_asked(times), forecast, level)
 
     def predict_at(
         self,
@@ -214,23 +222,23 @@ class FPCA(Frozen, Saveable, kind="fpca"):
         """Like `predict`, with one entry for each pair of `id` and `time`, in the order given."""
         request = Request(level, noise, derivative, simultaneous)
         times, shifts = self._domain.read(time, "time"), self._shifts(curves, covariates)
-        subject, u = find_pairs(curves.ids, id, len(times)), self._domain.to_unit(times)
+        subject, u = find_pairs(curves._ids, id, len(times.values)), self._domain.to_unit(times.values)
         forecast = self._visits(curves, shifts, n_threads).curves_at(subject, u, request, self._model)
         if self._effects:
             splines = self._model.mean_splines
             forecast.value[...] += splines.combined(u, self._effects.coefficients, shifts, subject, derivative)
         forecast.rescale(self._domain.length**-derivative)
-        return Prediction.of(curves.ids[subject], self._domain.axis.restore(times), forecast, level, self._names)
+        return Prediction.of(self._names, curves._ids[subject], curves._time_type.of_asked(times), forecast, level)
 
     def residuals(self, curves: Curves, *, covariates: Any = None, n_threads: int | None = None) -> Residuals:
         """Return the leave-one-out residuals, which are standard normal where the model holds."""
-        ids, times, visits = self._by_row(curves, covariates, n_threads)
-        return Residuals(ids, times, visits.residuals(), self._names)
+        ids, times, rows, visits = self._by_row(curves, covariates, n_threads)
+        return Residuals(self._names, ids, times, rows, visits.residuals())
 
     def weights(self, curves: Curves, *, covariates: Any = None, n_threads: int | None = None) -> Weights:
         """Return how much each value counts. Unless the fit is `robust`, every weight is 1."""
-        ids, times, visits = self._by_row(curves, covariates, n_threads)
-        return Weights(ids, times, visits.trust(), self._names)
+        ids, times, rows, visits = self._by_row(curves, covariates, n_threads)
+        return Weights(self._names, ids, times, rows, visits.trust())
 
     def sample(self, n: int, t: Any, *, covariates: Any = None, noise: bool = False, seed: Any = None) -> Floats:
         """Return n Gaussian curves with the fitted mean and covariance, with shape (n, T).
@@ -248,7 +256,9 @@ class FPCA(Frozen, Saveable, kind="fpca"):
         check_output_size(whole_number(n, "n"), max(len(u), model.rank), remedy="Ask for fewer curves or times.")
         mean = self.mean(t, covariates=covariates)
         if mean.ndim == 2 and len(mean) != n:
-            raise ValueError(f"covariates has {len(mean)} rows. Give one setting, or one for each of the {n} curves.")
+            raise InputError(
+                Option("covariates"), f" has {len(mean)} rows. Give one setting, or one for each of the {n} curves."
+            )
         root = model.functions(u, model.rank) * np.sqrt(model.eigenvalues[: model.rank])
         values = mean + rng.standard_normal((n, model.rank)) @ root.T
         if flag(noise, "noise"):
@@ -310,7 +320,7 @@ class FPCA(Frozen, Saveable, kind="fpca"):
         return f"FPCA({self._names.value!r}, {kept}, {self.variance_explained.sum():.1%} of the variance)"
 
     def _unit(self, t: Any, label: str = "t") -> Floats:
-        return self._domain.to_unit(self._domain.read(t, label))
+        return self._domain.unit_times(t, label)
 
     def _surface(self, s: Any, t: Any, count: int) -> Floats:
         u = self._unit(s, "s")
@@ -320,7 +330,7 @@ class FPCA(Frozen, Saveable, kind="fpca"):
     @property
     def _known_effects(self) -> Effects:
         if self._effects is None:
-            raise ValueError("The fit has no covariates. Refit with loeve.fpca(curves, covariates=...).")
+            raise InputError("The fit has no covariates. Refit with ", Api.FPCA_WITH_COVARIATES, ".")
         return self._effects
 
     def _effect_values(self, u: Floats, derivative: int) -> Floats:
@@ -334,17 +344,19 @@ class FPCA(Frozen, Saveable, kind="fpca"):
     def _unit_rows(self, curves: Curves, shifts: Floats | None) -> Rows:
         """Return the rows less the covariates' effects."""
         rows = self._domain.unit_rows(curves)
-        if not self._effects or shifts is None:
-            return rows
-        known = self._model.mean_splines.combined(rows.time, self._effects.coefficients, shifts, rows.subject)
-        return replace(rows, value=rows.value - known)
+        if self._effects and shifts is not None:
+            known = self._model.mean_splines.combined(rows.time, self._effects.coefficients, shifts, rows.subject)
+            rows = replace(rows, value=rows.value - known)
+        refuse_other_marker(self._model, self._names, curves._names, rows)
+        return rows
 
     def _visits(self, curves: Curves, shifts: Floats | None, n_threads: int | None) -> Visits:
         return Visits.under(self._model, self._unit_rows(curves, shifts), thread_count(n_threads))
 
-    def _by_row(self, curves: Curves, covariates: Any, n_threads: int | None) -> tuple[Any, Any, Visits]:
-        """Return the id and time of each row in the domain, and the rows before any is judged."""
-        domain, rows = self._domain.rows_within(curves)
-        unit_rows = self._unit_rows(curves._part(curves.ids, rows, curves._dropped), self._shifts(curves, covariates))
+    def _by_row(self, curves: Curves, covariates: Any, n_threads: int | None) -> tuple[Ids, Given, Integers, Visits]:
+        """Return the id, time and place in the input of each row in the domain, and the rows before any is judged."""
+        curves = self._domain.within(curves)
+        unit_rows = self._unit_rows(curves, self._shifts(curves, covariates))
         visits = Visits.trusting(self._model, unit_rows, thread_count(n_threads))
-        return curves.ids[rows.subject], domain.axis.restore(rows.time), visits
+        rows = curves._stored.whole()
+        return curves._ids[rows.subject], curves._given_times(rows), rows.columns["row"], visits

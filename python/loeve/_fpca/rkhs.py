@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from .._checks import Floats, flag, positive
-from .._curves.columns import finite_vector
-from .._curves.curves import Curves
+from .._data.curves import Curves
+from .._data.numbers import finite_vector
 from .._engine import engine
 from .._folds import N_FOLDS
 from .._local.binned import bin_lags, require_several_lags
+from .._messages import InputError, InputTypeError, Option
 from .._progress import Progress
 from .._spectral import trace_share
 from .._spline import Splines
@@ -102,7 +103,7 @@ def estimate_rkhs(
 ) -> Estimate:
     curves = training.curves
     if strength is None:
-        require_folds(curves._rows, "Give strength= to fit without it.")
+        require_folds(curves._rows, "Give ", Option("strength"), "= to fit without it.")
     options: dict[str, Any] = {"psd": psd, "knows_mean": mean is not None}
     if mean is None:
         mean_splines, mean_coefficients, options["mean_penalty"] = _smoothed_mean(training, mean_penalty)
@@ -131,7 +132,7 @@ def estimate_rkhs(
     kept = np.sort(np.argsort(-np.abs(values))[: fit["rank"]])
     if not (values[kept] > 0).any():
         cause = "Lower strength=, or leave it out." if strength else "The subjects do not differ by more than noise."
-        raise ValueError(f"The estimated covariance is zero. {cause}")
+        raise InputError(f"The estimated covariance is zero. {cause}")
     model = Model(splines, np.zeros(splines.size), splines, values[kept], functions[:, kept], 0 * fit["covariance"], 0)
     model = calibrate(model, part, training.census).finished(0, scale)
 
@@ -169,13 +170,13 @@ def _smoothed_mean(training: Training, log_penalty: float | None) -> tuple[Splin
 
 def _given(mean: Callable[[Any], Any], training: Training) -> tuple[Splines, Floats, Floats]:
     if not callable(mean):
-        raise TypeError("mean must be a function of an array of times, such as lambda t: 0 * t.")
+        raise InputTypeError(Option("mean"), " must be a function of an array of times.")
 
     def at(times: Floats) -> Floats:
         values = mean(training.domain.axis.restore(times))
         values = finite_vector(np.full(len(times), values) if np.ndim(values) == 0 else values, "The given mean")
         if len(values) != len(times):
-            raise ValueError(f"mean returned {len(values)} values for {len(times)} times.")
+            raise InputError(f"mean returned {len(values)} values for {len(times)} times.")
         return values
 
     u = np.linspace(0, 1, _GIVEN_MEAN_POINTS)

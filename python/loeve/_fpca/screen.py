@@ -5,7 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from .._checks import Floats, Integers, warn
+from .._checks import Floats, Integers
+from .._data.columns import items
+from .._messages import Api, ColumnName, Message, Value, warn
 from .domain import Domain
 from .parts import Local, Part, Parts
 from .trend import binned
@@ -61,7 +63,7 @@ class Suspects:
     @staticmethod
     def among(part: Part, places: Integers, sizes: Floats) -> "Suspects":
         rows, order = part.column.rows, np.argsort(-sizes, kind="stable")[:_ROWS_NAMED]
-        ids = part.ids[np.searchsorted(rows.offsets, places[order], "right") - 1].tolist()
+        ids = items(part.ids[np.searchsorted(rows.offsets, places[order], "right") - 1])
         columns = sizes[order], ids, rows.time[places[order]], rows.value[places[order]]
         return Suspects(len(places), tuple(zip(*columns, strict=True)))
 
@@ -69,10 +71,13 @@ class Suspects:
         worst = sorted(self.worst + other.worst, key=lambda row: -row[0])
         return Suspects(self.count + other.count, tuple(worst[:_ROWS_NAMED]))
 
-    def warn(self, name: str, domain: Domain, advice: str) -> None:
-        rows = "; ".join(f"subject {id!r} has {y:.10g} at {domain.axis.show(t)}" for _, id, t, y in self.worst)
+    def warn(self, name: str, domain: Domain, advice: Message) -> None:
+        rows: list[str | Value] = []
+        for _, id, time, value in self.worst:
+            rows += ["; " if rows else "", "subject ", Value(id), f" has {value:.10g} at {domain.axis.show(time)}"]
+        count = f" has {self.count} wild value{'s' * (self.count > 1)}: "
         more = f"; and {self.count - len(self.worst)} more" * (self.count > len(self.worst))
-        warn(f"{name!r} has {self.count} wild value{'s' * (self.count > 1)}: {rows}{more}. {advice}")
+        warn(ColumnName(name), count, *rows, more, ". ", advice, topic="wild values")
 
 
 def distrust_far_rows(parts: Parts, fence: Fence) -> Parts:
@@ -115,7 +120,9 @@ def warn_of_far_rows(part: Part, name: str, residuals: Floats | None = None, fen
     for each in [part] if residuals is None else [part, replace(part, residuals=residuals)]:
         if len(places := far_rows(each, fence)):
             sizes = np.abs(each.screened[places] - np.median(each.screened))
-            advice = "They may ruin this estimator. Correct them, or use loeve.fpca, which withstands them."
+            advice = Message(
+                "They may ruin this estimator. Correct them, or use ", Api.FPCA, ", which withstands them."
+            )
             return Suspects.among(part, places, sizes).warn(name, part.column.domain, advice)
 
 

@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 
 from .._checks import Floats, positive, whole_number
+from .._local.binned import chosen_bandwidth
 from .._local.sums import LocalFits, is_gaussian, relative_width
+from .._messages import InputError, Option
 from .._results import Columns
 from .._spline import Splines
 from .domain import Domain
@@ -30,7 +32,7 @@ class Smoothing:
     ) -> None:
         self.domain, self.gaussian, self.n_grid = domain, is_gaussian(kernel), whole_number(n_grid, "n_grid", 4)
         if n_grid > MAX_GRID:
-            raise ValueError(f"n_grid must be at most {MAX_GRID}, not {n_grid}.")
+            raise InputError(Option("n_grid"), f" must be at most {MAX_GRID}, not {n_grid}.")
         self._asked = {"mean": mean_bandwidth, "covariance": covariance_bandwidth}
         self.bandwidths = {
             name: positive(domain.axis.span(asked), f"{name}_bandwidth") / domain.length
@@ -47,7 +49,7 @@ class Smoothing:
     def again(domain: Domain, details: dict[str, float], options: dict[str, Any]) -> "Smoothing":
         """Return an earlier fit's smoothing. Its bandwidths are not tuned again, and not refused either."""
         widths = details["mean_bandwidth"], details["covariance_bandwidth"]
-        smoothing = Smoothing(domain, *widths, options.get("kernel", "epanechnikov"), options.get("n_grid", 101))
+        smoothing = Smoothing(domain, *widths, options["kernel"], options["n_grid"])
         smoothing._given = set()
         return smoothing
 
@@ -62,7 +64,7 @@ class Smoothing:
     def choose(self, name: str, tune: Callable[[bool], Columns]) -> None:
         if name not in self.bandwidths:
             table = tune(self.gaussian)
-            errors, width = table["validation_error"], float(np.exp(table["weight"] @ np.log(table["bandwidth"])))
+            errors, width = table["validation_error"], chosen_bandwidth(table)
             self._tables[name] = table | {"validation_error": errors - errors.min()}
             if name == "covariance" and self._asked[name] is None:
                 width = min(_UNDERSMOOTHING * width, _WIDEST_FOR_COMPONENTS / relative_width(self.gaussian))
@@ -88,9 +90,10 @@ class Smoothing:
             while width < 2 and LocalFits(moments(width := max(_WIDENING * width, 1e-3)), d).singular.any():
                 pass
             cure = f"{name}_bandwidth={1.01 * width * self.domain.length:.3g} would work."
-            raise ValueError(
-                f"{name}_bandwidth is too small at {place}, where the window holds too few "
-                f"{'pairs of visits' if d == 2 else 'visits'}. {cure if width < 2 else 'Leave it out for a safe fit.'}"
+            raise InputError(
+                Option(f"{name}_bandwidth"),
+                f" is too small at {place}, where the window holds too few "
+                f"{'pairs of visits' if d == 2 else 'visits'}. {cure if width < 2 else 'Leave it out for a safe fit.'}",
             )
         return fits.value.reshape(shape)
 

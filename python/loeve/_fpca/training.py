@@ -6,17 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from .._checks import LARGEST_VALUE, Floats, Integers, share, thread_count, warn, whole_number
-from .._curves.census import ENOUGH_REPLICATES, Census
-from .._curves.curves import Curves, Names, as_curves
-from .._curves.storage import Grid, Rows
-from .._curves.times import TimeAxis
+from .._checks import LARGEST_VALUE, Floats, Integers, share, thread_count, whole_number
+from .._data.census import ENOUGH_REPLICATES, Census
+from .._data.curves import Curves, Names, as_curves
+from .._data.storage import Grid, Rows
+from .._data.times import TimeAxis
+from .._messages import Api, ConvergenceWarning, InputError, Option, warn
 from .._results import Columns
 from .domain import Domain
 from .effects import Effects
 from .model import Model
-from .notes import SKEW_SHARES, notes_on_design, notes_on_model, notes_on_values, warn_of_copied_rows
-from .parts import Column, Part
+from .notes import SKEW_SHARES, Schedule, notes_on_design, notes_on_model, notes_on_values, warn_of_copied_rows
+from .parts import MarkerRows, Part
 from .result import FPCA
 
 # Residuals below this share of the values' spread are a smoother's rounding.
@@ -57,11 +58,13 @@ class Extent:
     def of(curves: Curves) -> "Extent":
         first, last = _follow_up(curves)
         values = _values(curves)
+        # A grid's own times are all in the domain, even where a column is empty.
+        times = curves._stored.time if isinstance(curves._stored, Grid) else np.r_[first, last]
         return Extent(
             len(first),
             curves.n_observations,
             curves.n_dropped,
-            (float(first.min(initial=np.inf)), float(last.max(initial=-np.inf))),
+            (float(times.min(initial=np.inf)), float(times.max(initial=-np.inf))),
             (float(np.fmin.reduce(values, initial=np.inf)), float(np.fmax.reduce(values, initial=-np.inf))),
             bool((first < last).any()),
         )
@@ -83,26 +86,29 @@ class Extent:
     def checked_domain(self, domain: Any, axis: TimeAxis, names: Names) -> Domain:
         """Refuse data that no FPCA can fit, and return the user's domain or else the data's."""
         if not self.n_observations:
-            raise ValueError("There are no rows with both a time and a value. FPCA needs several subjects' visits.")
+            raise InputError("There are no rows with both a time and a value. FPCA needs several subjects' visits.")
         if self.n_subjects < 2:
-            raise ValueError("Only one subject has data. FPCA needs at least two, and is reliable from about ten.")
+            raise InputError("Only one subject has data. FPCA needs at least two, and is reliable from about ten.")
         if not self.has_two_times:
-            raise ValueError(
+            raise InputError(
                 "No subject was seen at two different times, so nothing shows how a curve moves. "
-                f"Check that {names.id!r} names the subject, and not the row."
+                f"Check that {' with '.join(map(repr, names.ids))} names the subject, and not the row."
             )
         seen = Domain(axis, *self.times)
         chosen = seen if domain is None else Domain.given(domain, axis)
         if chosen.outside(np.array(self.times)).any():
-            raise ValueError(
-                f"The data run from {seen}, which is outside the domain, {chosen}. "
-                "Widen it, or fit curves.between(start, end)."
+            raise InputError(
+                f"The data run from {seen}, which is outside the domain, {chosen}. Widen ",
+                Option("domain"),
+                "=, or fit ",
+                Api.BETWEEN,
+                ".",
             )
         low, high = self.values
         if low == high:
-            raise ValueError(f"Every value is {low + 0:g}. There is no variation to analyse.")
+            raise InputError(f"Every value is {low + 0:g}. There is no variation to analyse.")
         if max(-low, high) > LARGEST_VALUE or high - low < 1 / LARGEST_VALUE:
-            raise ValueError(
+            raise InputError(
                 f"The values run from {low:g} to {high:g}, too extreme to compute with. Change their unit."
             )
         return chosen
@@ -117,9 +123,12 @@ class Selection:
 
     def count(self, model: Model, converged: bool, n_iterations: int) -> int:
         if not model.rank:
-            raise ValueError("The estimated covariance is zero: there is no variation between subjects beyond noise.")
+            raise InputError("The estimated covariance is zero: there is no variation between subjects beyond noise.")
         if not converged:
-            warn(f"The fit did not converge in {n_iterations} iterations, and may be inexact.", RuntimeWarning)
+            warn(
+                f"The fit did not converge in {n_iterations} iterations, and may be inexact.",
+                category=ConvergenceWarning,
+            )
         cumulative = np.cumsum(model.eigenvalues[: model.rank])
         return self._count or int(np.searchsorted(cumulative, self._share * cumulative[-1])) + 1
 
@@ -131,15 +140,17 @@ class Selection:
         return FPCA(estimate.method, count, *report, *sizes, model, domain, names, effects, options)
 
 
-def reviewed(estimate: Estimate, census: Census, domain: Domain, more_notes: list[str]) -> Estimate:
+def reviewed(
+    estimate: Estimate, census: Schedule, domain: Domain, more_notes: list[str], omits_rare: bool = False
+) -> Estimate:
     """Add the notes on the design and the model, and allow for what the design leaves unknown."""
     model = estimate.model
     if model.eigenvalues.clip(0).sum() + model.noise_variance < (_SPLINE_ERROR * np.ptp(model.mean)) ** 2:
-        raise ValueError(NO_VARIATION)
+        raise InputError(NO_VARIATION)
     if (u := census.few_times) is not None and census.n_replicates < ENOUGH_REPLICATES and model.rank:
         most_noise = np.linalg.eigvalsh(model.surface(u, u, model.rank))[0].clip(0) + model.noise_variance
         model = replace(model, most_noise=float(most_noise))
-    notes = (*estimate.notes, *notes_on_design(census, domain), *notes_on_model(model), *more_notes)
+    notes = (*estimate.notes, *notes_on_design(census, domain, omits_rare), *notes_on_model(model), *more_notes)
     return replace(estimate, model=model, notes=notes)
 
 
@@ -173,13 +184,13 @@ class Training:
         return self.domain.argument(self.curves._rows, *self.standardisation)
 
     def part(self, covariates: Floats | None = None) -> Part:
-        return Part.of(self.curves.ids, Column(self.curves._rows, self.domain), self.n_threads, covariates)
+        return Part.of(self.curves.ids, MarkerRows(self.curves._rows, self.domain), self.n_threads, covariates)
 
     def residual_part(self, residuals: Rows) -> Part:
         """Return residuals from a mean, standardised by their root mean square."""
         scale = float(np.sqrt(np.mean(residuals.value**2)))
         if scale < _NO_RESIDUAL * self.standardisation[1]:
-            raise ValueError(NO_VARIATION)
+            raise InputError(NO_VARIATION)
         return self.part().changed({"rows": residuals, "standardisation": (0.0, scale)})
 
     @cached_property

@@ -32,15 +32,10 @@ class Trend(Frozen):
         return Trend(np.array([n, x, xx, y - offset * n, xy - offset * x, yy - offset * (2 * y - offset * n)]))
 
     @property
-    def moments(self) -> tuple[float, float]:
-        """The values' mean and variance."""
-        n, _, _, y, _, yy = self.sums.sum(axis=1)
-        return y / n, max(yy / n - (y / n) ** 2, 0)
-
-    @property
     def is_exact(self) -> bool:
         """Whether all subjects lie on one curve."""
-        return self._residual_variance() <= _NO_RESIDUAL * self.moments[1]
+        _, _, _, y, _, yy = self.sums.sum(axis=1) / max(self.sums[0].sum(), 1)
+        return self._residual_variance() <= _NO_RESIDUAL * max(yy - y * y, 0)
 
     def residuals(self, u: Floats, y: Floats) -> Floats:
         (bins, x), (centre, level, slope) = binned(u, self.sums.shape[1]), self._lines()

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from .._checks import warn
-from .._curves.storage import Rows
+from .._data.storage import Rows
+from .._messages import Api, InputError, warn
 from .._progress import Progress
 from .default import find
 from .few_times import VisitMoments
@@ -37,9 +37,9 @@ def stand_in(training: Training) -> Estimate | None:
         return estimate
     rows, centre = training.curves._rows, training.standardisation[0]
     if Trend.of(training.domain.to_unit(rows.time), rows.value - centre).is_exact:
-        raise ValueError(NO_VARIATION)
+        raise InputError(NO_VARIATION)
     within, variance = squares_within(rows), training.standardisation[1] ** 2
     if not is_dwarfed(within, variance, extent.n_subjects, extent.n_observations):
         return None
-    warn(f"{DWARFED} This is the fit of loeve.fpca, which can.")
+    warn(f"{DWARFED} This is the fit of ", Api.FPCA, ", which can.")
     return find(training, None, Progress("", False)).reported(None, name, training.domain)

@@ -6,12 +6,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._checks import Floats, Integers, check_output_size, derivative_order, flag, share
-from .._curves.storage import Rows
+from .._data.storage import Rows
 from .._engine import engine
 from .._intervals import angles, critical_values
+from .._messages import Api, InputError, Message, Option, Value
 from .model import TAIL_THRESHOLD, Model
 
-_FEWER = "Ask for fewer times, or take the subjects in groups with curves.select."
+_FEWER = Message("Ask for fewer times, or take the subjects in groups with ", Api.SELECT, ".")
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class Request:
         share(self.level, "level")
         flag(self.simultaneous, "simultaneous")
         if derivative_order(self.derivative) * flag(self.noise, "noise"):
-            raise ValueError("Noise has no derivative. Leave out noise=True.")
+            raise InputError("Noise has no derivative. Leave out ", Option("noise"), "=", Value(True), ".")
 
 
 class Forecast(NamedTuple):
@@ -66,9 +67,8 @@ class Visits:
 
     def scores(self, count: int) -> tuple[Floats, Floats]:
         """Return (n, K) means and (n, K, K) covariances."""
-        check_output_size(
-            len(self), count, count, remedy="Take the subjects in groups with curves.select, or keep fewer components."
-        )
+        remedy = Message("Take the subjects in groups with ", Api.SELECT, ", or keep fewer components.")
+        check_output_size(len(self), count, count, remedy=remedy)
         means, covariances = self._condition(self.model.score_targets(count), whole_covariance=True)
         return means, covariances.reshape(len(self), count, count)
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from .._checks import Floats, Integers
 from .._engine import engine
+from .._messages import Api, InputError
 from .._results import Columns, Frozen
 from .sums import LocalFits, grid_points, relative_width
 
@@ -123,8 +124,17 @@ class PairBins(Frozen):
         return table | {"weight": np.where(np.arange(len(errors)) == best, 1.0, 0.0)}
 
     def by_lag(self) -> Floats:
+        """Return the same as `bin_lags`."""
         a, b = np.tril_indices(PAIR_NODES)
-        return np.stack([np.bincount(a - b, channel) for channel in self.sums.sum(axis=0).T], axis=1)
+        return np.stack([np.bincount(a - b, channel) for channel in _variogram(self.sums.sum(axis=0)).T], axis=1)
+
+
+def _variogram(pairs: Floats) -> Floats:
+    return np.c_[pairs[:, ONE], (pairs[:, YY] + pairs[:, ZZ]) / 2 - pairs[:, YZ]]
+
+
+def chosen_bandwidth(tuning: Columns) -> float:
+    return float(np.exp(tuning["weight"] @ np.log(tuning["bandwidth"])))
 
 
 def _cross_validate(
@@ -144,28 +154,29 @@ def _cross_validate(
 
 
 def bin_lags(curves: tuple[Any, ...], by_subject: bool = False, n_threads: int = 1) -> Floats:
-    """Return the pairs' channels for each lag in nodes, with all subjects in one fold."""
+    """Return for each lag in nodes the pairs' sums of 1 and of (y - z)^2 / 2."""
     one_fold = np.zeros(len(curves[0]) - 1, np.int64)
-    return engine.bin_pairs(curves, one_fold, 1, PAIR_NODES, by_subject, True, n_threads)
+    return _variogram(engine.bin_pairs(curves, one_fold, 1, PAIR_NODES, by_subject, True, n_threads))
 
 
 def require_several_lags(sums: Floats) -> None:
     """Refuse pairs that all have one lag, to within the binning. Nothing then leads from them to the diagonal."""
     seen = np.flatnonzero(sums[:, ONE] > 1e-9 * sums[:, ONE].sum())
     if len(seen) and seen[0] > 0 and np.ptp(seen) <= 2:
-        raise ValueError(
+        raise InputError(
             "Every pair of a subject's visits is the same time apart, as with only two visit times. This method "
-            "cannot estimate variances from that. Use loeve.fpca, which can."
+            "cannot estimate variances from that. Use ",
+            Api.FPCA,
+            ", which can.",
         )
 
 
 def noise_from_lags(sums: Floats) -> float:
     """Extrapolate half the squared difference of a subject's residuals to a lag of zero, along lag^2.
 
-    `sums` has the pairs' channels for each lag in nodes. The answer is 0 if the lags cannot tell.
+    `sums` is from `bin_lags`. The answer is 0 if the lags cannot tell.
     """
-    lags, counts = np.linspace(0, 1, len(sums)), sums[:, ONE]
-    halves = (sums[:, YY] + sums[:, ZZ]) / 2 - sums[:, YZ]
+    lags, (counts, halves) = np.linspace(0, 1, len(sums)), sums.T
     # Lag zero already holds both orders of each pair, and the other lags one.
     sides = np.where(lags > 0, 2, 1)
     for reach in _NOISE_LAG * 1.5 ** np.arange(8):

@@ -9,11 +9,14 @@ import numpy as np
 
 from .._checks import Floats, Integers, whole_number
 from .._engine import engine
+from .._messages import InputError, Option
 from .._results import Frozen
+from .._saving.stream import FEWEST_SUBJECTS
 from .sums import LocalFits, fill_from_neighbours, grid_points, interpolate
 
 # The integrals of u^2 W and of W^2, for Epanechnikov's kernel.
 SECOND_MOMENT, ROUGHNESS = 0.2, 0.6
+_PEAK = 0.75
 MAX_CANDIDATES = 100
 # For 1, 2 and 3 dimensions:
 GRID_NODES = (101, 51, 16)
@@ -25,6 +28,27 @@ _WIDEST = 1.0
 _SETTLED_POINTS = 100
 # The powers of the blocks' pseudo-bandwidths that a slot sums, weighted by the blocks' sizes.
 CENTROID, BIAS, VARIANCE, TRIPLES = range(4)
+# The sums of a window with only a few points would give them back. It gets them rounded, to these shares of the domain
+# and of the noise's standard deviation, which is far less than its own standard error.
+_TIME_STEPS, _VALUE_STEP = 128, 1 / 4
+_EDGE = 0.382  # keeps edges off round numbers, where the last bit would decide
+
+
+def nearest_step(u: Floats, n_steps: int) -> Floats:
+    """Return which of n even steps each time is at, from 0."""
+    return np.floor(u * (n_steps - 1) + _EDGE)
+
+
+def rounded_times(u: Floats) -> Floats:
+    return (nearest_step(u, _TIME_STEPS) + 0.5) / _TIME_STEPS
+
+
+def rounded_values(y: Floats, spread: float) -> Floats:
+    """If no spread is known yet, these values give the scale, to the nearest power of two."""
+    if not spread and not y.any():
+        return y
+    step = _VALUE_STEP * (spread or 2 ** np.rint(np.log2(np.abs(y).max())))
+    return (np.floor(y / step) + 0.5) * step
 
 
 def online_efficiency_bound(n_candidates: int, n_dimensions: int = 1) -> float:
@@ -54,7 +78,10 @@ class Block(Protocol):
     size: float
     n_triples: float
 
-    def moments(self, bandwidth: float, n_nodes: int, degree: int) -> Floats: ...
+    def moments(self, bandwidth: float, n_nodes: int, degree: int, is_rounded: bool) -> Floats: ...
+
+    def rounded_around(self, pilot: Floats, sd: float) -> "Block":
+        """Return the block with only its departures from the pilot rounded, which have this standard deviation."""
 
     def squares(self, pilot: Floats) -> tuple["Block", Floats | float]:
         """Return a block whose regression function, less the second result, is the variance around the pilot."""
@@ -93,7 +120,13 @@ class Track(Frozen):
         candidates, old = match(self.powers[:, CENTROID] / max(n_before, 1), bandwidth, 1 / (d + 3 + self.degree))
         moments = np.empty_like(self.moments)
         for slot, width in enumerate(candidates):
-            np.add(self.moments[old[slot]], block.moments(width, self.n_nodes, self.degree), out=moments[slot])
+            before, new = self.moments[old[slot]], block.moments(width, self.n_nodes, self.degree, False)
+            np.add(before, new, out=moments[slot])
+            of_one_point = (_PEAK / width) ** d  # at most
+            is_thin = (moments[slot, :, 0] < (FEWEST_SUBJECTS - _EDGE) * of_one_point) & (new[:, 0] != 0)
+            if is_thin.any():
+                new = block.moments(width, self.n_nodes, self.degree, True)
+                moments[slot, is_thin] = before[is_thin] + new[is_thin]
         added = candidates[:, None] ** [1, 2, -d, -1] * [block.size, block.size, block.size, block.n_triples]
         return replace(self, moments=moments, powers=self.powers[old] + added)
 
@@ -117,10 +150,13 @@ class Regression:
     @staticmethod
     def empty(d: int, n_candidates: int) -> "Regression":
         if whole_number(n_candidates, "n_candidates") > MAX_CANDIDATES:
-            raise ValueError(f"n_candidates must be at most {MAX_CANDIDATES}, not {n_candidates}.")
+            raise InputError(Option("n_candidates"), f" must be at most {MAX_CANDIDATES}, not {n_candidates}.")
         slots, nodes = n_candidates if d == 1 else _PILOT_SLOTS, _PILOT_NODES[d - 1]
         cubic, linear = Track.empty(slots, nodes, d, 3), Track.empty(slots, nodes, d, 1)
         return Regression(Track.empty(n_candidates, GRID_NODES[d - 1], d, 1), cubic, linear, linear)
+
+    def emptied(self) -> "Regression":
+        return Regression.empty(self.d, len(self.main.powers))
 
     @property
     def d(self) -> int:
@@ -164,6 +200,7 @@ class Regression:
         bandwidth = rule(n, d, curvature, state.variance) if curvature > 0 else _WIDEST
         widest = self.bandwidth if d == 1 and self.n >= _SETTLED_POINTS else _WIDEST
         bandwidth = min(max(bandwidth, 1 / (self.main.n_nodes - 1)), widest)
+        block = block.rounded_around(state.linear.surface, state.variance**0.5)
         return replace(state, main=self.main.updated(block, bandwidth, self.n), n=n, bandwidth=bandwidth)
 
     def mean_power(self, power: int) -> float:
@@ -179,7 +216,7 @@ class Regression:
 
     def inverse_density(self, u: Floats) -> Floats:
         """Return 1 / f, raised near edges as the fit's variance is. An empty window counts as holding one point."""
-        fits, of_one_point = self.main.fits, self.n * (self.bandwidth / 0.75) ** self.d
+        fits, of_one_point = self.main.fits, self.n * (self.bandwidth / _PEAK) ** self.d
         inverse = np.where(fits.singular, of_one_point, np.minimum(self.n * fits.influence[:, 0], of_one_point))
         return interpolate(inverse.reshape(self.main.surface.shape), u)
 
@@ -189,16 +226,35 @@ class Regression:
 
 
 class Points:
-    def __init__(self, u: Floats, y: Floats) -> None:
-        order = np.lexsort((y, *u.T[::-1]))  # so that the order of the rows changes no bit
-        self._u, self._totals = u[order], np.c_[np.ones(len(y)), y[order]]
+    def __init__(self, u: Floats, y: Floats, round_values: Callable[[], Floats]) -> None:
+        """The rows are in a fixed order. Their values are rounded only if some window needs that."""
+        self._u, self._y, self._round_values = u, y, round_values
+        self._totals = np.c_[np.ones(len(y)), y]
         self.size, self.n_triples = float(len(y)), 0.0
 
-    def moments(self, bandwidth: float, n_nodes: int, degree: int) -> Floats:
-        nodes = grid_points(n_nodes, self._u.shape[1])
-        if degree == 1 and self._u.shape[1] == 1:
-            return engine.running_sums(self._u[:, 0], self._totals, nodes[:, 0], bandwidth)
-        return engine.point_sums(self._u, self._totals, nodes, bandwidth, False, degree, False, 1)
+    @staticmethod
+    def of(u: Floats, y: Floats, spread: float) -> "Points":
+        order = np.lexsort((y, *u.T[::-1]))  # so that the order of the rows changes no bit
+        return Points(u[order], y[order], lambda: rounded_values(y[order], spread))
+
+    @cached_property
+    def _rounded(self) -> tuple[Floats, Floats]:
+        return rounded_times(self._u), np.c_[self._totals[:, 0], self._round_values()]
+
+    def moments(self, bandwidth: float, n_nodes: int, degree: int, is_rounded: bool) -> Floats:
+        u, totals = self._rounded if is_rounded else (self._u, self._totals)
+        nodes = grid_points(n_nodes, u.shape[1])
+        if degree == 1 and u.shape[1] == 1:
+            return engine.running_sums(u[:, 0], totals, nodes[:, 0], bandwidth)
+        return engine.point_sums(u, totals, nodes, bandwidth, False, degree, False, 1)
+
+    def rounded_around(self, pilot: Floats, sd: float) -> "Points":
+        def rounded() -> Floats:
+            residuals = self._y - interpolate(pilot, self._u)
+            return interpolate(pilot, rounded_times(self._u)) + rounded_values(residuals, sd)
+
+        return Points(self._u, self._y, rounded)
 
     def squares(self, pilot: Floats) -> tuple["Points", float]:
-        return Points(self._u, (self._totals[:, 1] - interpolate(pilot, self._u)) ** 2), 0
+        fitted = interpolate(pilot, self._u)
+        return Points(self._u, (self._y - fitted) ** 2, lambda: (self._round_values() - fitted) ** 2), 0

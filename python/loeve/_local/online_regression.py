@@ -6,11 +6,14 @@ from typing import Any
 import numpy as np
 
 from .._checks import Floats, normal_quantile, whole_number
-from .._curves.columns import finite_vector
+from .._data.columns import read_cells
+from .._data.times import TimeAxis, read_times
+from .._messages import InputError, Option, Row
 from .._results import Frozen
-from .._saving import Saveable
+from .._saving.stream import FEWEST_SUBJECTS, Stream, require_enough
 from .online import Points, Regression
-from .sums import as_points, grid_points, interpolate
+from .points import as_points, complete_rows, is_matrix, read_xy
+from .sums import grid_points, interpolate
 
 _LARGEST_VALUE = 1e120
 
@@ -52,23 +55,55 @@ class OnlineEstimate(Frozen):
 
 
 @dataclass(frozen=True, eq=False)
-class _State(Frozen):
+class RegressionState(Frozen):
     low: Floats
     high: Floats
+    axis: TimeAxis
     pilot_blocks: int | None
     regression: Regression
-    offset: float = 0.0  # the first block's mean, taken from every value so that sums do not cancel
+    # The first few points, with their values in a last column. They are taken again as one block, so that no constant
+    # is one point's.
+    opening: Floats | None
+    offset: float = 0.0  # the opening values' mean, taken from every value so that sums do not cancel
+    spread: float = 0.0  # and their standard deviation
     n_blocks: int = 0
+    n_dropped: int = 0
+
+    def with_points(self, u: Floats, y: Floats) -> "RegressionState":
+        state = self
+        if self.opening is not None:
+            opening = np.r_[self.opening, np.c_[u, y]]
+            u, y = opening[:, :-1], opening[:, -1]
+            ascending = np.sort(y)  # so that the order of the rows changes no bit
+            state = replace(
+                self,
+                regression=self.regression.emptied(),
+                opening=opening if len(y) < FEWEST_SUBJECTS else None,
+                offset=float(ascending.mean()),
+                spread=float(ascending.std()),
+            )
+        y = y - state.offset
+        run_pilots = self.pilot_blocks is None or self.n_blocks < self.pilot_blocks
+        regression = state.regression.updated(Points.of(u, y, state.spread), run_pilots)
+        return replace(state, regression=regression, n_blocks=self.n_blocks + 1)
+
+    def to_unit(self, points: Floats, label: str) -> Floats:
+        outside = ((points < self.low) | (points > self.high)).any(axis=1)
+        if outside.any():
+            row = int(outside.argmax())
+            shown = ", ".join(map(self.axis.show, points[row]))
+            raise InputError(f"{label} has {shown}", Row(row), ", outside the domain.")
+        return (points - self.low) / (self.high - self.low)
 
 
 @dataclass(init=False, eq=False, repr=False)
-class OnlineLocalLinear(Saveable, kind="online_local_linear"):
+class OnlineLocalLinear(Stream[RegressionState]):
     """Local linear regression in constant memory, with a plug-in bandwidth that shrinks as blocks arrive.
 
     Parameters
     ----------
     domain
-        (start, end), or one such pair for each of up to three coordinates.
+        (start, end), or one such pair for each of up to three coordinates. A single one may be dates or durations.
     n_candidates
         L, the number of bandwidths whose sums are kept. `online_efficiency_bound` gives the price of a small one.
     pilot_blocks
@@ -85,55 +120,58 @@ class OnlineLocalLinear(Saveable, kind="online_local_linear"):
     array([0.5])
     """
 
-    _state: _State
+    _state: RegressionState
 
     def __init__(self, domain: Any, *, n_candidates: int = 10, pilot_blocks: int | None = None) -> None:
-        ends = as_points(domain, "domain", 2)
-        if not 1 <= len(ends) <= 3 or (ends[:, 0] >= ends[:, 1]).any():
-            raise ValueError("domain must be (start, end) with start < end, or up to three such pairs.")
+        axis = TimeAxis() if is_matrix(domain) else read_times(read_cells(domain, Option("domain"))).axis
+        ends = as_points(domain, "domain", 2) if axis.kind == "number" else as_points(domain, "domain", 1, axis).T
+        if not 1 <= len(ends) <= 3 or ends.shape[1] != 2 or (ends[:, 0] >= ends[:, 1]).any():
+            raise InputError(Option("domain"), " must be (start, end) with start < end, or up to three such pairs.")
         pilot_blocks = None if pilot_blocks is None else whole_number(pilot_blocks, "pilot_blocks")
-        self._state = _State(
-            ends[:, 0].copy(), ends[:, 1].copy(), pilot_blocks, Regression.empty(len(ends), n_candidates)
-        )
+        (low, high), d = ends.T.copy(), len(ends)
+        regression, no_points = Regression.empty(d, n_candidates), np.empty((0, d + 1))
+        self._state = RegressionState(low, high, axis, pilot_blocks, regression, no_points)
+
+    @property
+    def n_dropped(self) -> int:
+        """The number of rows that were left out for a missing x or y."""
+        return self._state.n_dropped
 
     def update(self, x: Any, y: Any) -> "OnlineLocalLinear":
         """Take a block of points, and return this stream. A refused or interrupted block changes nothing."""
-        state = self._state
-        u, values = self._unit(x, "x"), finite_vector(y, "y")
-        if len(u) != len(values):
-            raise ValueError(f"x has {len(u)} rows, but y has {len(values)}.")
-        if np.abs(values).max(initial=0) > _LARGEST_VALUE:
-            raise ValueError("y has values too large to square. Change their unit.")
-        if len(values):
-            offset = state.offset if state.n_blocks else float(np.sort(values).mean())
-            run_pilots = state.pilot_blocks is None or state.n_blocks < state.pilot_blocks
-            regression = state.regression.updated(Points(u, values - offset), run_pilots)
-            self._state = replace(state, regression=regression, offset=offset, n_blocks=state.n_blocks + 1)
+        with self._lock:
+            state = self._state
+            points, values, _ = read_xy(x, y, len(state.low), state.axis)
+            u, kept = complete_rows(state.to_unit(points, "x"), values)
+            if np.abs(kept).max(initial=0) > _LARGEST_VALUE:
+                raise InputError("y has values too large to square. Change their unit.")
+            state = replace(state, n_dropped=state.n_dropped + len(values) - len(kept))
+            self._state = state.with_points(u, kept) if len(kept) else state
         return self
+
+    def _protected(self) -> "OnlineLocalLinear":
+        state = self._state
+        require_enough(int(state.regression.n), "points")
+        return self._with(state)
 
     def estimate(self, at: Any = None, *, level: float = 0.95) -> OnlineEstimate:
         """Return the estimate at points in the domain. The default is the grid that it is kept on."""
-        state, regression = self._state, self._state.regression
+        state = self._state
+        regression = state.regression
         if not regression.n:
-            raise ValueError("The stream has no data yet. Call update(x, y) first.")
-        u = grid_points(regression.main.n_nodes, regression.d) if at is None else self._unit(at, "at")
-        points = state.low + (state.high - state.low) * u
+            raise InputError("The stream has no data yet. Call update(x, y) first.")
+        if at is None:
+            u = grid_points(regression.main.n_nodes, regression.d)
+            points = state.low + (state.high - state.low) * u
+        else:
+            points = as_points(at, "at", regression.d, state.axis)
+            u = state.to_unit(points, "at")
         variance = regression.local_variance(
             u, interpolate(regression.squares.surface, u).clip(regression.variance / 100)
         )
         value, bandwidth = state.offset + regression.value(u), regression.bandwidth * (state.high - state.low)
-        return OnlineEstimate.of(
-            points[:, 0] if regression.d == 1 else points, value, regression.bias(u), variance, level, bandwidth
-        )
-
-    def _unit(self, data: Any, label: str) -> Floats:
-        low, high = self._state.low, self._state.high
-        points = as_points(data, label, len(low))
-        outside = ((points < low) | (points > high)).any(axis=1)
-        if outside.any():
-            row = outside.argmax()
-            raise ValueError(f"{label} has {points[row].tolist()} in row {row} (counting from 0), outside the domain.")
-        return (points - low) / (high - low)
+        at = state.axis.restore(points[:, 0] if regression.d == 1 else points)
+        return OnlineEstimate.of(at, value, regression.bias(u), variance, level, bandwidth)
 
     def __repr__(self) -> str:
         return f"OnlineLocalLinear({self._state.n_blocks} blocks, {self._state.regression.n:.0f} points)"

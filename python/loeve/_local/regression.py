@@ -1,17 +1,22 @@
 """Local linear regression in one to three dimensions."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .._checks import Floats, flag, thread_count
-from .._curves.columns import finite_vector
+from .._data.times import TimeAxis
+from .._data.written_dates import date_digits
 from .._engine import engine
+from .._messages import ColumnNumber, InputError, Option
 from .._progress import Progress
-from .._results import Columns, Frozen
-from .._saving import Saveable
-from .sums import MOST_INFLATION, LocalFits, as_points, is_gaussian, per_axis, relative_width
+from .._results import Columns, Frozen, read_only
+from .._saving.saveable import Saveable
+from .points import as_points, complete_rows, per_axis, read_xy
+from .sums import MOST_INFLATION, LocalFits, is_gaussian, relative_width
 
 # Data are binned when exact sums would weigh more than this many pairs of a point and a target.
 _MOST_EXACT_PAIRS = 5e6
@@ -25,29 +30,41 @@ _WIDEST = 10
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class LocalLinear(Frozen, Saveable, kind="local_linear"):
+class LocalLinear(Frozen, Saveable):
     """A regression function at M points.
 
     Attributes
     ----------
-    at : (M,) or (M, d)
     value, sd : (M,)
         The estimate and its standard error, which leaves out the smoothing's bias.
     bandwidth : (d,)
-        For each coordinate, in its own unit.
+        For each coordinate, in its own unit, which for dates and durations is a day.
+    n_dropped : int
+        The number of rows that were left out for a missing x or y.
     tuning : dict of columns
         The ``bandwidth`` that were tried, as shares of each coordinate's range without its far tail,
         with their ``validation_error``.
     """
 
-    at: Floats
     value: Floats
     sd: Floats
     bandwidth: Floats
+    n_dropped: int
     tuning: Columns
+    _at: Floats
+    _axis: TimeAxis
+
+    @property
+    def at(self) -> NDArray[Any]:
+        """The points, with shape (M,) or (M, d)."""
+        return read_only(self._axis.restore(self._at))
 
     def __repr__(self) -> str:
         return f"LocalLinear({len(self.value)} points, bandwidth {np.array2string(self.bandwidth, precision=4)})"
+
+
+class _NotFinite(Exception):
+    pass
 
 
 class _Smoother:
@@ -58,17 +75,22 @@ class _Smoother:
         self.n, self.d = x.shape
         self.low, self.high = engine.extremes(x)
         if np.isnan(self.low).any():
-            as_points(x[:, 0] if self.d == 1 else x, "x")
+            raise _NotFinite
         self.span, self.offset = self.high - self.low, float(y[0])
+
+    def _finite_y(self) -> Floats:
+        if not np.isfinite(self._y).all():
+            raise _NotFinite
+        return self._y
 
     def rows(self, n_nodes: int | None) -> tuple[Floats, Floats]:
         """Return points, and their totals of 1, y and y^2: the data's own, or those of occupied bins."""
         if n_nodes is None or n_nodes**self.d >= self.n:
-            y = finite_vector(self._y, "y") - self.offset
+            y = self._finite_y() - self.offset
             return (self._x - self.low) / self.span, np.c_[np.ones(self.n), y, y * y]
         bins = engine.bin_points(self._x, self._y, self.offset, self.low, self.high, n_nodes, self._n_threads)
         if not np.isfinite(bins).all():
-            finite_vector(self._y, "y")
+            self._finite_y()
         occupied = np.flatnonzero(bins[:, 0])
         return np.transpose(np.unravel_index(occupied, (n_nodes,) * self.d)) / (n_nodes - 1), bins[occupied]
 
@@ -81,8 +103,7 @@ class _Smoother:
         is_near = (np.abs(self._x - (low + high) / 2) <= np.where(high > low, 2 * (high - low), np.inf)).all(axis=1)
         if is_near.all() or np.count_nonzero(is_near) < self.d + 2:
             return self
-        finite_vector(self._y, "y")
-        core = _Smoother(self._x[is_near], self._y[is_near], self.gaussian, self._n_threads)
+        core = _Smoother(self._x[is_near], self._finite_y()[is_near], self.gaussian, self._n_threads)
         return core if core.span.all() else self
 
     def tune(self, progress: Progress) -> Columns:
@@ -131,7 +152,7 @@ class _Smoother:
             factors[poor] = factor = factor * _WIDENING
             value[poor], sd[poor], inflation[poor] = self.fit(rows, at[poor], factor * widths)
         if np.isinf(inflation).any():
-            raise ValueError(
+            raise InputError(
                 "No bandwidth gives a fit: the points of x lie on a line or plane, or `at` is far outside them."
             )
         return value, sd, factors
@@ -153,7 +174,9 @@ def local_linear(
     Parameters
     ----------
     x : (n,) or (n, d), with d up to 3
+        A single coordinate may be dates, timestamps or durations.
     y : (n,)
+        Rows with a missing x or y are dropped and counted.
     at : (M,) or (M, d)
     bandwidth
         A number, or one for each coordinate. The default is the share of each coordinate's range with the least
@@ -175,18 +198,37 @@ def local_linear(
     >>> loeve.local_linear(x, 2 * x + 1, [0.25, 1.0]).value
     array([1.5, 3. ])
     """
+    options = at, bandwidth, kernel, binned, n_threads, progress
     # Checking plain arrays for NaN would cost as much as smoothing them, so the smoother does it on its way.
-    points = x.reshape(len(x), -1) if _is_plain(x) and x.shape[1:] in ((), (1,), (2,), (3,)) else as_points(x, "x")
-    values = y if _is_plain(y) and y.ndim == 1 else finite_vector(y, "y")
+    if _are_plain(x, y):
+        with suppress(_NotFinite):
+            return _smooth(x.reshape(len(x), -1), y, TimeAxis(), 0, *options)
+    points, values, axis = read_xy(x, y)
+    kept_points, kept_values = complete_rows(points, values)
+    return _smooth(kept_points, kept_values, axis, len(values) - len(kept_values), *options)
+
+
+def _smooth(
+    points: Floats,
+    values: Floats,
+    axis: TimeAxis,
+    n_dropped: int,
+    at: Any,
+    bandwidth: Any,
+    kernel: str,
+    binned: bool | None,
+    n_threads: int | None,
+    progress: bool | None,
+) -> LocalLinear:
     n, d = points.shape
-    targets = as_points(at, "at", d)
-    if len(values) != n:
-        raise ValueError(f"x has {n} rows, but y has {len(values)}.")
     if n < d + 2:
-        raise ValueError(f"There are {n} points, and a fit with standard errors needs at least {d + 2}.")
+        raise InputError(
+            f"There are {n} points with an x and a y, and a fit with standard errors needs at least {d + 2}."
+        )
+    targets = as_points(at, "at", d, axis)
     smoother = _Smoother(np.ascontiguousarray(points), values, is_gaussian(kernel), thread_count(n_threads))
     if not smoother.span.all():
-        raise ValueError(f"Coordinate {smoother.span.argmin()} of x (counting from 0) is constant. Leave it out.")
+        raise InputError("Column ", ColumnNumber(smoother.span.argmin()), " of x is constant. Leave it out.")
 
     tuning: Columns = {}
     with Progress("local_linear", progress) as bar:
@@ -195,7 +237,7 @@ def local_linear(
             tuning = core.tune(bar)
             widths = tuning["bandwidth"][tuning["chosen"]] * core.span / smoother.span
         else:
-            widths = per_axis(bandwidth, d) / smoother.span
+            widths = per_axis(bandwidth, d, axis) / smoother.span
     narrowest = np.clip(widths.min() * relative_width(smoother.gaussian), 1e-9, 0.25)
     n_nodes = int(_NODES_PER_BANDWIDTH[d - 1] / narrowest) + 2
     use_bins = (
@@ -207,17 +249,22 @@ def local_linear(
     value, sd, factors = smoother.fit_widening(rows, unit, widths, MOST_INFLATION if bandwidth is None else 1e9)
     if bandwidth is not None and factors.max(initial=1) > 1:
         place, enough = targets[factors.argmax()], 1.01 * factors.max() * widths * smoother.span
-        raise ValueError(
-            f"The bandwidth is too small at {_shown(place)}, where the window holds too few points. "
-            f"bandwidth={_shown(enough)} would work."
+        where = axis.show(place[0]) if d == 1 else _shown(place)
+        raise InputError(
+            f"The bandwidth is too small at {where}, where the window holds too few points. ",
+            Option("bandwidth"),
+            f"={_shown(enough)} would work.",
         )
     if not np.isfinite(value).all():
-        raise ValueError("y has values too large to square. Change their unit.")
-    return LocalLinear(np.array(targets[:, 0] if d == 1 else targets), value, sd, widths * smoother.span, tuning)
+        raise InputError("y has values too large to square. Change their unit.")
+    at = np.array(targets[:, 0] if d == 1 else targets)
+    return LocalLinear(value, sd, widths * smoother.span, n_dropped, tuning, at, axis)
 
 
-def _is_plain(data: Any) -> bool:
-    return type(data) is np.ndarray and data.dtype == float and data.ndim > 0 and data.size > 0
+def _are_plain(x: Any, y: Any) -> bool:
+    if not all(type(data) is np.ndarray and data.dtype == float and data.ndim > 0 and data.size > 0 for data in (x, y)):
+        return False
+    return y.shape == x.shape[:1] and (x.shape[1:] in ((1,), (2,), (3,)) or (x.ndim == 1 and not date_digits(x)))
 
 
 def _shown(point: Floats) -> str:

@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._checks import Floats, check_output_size, one_of, positive, thread_count, whole_number
-from .._curves.columns import finite_matrix, finite_vector
+from .._checks import Floats, check_output_size, one_of, thread_count, whole_number
+from .._data.numbers import finite_vector
 from .._engine import engine
+from .._messages import InputError, Option
 from .._results import Frozen, read_only
+from .points import as_points, per_axis
 
 # A local line whose variance is more than this many times the window's average's is an extrapolation.
 # At the edge of even data the figure is 3.4, and in a cube's corner about 8.
@@ -26,26 +28,6 @@ def relative_width(gaussian: bool) -> float:
 
 def is_gaussian(kernel: Any) -> bool:
     return one_of(kernel, "kernel", ("epanechnikov", "gaussian")) == "gaussian"
-
-
-def as_points(data: Any, label: str, n_dimensions: int | None = None) -> Floats:
-    """Return an n x d matrix. A vector is n points on a line, or one point if d is known to be more."""
-    if np.isscalar(data):
-        data = [data]
-    is_matrix = len(data.shape) > 1 if hasattr(data, "shape") else any(np.ndim(row) for row in list(data)[:1])
-    points = finite_matrix(data, label) if is_matrix else finite_vector(data, label)[:, None]
-    if not is_matrix and n_dimensions not in (None, 1):
-        points = points.T
-    if points.shape[1] not in ((n_dimensions,) if n_dimensions else (1, 2, 3)):
-        raise ValueError(f"{label} must have {n_dimensions or '1 to 3'} coordinates, but has {points.shape[1]}.")
-    return points
-
-
-def per_axis(bandwidth: Any, n_dimensions: int) -> Floats:
-    widths = np.array([positive(width, "bandwidth") for width in np.atleast_1d(np.asarray(bandwidth, object))])
-    if len(widths) not in (1, n_dimensions):
-        raise ValueError(f"bandwidth must be one number, or one for each of the {n_dimensions} coordinates.")
-    return np.resize(widths, n_dimensions)
 
 
 @lru_cache(maxsize=16)
@@ -167,9 +149,9 @@ def kernel_sums(
     n, d = points.shape
     weight = np.ones(n) if weights is None else finite_vector(weights, "weights")
     if not n == len(values) == len(weight):
-        raise ValueError(f"x has {n} rows, y has {len(values)} and weights has {len(weight)}. They must be equal.")
+        raise InputError(f"x has {n} rows, y has {len(values)} and weights has {len(weight)}. They must be equal.")
     if whole_number(degree, "degree", 0) > 3:
-        raise ValueError(f"degree must be at most 3, not {degree}.")
+        raise InputError(Option("degree"), f" must be at most 3, not {degree}.")
     targets, widths = as_points(at, "at", d), per_axis(bandwidth, d)
     design = np.array(engine.monomials(d, degree))[:, :d]
     powers = design[design.sum(axis=1) <= degree]

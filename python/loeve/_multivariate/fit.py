@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 
 from .._checks import Floats
-from .._curves.curves import Curves
+from .._data.curves import Curves
 from .._fpca.likelihood import Run, search, study_of
 from .._fpca.model import Model, Profile
 from .._fpca.noise import PROFILE_SPLINES, checked_robust, fit_with_noise
-from .._fpca.parts import Column, Local, Part
+from .._fpca.parts import Local, MarkerRows, Part
 from .._fpca.training import Selection, Training
+from .._messages import InputError, LoeveError
 from .._progress import Progress
 from .._spline import Splines
 from .markers import align, each
@@ -60,7 +61,7 @@ def multivariate_fpca(
     """
     selection, markers = Selection(n_components, variance_explained), align(markers)
     if len(markers) > MAX_MARKERS:
-        raise ValueError(f"There are {len(markers)} markers, and the limit is {MAX_MARKERS}.")
+        raise InputError(f"There are {len(markers)} markers, and the limit is {MAX_MARKERS}.")
     domains, choice, trainings = each(domain, markers, "domain"), checked_robust(robust), {}
     for name, curves in markers.items():
         with _naming(name):
@@ -94,21 +95,22 @@ def multivariate_fpca(
 def _naming(marker: str) -> Iterator[None]:
     try:
         yield
-    except (ValueError, TypeError) as error:
-        raise type(error)(f"Marker {marker!r}: {error}") from None
+    except LoeveError as error:
+        raise type(error)(f"Marker {marker!r}: ", error.message) from None
 
 
 def _require_shared_subjects(markers: dict[str, Curves]) -> None:
     seen = np.array([curves._has_data for curves in markers.values()])
     for (name, curves), own in zip(markers.items(), seen, strict=True):
         if len(markers) > 1 and seen[:, own].sum(axis=0).max() == 1:
-            raise ValueError(
-                f"No subject has both {name!r} and another marker, so nothing links them. "
-                f"Its ids look like {curves.ids[own][:1].tolist()[0]!r}: do the others' too?"
+            raise InputError(
+                f"No subject has both {name!r} and another marker, so nothing links them. Its ids look like ",
+                curves._ids.shown(own.argmax()),
+                ": do the others' too?",
             )
 
 
-def _joined(fits: list[dict[str, Any]], columns: list[Column]) -> tuple[Model, list[float]]:
+def _joined(fits: list[dict[str, Any]], columns: list[MarkerRows]) -> tuple[Model, list[float]]:
     """Lay the markers end to end on [0, 1], each over its spread around its mean. Return those spreads too."""
     bases = [Splines(fit["state"]["knots"], 3) for fit in fits]
     splines = Splines.joined(bases)

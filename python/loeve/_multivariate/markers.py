@@ -1,31 +1,32 @@
 """Several markers of the same subjects."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from .._curves.columns import Column
-from .._curves.curves import Curves, as_curves
-from .._curves.ids import number_subjects
-from .._curves.storage import Rows
+from .._data.curves import Curves, as_curves
+from .._data.ids import union
+from .._messages import InputError, InputTypeError
 
 
 def align(markers: Any) -> dict[str, Curves]:
     """Return the markers with one list of subjects: the one that they share, or else the sorted union."""
     if not isinstance(markers, Mapping) or not markers or not all(isinstance(name, str) for name in markers):
-        raise TypeError("Expected the markers as a dict of Curves by name, such as {'albumin': curves}.")
+        raise InputTypeError("Expected the markers as a dict of Curves by name, such as {'albumin': curves}.")
     first, *others = map(as_curves, markers.values())
-    if all(np.array_equal(first.ids, other.ids) and first.ids.dtype == other.ids.dtype for other in others):
+    if all(first.ids.dtype == other.ids.dtype and np.array_equal(first.ids, other.ids) for other in others):
         return dict(markers)
 
-    lists = [curves.ids for curves in markers.values()]
-    joined = np.concatenate(lists, dtype=None if len({ids.dtype for ids in lists}) == 1 else object)
-    ids, places = number_subjects(Column("The markers' ids", joined, None, None))
+    ids, places = union([curves._ids for curves in markers.values()], "The markers' ids")
     aligned = {}
     for name, curves in markers.items():
         own, places = places[: len(curves)], places[len(curves) :]
-        rows = Rows.group(own[curves._rows.subject], len(ids), curves._rows.time, curves._rows.value)
+        rows = curves._stored.whole()
+        counts = np.zeros(len(ids), np.int64)
+        counts[own] = np.diff(rows.offsets)
+        rows = replace(rows.of(np.argsort(own)), offsets=np.r_[0, np.cumsum(counts)])
         dropped = np.zeros(len(ids) + 1, np.int64)
         dropped[np.r_[own, -1]] = curves._dropped
         aligned[name] = curves._part(ids, rows, dropped)
@@ -38,5 +39,5 @@ def each(option: Any, names: Any, label: str) -> dict[str, Any]:
     if not isinstance(option, Mapping):
         return dict.fromkeys(names, option)
     if unknown := [name for name in option if name not in names]:
-        raise ValueError(f"{label} names {unknown[0]!r}, but the markers are {list(names)}.")
+        raise InputError(f"{label} names {unknown[0]!r}, but the markers are {list(names)}.")
     return dict(option)

@@ -7,15 +7,18 @@ from typing import Any
 import numpy as np
 
 from .._checks import Floats, derivative_order, one_of, thread_count
-from .._curves.curves import Curves, Names
-from .._curves.ids import find_pairs
-from .._curves.storage import Rows
+from .._data.curves import Curves, Names
+from .._data.ids import Ids, find_pairs
+from .._data.storage import Rows
+from .._data.times import Times
 from .._fpca.domain import Domain
 from .._fpca.model import Model
+from .._fpca.other_marker import refuse_other_marker
 from .._fpca.outputs import Prediction, Scores, component_table
 from .._fpca.visits import Forecast, Request, Visits
+from .._messages import InputTypeError, Option
 from .._results import Columns, Frozen, Text, read_only
-from .._saving import Saveable
+from .._saving.saveable import Saveable
 from .markers import align, each
 
 
@@ -28,11 +31,11 @@ class Marker:
     n_subjects: int
     n_observations: int
     n_dropped: int
-    alone: Model | None = None  # its own fit, over its spread, which judges its outliers and widens its bands
+    alone: Model  # its own fit, over its spread, which judges its outliers and widens its bands
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class MultivariateFPCA(Frozen, Saveable, kind="multivariate_fpca"):
+class MultivariateFPCA(Frozen, Saveable):
     """The means, covariances and joint components of several markers. It holds no subject's data.
 
     Each marker counts in units of its own `spread`, and over its domain as a whole, so no marker's unit matters.
@@ -103,7 +106,7 @@ class MultivariateFPCA(Frozen, Saveable, kind="multivariate_fpca"):
     def covariance(self, s: Any, t: Any, names: str | tuple[str, str]) -> Floats:
         """Return the covariance of one marker's curve at `s` with another's, or its own, at `t`, with shape (S, T)."""
         if not isinstance(names, str) and not (hasattr(names, "__len__") and len(names) == 2):
-            raise TypeError(f"names must be one marker's name or a pair of names, not {names!r}.")
+            raise InputTypeError(Option("names"), f" must be one marker's name or a pair of names, not {names!r}.")
         first, second = (names, names) if isinstance(names, str) else names
         surface = self._model.surface(self._unit(s, first, "s"), self._unit(t, second), self._model.rank)
         return self._marker(first).spread * self._marker(second).spread * surface
@@ -112,7 +115,7 @@ class MultivariateFPCA(Frozen, Saveable, kind="multivariate_fpca"):
         """Return the K expected scores of each subject, given all its markers."""
         (subjects, visits), n = self._visits(markers, n_threads), len(self._markers)
         means, covariances = visits.scores(self.n_components)
-        return Scores(subjects.ids, np.sqrt(n) * means, n * covariances, self._markers[0].names)
+        return Scores(self._markers[0].names, subjects._ids, np.sqrt(n) * means, n * covariances)
 
     def predict(
         self,
@@ -134,9 +137,9 @@ class MultivariateFPCA(Frozen, Saveable, kind="multivariate_fpca"):
         (subjects, visits), predictions = self._visits(markers, n_threads), {}
         for name, asked in each(t, self.names, "t").items():
             times = (marker := self._marker(name)).domain.read(asked, f"For {name!r}, t")
-            u = self._joined(marker.domain.to_unit(times), marker)
-            forecast = visits.curves(u, request, marker.alone or self._model)
-            predictions[name] = self._prediction(marker, subjects.ids, times, forecast, request)
+            u = self._joined(marker.domain.to_unit(times.values), marker)
+            forecast = visits.curves(u, request, marker.alone)
+            predictions[name] = self._prediction(marker, subjects, subjects._ids, times, forecast, request)
         return predictions
 
     def predict_at(
@@ -155,10 +158,13 @@ class MultivariateFPCA(Frozen, Saveable, kind="multivariate_fpca"):
         """Like `predict` for one marker, with one entry for each pair of `id` and `time`, in the order given."""
         marker, (subjects, visits) = self._marker(name), self._visits(markers, n_threads)
         times = marker.domain.read(time, "time")
-        subject, u = find_pairs(subjects.ids, id, len(times)), self._joined(marker.domain.to_unit(times), marker)
+        subject, u = (
+            find_pairs(subjects._ids, id, len(times.values)),
+            self._joined(marker.domain.to_unit(times.values), marker),
+        )
         request = Request(level, noise, derivative, simultaneous)
-        forecast = visits.curves_at(subject, u, request, marker.alone or self._model)
-        return self._prediction(marker, subjects.ids[subject], times, forecast, request)
+        forecast = visits.curves_at(subject, u, request, marker.alone)
+        return self._prediction(marker, subjects, subjects._ids[subject], times, forecast, request)
 
     def summary(self) -> str:
         """Return a description of the markers, the fit and its components."""
@@ -193,7 +199,7 @@ class MultivariateFPCA(Frozen, Saveable, kind="multivariate_fpca"):
 
     def _unit(self, t: Any, name: str, label: str = "t") -> Floats:
         marker = self._marker(name)
-        return self._joined(marker.domain.to_unit(marker.domain.read(t, label)), marker)
+        return self._joined(marker.domain.unit_times(t, label), marker)
 
     def _visits(self, markers: Mapping[str, Curves], n_threads: int | None) -> tuple[Curves, Visits]:
         """Return any one marker's curves, which list all the subjects, and all markers' visits."""
@@ -202,7 +208,8 @@ class MultivariateFPCA(Frozen, Saveable, kind="multivariate_fpca"):
         for marker in sorted(given, key=self._markers.index):
             rows = marker.domain.unit_rows(curves := given[marker])
             rows = replace(rows, value=rows.value / marker.spread)
-            trust = Visits.trusting(marker.alone, rows, threads).trust() if marker.alone else np.ones(len(rows.time))
+            refuse_other_marker(marker.alone, marker.names, curves._names, rows)
+            trust = Visits.trusting(marker.alone, rows, threads).trust()
             columns.append((rows.subject, self._joined(rows.time, marker), rows.value, trust))
         subject, u, value, trust = map(np.concatenate, zip(*columns, strict=True))
         order = np.argsort(subject, kind="stable")
@@ -212,6 +219,10 @@ class MultivariateFPCA(Frozen, Saveable, kind="multivariate_fpca"):
     def _scale(self, marker: Marker, derivative: int) -> float:
         return marker.spread / (marker.domain.length * len(self._markers)) ** derivative
 
-    def _prediction(self, marker: Marker, ids: Any, times: Floats, forecast: Forecast, request: Request) -> Prediction:
+    def _prediction(
+        self, marker: Marker, curves: Curves, ids: Ids, times: Times, forecast: Forecast, request: Request
+    ) -> Prediction:
         forecast.rescale(self._scale(marker, request.derivative))
-        return Prediction.of(ids, marker.domain.axis.restore(times), forecast, request.level, marker.names)
+        is_alike = curves._axis.kind == marker.domain.axis.kind
+        asked = curves._time_type.of_asked(times) if is_alike else times.given()
+        return Prediction.of(marker.names, ids, asked, forecast, request.level)

@@ -5,8 +5,11 @@ from typing import Any, NoReturn
 import numpy as np
 
 from .._checks import LARGEST_VALUE, Floats
-from .._curves.columns import finite_vector
+from .._data.columns import Column, read_column
+from .._data.numbers import finite_vector
+from .._data.tables import column_names
 from .._features import Names, read_features, require_finite
+from .._messages import InputError, InputTypeError, Option
 from .dependence import ARIMA, Runs
 from .rows import Rows
 
@@ -16,11 +19,16 @@ _SAMPLE_ROWS = 7
 def read_responses(y: Any, n: int) -> tuple[Floats, Names, bool]:
     """Return an n x q matrix, its names, and whether it came as a vector."""
     shape = getattr(y, "shape", None)
-    is_vector = len(shape) < 2 if shape else not isinstance(y, dict) and not any(np.ndim(row) for row in list(y)[:1])
+    if shape or isinstance(y, Column) or column_names(y) is not None:
+        is_vector = column_names(y) is None and len(shape or ()) < 2
+    else:
+        is_vector = not any(np.ndim(row) for row in list(y)[:1])
+    if is_vector and read_column(y, "y").levels is not None:
+        raise InputTypeError("y is a factor, and PLS needs numbers. Give a column of 0 and 1 for each of its levels.")
     matrix, names = (finite_vector(y, "y")[:, None], None) if is_vector else read_features(y, "y")
     require_finite(matrix, names, "y")
     if len(matrix) != n:
-        raise ValueError(f"X has {n} rows, but y has {len(matrix)}.")
+        raise InputError(f"X has {n} rows, but y has {len(matrix)}.")
     return matrix.astype(float, copy=False), names, is_vector
 
 
@@ -34,11 +42,13 @@ class Data:
         if sample_weight is not None:
             weights = finite_vector(sample_weight, "sample_weight")
             if len(weights) != self.n or weights.min(initial=0) < 0:
-                raise ValueError(f"sample_weight needs a weight of 0 or more for each of the {self.n} rows.")
+                raise InputError(
+                    Option("sample_weight"), f" needs a weight of 0 or more for each of the {self.n} rows."
+                )
             self.n_used = int(np.count_nonzero(weights))
             self.weights = weights * (self.n_used / (weights.sum() or 1))
         if self.n_used < 2 or not self.p or not self.y.shape[1]:
-            raise ValueError(
+            raise InputError(
                 f"PLS needs two rows or more, a feature and a response, but X is {self.n_used} x {self.p}."
             )
 
@@ -54,7 +64,7 @@ class Data:
 
     def refuse(self) -> NoReturn:
         require_finite(self.x, self.names)
-        raise ValueError("X or y has values too large or too small to compute with. Change their unit.")
+        raise InputError("X or y has values too large or too small to compute with. Change their unit.")
 
     def rows(self, runs: Runs | None = None, model: ARIMA | Floats | None = None, n_threads: int = 1) -> Rows:
         roots = np.ones(self.n) if self.weights is None else np.sqrt(self.weights)

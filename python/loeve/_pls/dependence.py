@@ -6,10 +6,12 @@ from typing import Any
 import numpy as np
 
 from .._checks import Floats, Integers, whole_number
-from .._curves.columns import finite_matrix, finite_vector, read_column
-from .._curves.ids import number_subjects
-from .._curves.times import read_times
+from .._data.columns import read_column
+from .._data.ids import id_columns, number_subjects
+from .._data.numbers import finite_matrix, finite_vector
+from .._data.times import read_times
 from .._engine import engine
+from .._messages import InputError, InputTypeError, Option, Row
 
 MAX_ORDER = 1000
 _GAP = 1.5  # times the usual step
@@ -33,16 +35,18 @@ class ARIMA:
     def __init__(self, ar: Any = (), d: int = 0, ma: Any = ()) -> None:
         for name, given in (("ar", ar), ("ma", ma)):
             if isinstance(given, int | np.integer) and given:
-                raise TypeError(
-                    f'{name} takes coefficients, such as [0.9], and not an order. dependence="auto" fits them.'
+                raise InputTypeError(
+                    f"{name} takes coefficients, such as [0.9], and not an order. ",
+                    Option("dependence"),
+                    '="auto" fits them.',
                 )
             values = finite_vector([given] if np.isscalar(given) else given, name)
             object.__setattr__(self, name, tuple(np.trim_zeros(values, "b").tolist()))
         object.__setattr__(self, "d", whole_number(d, "d", 0))
         if max(len(self.ar), self.d, len(self.ma)) > MAX_ORDER:
-            raise ValueError(f"An ARIMA model's orders must be at most {MAX_ORDER}.")
+            raise InputError(f"An ARIMA model's orders must be at most {MAX_ORDER}.")
         if not (np.abs(engine.partial_autocorrelations(self.ar)) < 1).all():
-            raise ValueError(f"ar={list(self.ar)} is not stationary. For a unit root, use d=1.")
+            raise InputError(f"ar={list(self.ar)} is not stationary. For a unit root, use d=1.")
 
     @property
     def argument(self) -> tuple[Floats, int, Floats]:
@@ -58,15 +62,21 @@ class Runs:
         if time is None:
             starts = np.diff(label if self.order is None else label[self.order]) != 0
         else:
-            times = read_times(read_column(time, "time"))[0]
+            times = read_times(read_column(time, Option("time"))).values
             if len(times) != n or np.isnan(times).any():
-                raise ValueError(f"time needs one time, and no missing one, for each of the {n} rows.")
+                raise InputError(Option("time"), f" needs one time, and no missing one, for each of the {n} rows.")
             self.order = np.lexsort((times, label))
             starts, steps = np.diff(label[self.order]) != 0, np.diff(times[self.order])
             if (repeated := ~starts & (steps == 0)).any():
                 first, second = self.order[repeated.argmax() + np.arange(2)]
-                raise ValueError(
-                    f"Rows {first} and {second} have the same time. If they are different runs, give series=."
+                raise InputError(
+                    "The time",
+                    Row(second),
+                    " is the same as",
+                    Row(first),
+                    ". If they are different runs, give ",
+                    Option("series"),
+                    "=.",
                 )
             if not starts.all():
                 starts |= steps > _GAP * np.median(steps[~starts])
@@ -103,22 +113,22 @@ class Runs:
 
 
 def row_labels(data: Any, label: str, n: int) -> Integers:
-    places = number_subjects(read_column(data, label))[1]
+    places = number_subjects(id_columns(data, label))[1]
     if len(places) != n or (places < 0).any():
-        raise ValueError(f"{label} needs one label, and no missing one, for each of the {n} rows.")
+        raise InputError(f"{label} needs one label, and no missing one, for each of the {n} rows.")
     return places
 
 
 def covariance_root(data: Any, n: int) -> Floats:
     covariance = finite_matrix(data, "dependence")
     if covariance.shape != (n, n):
-        raise ValueError(f"A row covariance must be {n} x {n}, but has shape {covariance.shape}.")
+        raise InputError(f"A row covariance must be {n} x {n}, but has shape {covariance.shape}.")
     if np.abs(covariance - covariance.T).max() > _ASYMMETRY * np.abs(covariance).max():
-        raise ValueError("The row covariance must be symmetric.")
+        raise InputError("The row covariance must be symmetric.")
     try:
         root = np.asarray(np.linalg.cholesky(covariance), float)
         if (root.diagonal() ** 2 > n * np.finfo(float).eps * covariance.diagonal()).all():
             return root
     except np.linalg.LinAlgError:
         pass
-    raise ValueError("The row covariance is not positive definite.")
+    raise InputError("The row covariance is not positive definite.")

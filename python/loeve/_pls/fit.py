@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from .._checks import Floats, check_output_size, flag, one_of, thread_count, warn, whole_number
+from .._checks import Floats, check_output_size, flag, one_of, thread_count, whole_number
+from .._messages import InputError, Option, Value, warn
 from .._progress import Progress
 from .data import Data
 from .dependence import ARIMA, Runs, covariance_root
@@ -99,7 +100,7 @@ def pls(
             found = fit(None if dependence == ARIMA() else dependence)
         elif not isinstance(dependence, str):
             if data.n_used < data.n:
-                raise ValueError("With a row covariance, leave out the rows of weight 0, in the covariance too.")
+                raise InputError("With a row covariance, leave out the rows of weight 0, in the covariance too.")
             found = fit(covariance_root(dependence, data.n))
         elif dependence == "auto":
             _refuse_sorted(runs.in_order(data.y))
@@ -109,16 +110,22 @@ def pls(
                 previous, model = model, ARIMA() if found.is_exact else runs.fit(data.residuals(found.coef))[0]
                 found = found if model == previous else fit(model if model.ar else None)
         else:
-            raise ValueError(f'dependence must be None, "auto", an ARIMA or a covariance matrix, not {dependence!r}.')
+            raise InputError(
+                Option("dependence"),
+                " must be ",
+                Value(None),
+                f', "auto", an ARIMA or a covariance matrix, not {dependence!r}.',
+            )
     return found.result()
 
 
 def _refuse_sorted(y: Floats) -> None:
     steps = np.diff(y, axis=0)
     if (((steps >= 0).all(axis=0) | (steps <= 0).all(axis=0)) & steps.any(axis=0)).any():
-        raise ValueError(
-            "y only rises or only falls, so the rows look sorted by y and not by time. Restore their order or give "
-            "time=. If y is a cumulative series, give dependence=ARIMA(d=1)."
+        raise InputError(
+            "y only rises or only falls, so the rows look sorted by y and not by time. Restore their order or give ",
+            Option("time"),
+            "=. If y is a cumulative series, give dependence=ARIMA(d=1).",
         )
 
 
@@ -132,7 +139,8 @@ def _warn_of_dependence(data: Data, runs: Runs, found: Fit) -> None:
         ]
         if left < _CHECKED_SHARE:
             warn(
-                f"Earlier rows predict {1 - left:.0%} of the residuals' variance. If the rows are a time series, "
-                'dependence="auto" will be more accurate; if they are replicates, give groups=. '
-                "dependence=ARIMA() declares them independent."
+                f"Earlier rows predict {1 - left:.0%} of the residuals' variance. If the rows are a time series, ",
+                Option("dependence"),
+                '="auto" will be more accurate; if they are replicates, give groups=. '
+                "dependence=ARIMA() declares them independent.",
             )

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from .._checks import Integers, whole_number
+from .._messages import InputError, Option
 from .data import Data
 from .dependence import Runs, row_labels
 from .rows import Fold
@@ -15,12 +16,14 @@ _FORWARD_BLOCKS = 10
 def make_folds(folds: Any, groups: Any, data: Data, runs: Runs, is_dependent: bool) -> list[Fold]:
     n = data.n
     if isinstance(folds, str) and folds not in ("loo", "forward"):
-        raise ValueError(f'folds must be a number, "loo", "forward", labels or (train, test) pairs, not {folds!r}.')
+        raise InputError(
+            Option("folds"), f' must be a number, "loo", "forward", labels or (train, test) pairs, not {folds!r}.'
+        )
     if hasattr(folds, "get_n_splits"):
         return _own_folds(folds.split(data.x, data.y[:, 0], groups), n)
     if not np.isscalar(folds) and folds is not None:
         if groups is not None:
-            raise ValueError("Give either your own folds or groups, not both.")
+            raise InputError("Give either your own folds or groups, not both.")
         return _own_folds(folds, n)
 
     # Rows are dealt in units: each group, or each row. Dependent ones go in the order of time. Independent ones go in
@@ -37,8 +40,10 @@ def make_folds(folds: Any, groups: Any, data: Data, runs: Runs, is_dependent: bo
     wanted = n_units if folds == "loo" else _FORWARD_BLOCKS if folds == "forward" else whole_number(folds, "folds", 2)
     count = min(wanted, n_units)
     if count < 2 or data.n_used < 3:
-        raise ValueError(
-            "Cross-validation needs three rows and two groups or more. Give n_components= to fit without it."
+        raise InputError(
+            "Cross-validation needs three rows and two groups or more. Give ",
+            Option("n_components"),
+            "= to fit without it.",
         )
     blocks = _split(order, unit * count // n_units if is_in_time else unit % count)
     if folds == "forward":
@@ -68,14 +73,14 @@ def _own_folds(folds: Any, n: int) -> list[Fold]:
     if hasattr(folds, "shape") or not (items and isinstance(items[0], tuple | list)):
         labels = row_labels(items, "folds", n)
         if not labels.any():
-            raise ValueError("folds has only one label, so no row is left to train on.")
+            raise InputError(Option("folds"), " has only one label, so no row is left to train on.")
         return [Fold(block) for block in _split(np.arange(n), labels)]
     pairs = [[np.asarray(rows) for rows in pair] for pair in items]
     for pair in pairs:
         if len(pair) != 2 or any(
             r.ndim != 1 or r.dtype.kind not in "iu" or not len(r) or r.min() < 0 or r.max() >= n for r in pair
         ):
-            raise ValueError(f"Each fold must be a pair (train, test) of row numbers from 0 to {n - 1}.")
+            raise InputError(f"Each fold must be a pair (train, test) of the numbers of some of the {n} rows.")
     own = [(np.unique(test), np.unique(train)) for train, test in pairs]
     return [
         Fold(test, None if np.array_equal(np.setdiff1d(np.arange(n), test), train) else train) for test, train in own

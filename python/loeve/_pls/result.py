@@ -9,8 +9,9 @@ from .._checks import Floats, check_output_size, share, whole_number
 from .._distributions import chi_squared_quantile, f_quantile
 from .._engine import engine
 from .._features import read_new_features
+from .._messages import InputError, InputTypeError, Option
 from .._results import Frozen
-from .._saving import Saveable
+from .._saving.saveable import Saveable
 from .data import read_responses
 from .dependence import ARIMA
 
@@ -39,7 +40,7 @@ class Diagnostics(Frozen):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class PLS(Frozen, Saveable, kind="pls"):
+class PLS(Frozen, Saveable):
     """A partial least squares regression of q responses on p features, with K components.
 
     Entry k of a path is for k components, from 0. Where y was a vector, the axis of length q is left out.
@@ -123,7 +124,7 @@ class PLS(Frozen, Saveable, kind="pls"):
         """Return the regression's prediction for each row, with K components or with any number on the path."""
         k = self.n_components if n_components is None else whole_number(n_components, "n_components", 0)
         if k >= len(self.coef_path):
-            raise ValueError(f"n_components is {k}, but the path ends at {len(self.coef_path) - 1}.")
+            raise InputError(Option("n_components"), f" is {k}, but the path ends at {len(self.coef_path) - 1}.")
         return self._centred(X) @ self.coef_path[k] + (self.intercept_path[k] + self.x_mean @ self.coef_path[k])
 
     def forecast(self, X: Any, history: Any) -> Floats:
@@ -137,16 +138,20 @@ class PLS(Frozen, Saveable, kind="pls"):
             (X, y): the latest rows of the same series, in order and with no gap.
         """
         if self._had_row_covariance:
-            raise ValueError("A row covariance says nothing of future rows. Fit with an ARIMA model to forecast.")
+            raise InputError("A row covariance says nothing of future rows. Fit with an ARIMA model to forecast.")
         if not isinstance(history, tuple | list) or len(history) != 2:
-            raise TypeError("history must be the pair (X, y) of the rows that came before.")
+            raise InputTypeError(Option("history"), " must be the pair (X, y) of the rows that came before.")
         fitted, prediction = self.predict(history[0]), self.predict(X)
         y, names, _ = read_responses(history[1], len(fitted))
         if names and self.response_names and names != self.response_names:
-            raise ValueError(f"history has the responses {names}, but the model was fitted on {self.response_names}.")
+            raise InputError(
+                Option("history"), f" has the responses {names}, but the model was fitted on {self.response_names}."
+            )
         model = self._arima or ARIMA()
         if y.size != fitted.size or len(y) < max(model.d, 1):
-            raise ValueError(f"history needs {max(model.d, 1)} rows or more, with the responses that were fitted.")
+            raise InputError(
+                Option("history"), f" needs {max(model.d, 1)} rows or more, with the responses that were fitted."
+            )
         ahead = engine.arima_forecast(y - fitted.reshape(y.shape), len(prediction), *model.argument)
         return prediction + ahead.reshape(prediction.shape)
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from .._checks import Floats
+from .._messages import InputError, Option
 from .._progress import Progress
 from .data import Data
 from .dependence import ARIMA, Runs
@@ -42,7 +43,7 @@ class Fit:
         self._data, self._runs, self._model, self._count = data, runs, model, count
         self._n = data.n_used - (runs.n_used_up(model) if isinstance(model, ARIMA) else 0)
         if self._n < 2:
-            raise ValueError("Differencing leaves fewer than two rows. Check series= and time=.")
+            raise InputError("Differencing leaves fewer than two rows. Check ", Option("series"), "= and time=.")
         solver = Solver(data.rows(runs, model, n_threads), count, folds, scale, n_threads, data.refuse)
         self._path = path = solver.path()
         explained = np.cumsum(

@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._checks import Floats, Integers, flag, one_of, real_number, thread_count, warn, whole_number
-from .._curves.columns import read_column
-from .._curves.ids import number_subjects
+from .._checks import Floats, Integers, flag, one_of, real_number, thread_count, whole_number
+from .._data.columns import items, read_column
+from .._data.ids import number_cells
 from .._engine import engine
 from .._folds import N_FOLDS, dealt
+from .._messages import ConvergenceWarning, InputError, InputTypeError, Option, Row, warn
 from .._progress import Progress
 from .._results import Columns
 from .._robust import read_sample
@@ -79,9 +80,9 @@ def quadro(
     labels, is_second = _read_labels(y, len(x), _FEWEST_FOLDS if strength is None else 2)
     one_of(moments, "moments", ("auto", *KINDS))
     if kurtosis is not None and real_number(kurtosis, "kurtosis") < 0:
-        raise ValueError(f"kurtosis must not be negative, but is {kurtosis}.")
+        raise InputError(Option("kurtosis"), f" must not be negative, but is {kurtosis}.")
     if whole_number(max_terms, "max_terms") > MAX_TERMS:
-        raise ValueError(f"max_terms must be at most {MAX_TERMS}, not {max_terms}.")
+        raise InputError(Option("max_terms"), f" must be at most {MAX_TERMS}, not {max_terms}.")
     kinds, shrink, scale = (
         ["sample", "t"] if moments == "auto" else [moments],
         flag(shrink, "shrink"),
@@ -111,11 +112,16 @@ def quadro(
             found = engine.quadro_at_strength(standardised.classes, linear_weight, 1, quadratic_strength, MAX_TERMS)
 
     if not len(found["coefficients"]):
-        raise ValueError("The classes have the same means and covariances, or every feature is constant.")
+        raise InputError("The classes have the same means and covariances, or every feature is constant.")
     if len(found["coefficients"]) > MAX_TERMS:
-        raise ValueError(f"So weak a penalty needs more than {MAX_TERMS} terms. Raise strength=, or leave it out.")
+        raise InputError(
+            f"So weak a penalty needs more than {MAX_TERMS} terms. Raise ", Option("strength"), "=, or leave it out."
+        )
     if not found["converged"]:
-        warn(f"quadro did not converge in {found['n_iterations']} sweeps, and may be inexact.", RuntimeWarning)
+        warn(
+            f"quadro did not converge in {found['n_iterations']} sweeps, and may be inexact.",
+            category=ConvergenceWarning,
+        )
     return Quadro(
         classes=labels,
         rayleigh_quotient=found["rayleigh_quotient"],
@@ -136,27 +142,29 @@ def quadro(
 
 
 def _read_labels(y: Any, n: int, least: int) -> tuple[tuple[Any, ...], NDArray[np.bool_]]:
-    distinct, which = number_subjects(read_column(y, "y"))
-    labels = tuple(label.item() if isinstance(label, np.generic) else label for label in distinct.tolist())
+    distinct, which = number_cells(read_column(y, "y"))
+    labels = tuple(
+        label.item() if isinstance(label, np.number | np.bool_) else label for label in items(distinct.values)
+    )
     if len(which) != n:
-        raise ValueError(f"X has {n} rows, but y has {len(which)}.")
+        raise InputError(f"X has {n} rows, but y has {len(which)}.")
     if (which < 0).any():
-        raise ValueError(f"y is missing in row {(which < 0).argmax()} (counting from 0).")
+        raise InputError("y is missing", Row(int(np.argmax(which < 0))), ".")
     if len(labels) != 2:
-        raise ValueError(f"QUADRO separates two classes, but y has {len(labels)}: {list(labels[:5])}.")
+        raise InputError(f"QUADRO separates two classes, but y has {len(labels)}: {list(labels[:5])}.")
     if not all(isinstance(label, str | int | float) for label in labels):
-        raise TypeError(f"The labels must be text, numbers or booleans, not {labels}.")
+        raise InputTypeError(f"The labels must be text, numbers or booleans, not {labels}.")
     counts = np.bincount(which)
     if counts.min() < least:
         remedy = " to cross-validate. Give strength= to fit without that" if least == _FEWEST_FOLDS else ""
-        raise ValueError(f"Class {labels[counts.argmin()]!r} has {counts.min()} rows, and needs {least}{remedy}.")
+        raise InputError(f"Class {labels[counts.argmin()]!r} has {counts.min()} rows, and needs {least}{remedy}.")
     return labels, which == 1
 
 
 def _two_strengths(strength: Any) -> tuple[float, float]:
     given = [real_number(value, "strength") for value in ([strength] if np.isscalar(strength) else strength)]
     if len(given) not in (1, 2) or min(given) <= 0:
-        raise ValueError(f"strength must be one positive number or two, not {strength!r}.")
+        raise InputError(Option("strength"), f" must be one positive number or two, not {strength!r}.")
     return given[0], given[-1]
 
 

@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 from .._checks import Floats, Integers
 from .._features import read_new_features
 from .._results import Columns, Frozen, read_only
-from .._saving import Saveable
+from .._saving.saveable import Saveable
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Quadro(Frozen, Saveable, kind="quadro"):
+class Quadro(Frozen, Saveable):
     """The rule: the second class where ``x' quadratic x + linear' x > threshold``, and otherwise the first.
 
     The projection is scaled so that its mean is greater by 1 in the second class.

@@ -1,54 +1,32 @@
 """Turns R's values, as `portable` in r/R/bridge.R leaves them, into a Python function's arguments."""
 
+import difflib
 import inspect
-import io
 import typing
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._curves.columns import read_column
-from .._curves.curves import Curves
-from .._curves.times import read_times
+from .._data.columns import Column, items, objects, read_column
+from .._data.curves import Curves
+from .._data.ids import Ids
+from .._data.numbers import as_numbers
+from .._data.tables import read_named
+from .._data.times import read_times
+from .._messages import InputError, InputTypeError, Option
 from .._pls.dependence import ARIMA
-from .._saving import read_file
+from .._saving.files import from_bytes
+from .classed import Classed
 from .wire import NA_INTEGER, Vector
 
 _MAKERS: dict[str, Any] = {
     "frame": Curves.from_frame,
     "grid": Curves.from_grid,
     "ARIMA": ARIMA,
+    "numbered": lambda *, n: Ids.made_up(np.arange(1, n + 1)),
 }
-_MICROSECONDS = {"Date": 86_400e6, "POSIXct": 1e6, "difftime": 1e6}
-
-
-@dataclass(frozen=True)
-class _Type:
-    tz: str | None = None
-    categories: list[str] | None = None
-
-    def __str__(self) -> str:
-        return "category" if self.categories is not None else "timestamp"
-
-
-@dataclass(frozen=True)
-class _Column:
-    """A factor or timestamps, which describe themselves as other libraries' columns do."""
-
-    cells: NDArray[Any]
-    dtype: _Type
-
-    def __len__(self) -> int:
-        return len(self.cells)
-
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
-        return self.cells
-
-    def __getitem__(self, index: Any) -> Any:
-        return self.cells[index]
 
 
 class _Table(dict[str, Any]):
@@ -59,48 +37,46 @@ class _Table(dict[str, Any]):
         return len(next(iter(self.values()), ())), len(self)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
-        columns = [np.ma.filled(c.astype(float), np.nan) if np.ma.isMaskedArray(c) else c for c in self.values()]
-        return np.column_stack(columns)
+        return np.column_stack([as_numbers(read_named(cells, name)) for name, cells in self.items()])
 
 
-def to_python(vector: Vector | None) -> Any:
+def to_python(vector: Vector | None, is_column: bool = False) -> Any:
     if vector is None or vector.type == "raw":
         return vector and vector.items
     kind = (vector.get("kind") or [None])[0]
     if vector.type != "list":
-        return _array(vector, kind)
-    names, items = vector.get("names") or [""] * len(vector.items), [to_python(item) for item in vector.items]
-    if kind == "saved":
-        return read_file(io.BytesIO(items[0]), "The fit's state")
-    if kind == "function":
-        return _interpolation(*items)
+        return _array(vector, kind, is_column)
     if kind in _MAKERS:
         return call(_MAKERS[kind], vector)
+    names = vector.get("names") or [""] * len(vector.items)
+    items = [to_python(item, kind == "table") for item in vector.items]
+    if kind == "saved":
+        return from_bytes(items[0], "The fit's state")
+    if kind == "function":
+        return _interpolation(*items)
     if kind != "table" and not (names and all(names)):
         return items
     if len(set(names)) < len(names):
-        raise ValueError(f"There are two columns called {next(n for n in names if names.count(n) > 1)!r}.")
+        raise InputError(f"There are two columns called {next(n for n in names if names.count(n) > 1)!r}.")
     return (_Table if kind == "table" else dict)(zip(names, items, strict=True))
 
 
-def _array(vector: Vector, kind: str | None) -> Any:
+def _array(vector: Vector, kind: str | None, is_column: bool) -> Any:
     items = vector.items
-    if vector.type == "text":
-        array = np.array(items, object)
-    elif kind in ("factor", "text"):
-        array = np.array([None, *vector.get("levels")], object)[items.clip(0)]
-    elif kind in _MICROSECONDS:
-        array = np.rint(items * _MICROSECONDS[kind]).astype("m8[us]")
-        array = array if kind == "difftime" else np.datetime64(0, "us") + array
-    elif kind == "integer64":
-        array = np.ma.masked_equal(items.view(np.int64), np.iinfo(np.int64).min)
+    if vector.type == "double" and kind != "integer64":
+        items[np.isnan(items)] = np.nan  # R's NA is a signalling NaN
+    if "original" in vector.attributes:
+        return Classed(vector).column()
+    if kind == "text":
+        column = Column("", objects(vector.get("levels")), items.clip(0).astype(np.int64) - 1, is_distinct=True)
+        if is_column and "dim" not in vector.attributes:
+            return column
+        array = column.spread(column.cells, None)
     elif vector.type == "double":
         array = items
     else:
         array, absent = items.astype(bool if vector.type == "logical" else np.int64), items == NA_INTEGER
         array = np.ma.array(array, mask=absent) if absent.any() else array
-    if kind in ("factor", "POSIXct"):
-        return _Column(array, _Type((vector.get("zone") or [None])[0], vector.get("levels")))
     if (shape := vector.get("dim")) is None:
         return array
     array, names = array.reshape(shape, order="F"), vector.get("colnames")
@@ -108,8 +84,10 @@ def _array(vector: Vector, kind: str | None) -> Any:
 
 
 def _interpolation(times: Any, values: Any) -> Callable[[Any], Any]:
+    axis = read_times(read_column(times, "time")).axis
+
     def days(column: Any) -> Any:
-        return read_times(read_column(column, "time"), 0)[0]
+        return axis.read(column, "time").values
 
     return lambda at: np.interp(days(at), days(times), values)
 
@@ -125,8 +103,9 @@ def adapted(value: Any, parameter: inspect.Parameter | None) -> Any:
         return list(value.values())  # as `split` names them
     hints = () if parameter is None else typing.get_args(parameter.annotation) or (parameter.annotation,)
     is_option = parameter is None or parameter.kind is parameter.KEYWORD_ONLY or bool({int, float, str} & set(hints))
-    is_plain = isinstance(value, np.ndarray | _Column) and np.shape(value) == (1,)
-    if not is_option or not is_plain or (isinstance(value, _Column) and value.dtype.tz):
+    if is_option and isinstance(value, Column) and len(value) == 1 and value.zone is None:
+        value = value.spread(objects(items(value.cells)), None)
+    if not is_option or not isinstance(value, np.ndarray) or value.shape != (1,):
         return value
     if np.ma.is_masked(item := value[0]) or item is None:
         return np.nan
@@ -146,7 +125,9 @@ def call(function: Any, arguments: Vector) -> Any:
     unnamed, named = [item for name, item in pairs if not name], {name: item for name, item in pairs if name}
     parameters = parameters_of(function, len(unnamed), list(named))
     if unknown := [name for name, found in zip(named, parameters[len(unnamed) :], strict=True) if found is None]:
-        raise TypeError(f"There is no argument {unknown[0]!r}.")
+        known = inspect.signature(function).parameters
+        hint = "".join(f" Did you mean {name!r}?" for name in difflib.get_close_matches(unknown[0], known, n=1))
+        raise InputTypeError("There is no argument '", Option(unknown[0]), f"'.{hint}")
     values = [
         adapted(to_python(item), each) for item, each in zip([*unnamed, *named.values()], parameters, strict=True)
     ]

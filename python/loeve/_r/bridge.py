@@ -4,22 +4,54 @@ import warnings
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 import loeve
 
+from .._data.columns import read_cells
+from .._data.ids import id_columns, number_subjects
+from .._data.times import read_times
 from .._fpca.criteria import deviances
+from .._messages import InputError
 from .._tuning import tuning_of
 from . import wire
 from .arguments import call, to_python
-from .results import in_r_terms, to_vector
+from .dialect import condition_of
+from .results import frame_of, to_vector
 
 
 def _keep(fit: loeve.FPCA, n_components: int) -> loeve.FPCA:
     return replace(fit, n_components=n_components)
 
 
+def _match(wanted: Any, table: Any) -> Any:
+    """R's `match`, for ids of any type and number of columns."""
+    (own, which), (ids, subject) = (number_subjects(id_columns(each, "id"), warns=False) for each in (wanted, table))
+    first_rows = np.full(len(ids) + 1, np.nan)
+    first_rows[subject[::-1]] = np.arange(len(subject), 0, -1)
+    first_rows[-1] = np.nan
+    return first_rows[ids.places_of(own)[which]]
+
+
+def _visits(curves: loeve.Curves) -> Any:
+    """For plots, which need times that are not text."""
+    rows = curves._rows
+    ids = curves._names.id_columns(curves._ids[rows.subject])
+    return frame_of([*ids, ("t", curves._axis.restore(rows.time)), ("y", rows.value)])
+
+
+def _extent(x: Any) -> Any:
+    """R's `range`, for times in any form."""
+    times = read_times(read_cells(x, "x"))
+    known = times.values[~np.isnan(times.values)]
+    return times.axis.restore(np.array([known.min(), known.max()]) if len(known) else np.zeros(2))
+
+
 _FUNCTIONS: dict[str, Any] = {
+    "extent": _extent,
+    "match": _match,
     "keep": _keep,
-    "visits": lambda curves: curves,
+    "visits": _visits,
     "deviances": deviances,
     "tuning": tuning_of,
 }
@@ -30,18 +62,18 @@ def answer(request: Any) -> bytearray:
     value, error = None, None
     with warnings.catch_warnings(record=True, action="always") as caught:
         try:
-            version, name, owner, arguments = wire.read(request).items  # type: ignore[union-attr]
-            if version.items[0] != loeve.__version__:
-                raise ValueError(
-                    f"The R package is version {version.items[0]}, but its Python side is {loeve.__version__}. "
+            *head, owner, arguments = wire.read(request).items  # type: ignore[union-attr]
+            version, name = (to_python(text)[0] for text in head)
+            if version != loeve.__version__:
+                raise InputError(
+                    f"The R package is version {version}, but its Python side is {loeve.__version__}. "
                     "Run install_loeve() again."
                 )
-            name = name.items[0]
             function = getattr(to_python(owner), name) if owner else _FUNCTIONS.get(name) or getattr(loeve, name)
             value = to_vector(call(function, arguments))
         except (ValueError, TypeError, OSError) as refusal:
-            error = in_r_terms(str(refusal))
+            error = condition_of(refusal)
         except Exception as fault:  # which rpy2 would turn into NULL
-            error = f"{type(fault).__name__}: {fault}"
-    messages = [in_r_terms(str(warning.message)) for warning in caught]
+            error = condition_of(f"{type(fault).__name__}: {fault}")
+    messages = [condition_of(warning.message) for warning in caught]
     return bytearray(wire.write(to_vector({"value": value, "warnings": messages, "error": error})))  # R's raw

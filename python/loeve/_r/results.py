@@ -2,56 +2,29 @@
 
 import dataclasses
 import datetime as dt
-import io
-import re
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._curves.curves import Curves
+from .._data.curves import Names
+from .._data.frames import Named, Table, uniquely_named
+from .._data.given import Given
 from .._fpca.bootstrap import Bootstrap
-from .._fpca.outputs import Prediction, Scores
+from .._fpca.outputs import Prediction, Residuals, Scores, Weights
 from .._fpca.result import FPCA
 from .._intervals import Intervals
+from .._messages import InputError
 from .._multivariate.result import MultivariateFPCA
 from .._pls.dependence import ARIMA
 from .._regression.result import FunctionalRegression
-from .._results import Table, named_columns
-from .._saving import Saveable, write_file
+from .._saving.files import to_bytes
+from .._saving.saveable import Saveable
+from .._saving.schema import kind_of
+from .._saving.stream import Stream
+from .classed import Classed
+from .dialect import RDialect
 from .wire import NA_INTEGER, Vector
-
-# Text in quotes is the user's, and stays as it is.
-_QUOTED = r"""(?<!\w)'[^']*'(?!\w)"""
-_COUNTED = r"\b(?:[Rr]ows?|[Cc]olumn|position) \d+(?: and \d+)?"
-_WORDS = {
-    " (counting from 0)": "",
-    "curves.between(start, end)": "only the visits within it",
-    "curves.select": "subset()",
-    "Use loeve.fpca or loeve.dask.fpca": "Use fpca()",
-    "loeve.fpca(curves, covariates=...)": "fpca(data, covariates = ...)",
-    "loeve.fpca": "fpca()",
-    "a dict by id, a pandas Series indexed by id, or a table": "a data frame",
-    "set it to NaN": "set it to NA",
-    "fit.feature_names": "fit$feature_names",
-    "True": "TRUE",
-    "False": "FALSE",
-    "None": "NULL",
-    "nan": "NA",
-    "inf": "Inf",
-}
-_PHRASE = re.compile(
-    "|".join([_QUOTED, _COUNTED, *(r"\b" * w[0].isalpha() + re.escape(w) + r"\b" * w[-1].isalpha() for w in _WORDS)])
-)
-
-
-def in_r_terms(message: str) -> str:
-    def translated(match: re.Match[str]) -> str:
-        if match[0].startswith("'"):
-            return match[0]
-        return _WORDS.get(match[0], re.sub(r"\d+", lambda number: str(int(number[0]) + 1), match[0]))
-
-    return _PHRASE.sub(translated, message)
 
 
 def to_vector(value: Any) -> Vector | None:
@@ -59,8 +32,10 @@ def to_vector(value: Any) -> Vector | None:
         return value
     if isinstance(value, Saveable):
         return _fit(value)
-    if isinstance(value, Table | Curves):
+    if isinstance(value, Table):
         return _table(value)
+    if isinstance(value, Given):
+        return _given(value)
     if isinstance(value, ARIMA):
         return _list({"ar": np.array(value.ar), "d": value.d, "ma": np.array(value.ma)}, **{"class": "loeve_ARIMA"})
     if dataclasses.is_dataclass(value):
@@ -70,7 +45,8 @@ def to_vector(value: Any) -> Vector | None:
     if isinstance(value, tuple | list):
         if not value or isinstance(value[0], dict | np.ndarray) or dataclasses.is_dataclass(value[0]):
             return Vector("list", [to_vector(item) for item in value]) if value else None
-        return _array(np.array(value, object if isinstance(value[0], str) else None))
+        is_date = isinstance(value[0], dt.date) and not getattr(value[0], "tzinfo", None)
+        return _array(np.array(value, object if isinstance(value[0], str) else "M8[us]" if is_date else None))
     return _array(np.asarray(value).reshape(np.shape(value) or 1))
 
 
@@ -88,11 +64,29 @@ def _frame(columns: dict[str, Any], **attributes: Any) -> Vector:
     return _list(columns, **{"class": "data.frame", "row.names": rows}, **attributes)
 
 
-def _table(table: Table | Curves) -> Vector:
-    columns = list(table.to_dict().items())
+def frame_of(columns: Named, **attributes: Any) -> Vector:
+    return _frame(uniquely_named(columns), **attributes)
+
+
+def _table(table: Table) -> Vector:
+    columns = table._columns()
     if isinstance(table, Prediction | Intervals):
         columns.append(("sd", table.sd.ravel("C" if isinstance(table, Prediction) else "F")))
-    return _frame(named_columns(columns), covariance=table.covariance if isinstance(table, Scores) else None)
+    covariance = table.covariance if isinstance(table, Scores) else None
+    return frame_of(
+        columns, covariance=covariance, rows=table.row + 1 if isinstance(table, Residuals | Weights) else None
+    )
+
+
+def _given(cells: Given) -> Vector:
+    """Return ids or times in the data's own class."""
+    source, like = cells.source, cells.like
+    if isinstance(like, Classed) and not (isinstance(source, Classed) and source.is_like(like)):
+        source = like.holding(cells.values) or source
+    if isinstance(source, Classed):
+        return source.restored()
+    is_written = isinstance(source, np.ndarray) and (source.dtype != object or isinstance(next(iter(source), 0), str))
+    return _array(source if is_written else cells.values)
 
 
 def _members(value: Any) -> dict[str, Any]:
@@ -106,12 +100,26 @@ def _fit(fit: Any) -> Vector:
     if "tuning" in members:
         members["tuning"] = _frame(members["tuning"])
     if "notes" in members:
-        members["notes"] = Vector("text", [in_r_terms(note) for note in members["notes"]])
+        members["notes"] = Vector("text", list(members["notes"]))
     members |= _layout(fit)
-    write_file(fit, state := io.BytesIO())
-    members["description"] = in_r_terms(fit.summary() if hasattr(fit, "summary") else repr(fit))
-    members["state"] = Vector("raw", np.frombuffer(state.getbuffer(), np.uint8))
-    return _list(members, **{"class": [f"loeve_{fit._kind}", "loeve_fit"]})
+    members["description"] = fit.summary() if hasattr(fit, "summary") else repr(fit)
+    members["state"] = _state(fit)
+    if isinstance(fit, Stream):
+        # R keeps the exact state beside the list, where saveRDS does not see it.
+        members["exact_state"] = members["state"]
+        try:
+            members["state"] = _state(fit._protected())
+        except InputError as refusal:
+            members["state"], members["unsaved"] = None, RDialect().word(refusal.message)
+    return _list(members, **{"class": [f"loeve_{kind_of(fit)}", "loeve_fit"]})
+
+
+def _state(fit: Saveable) -> Vector:
+    return Vector("raw", np.frombuffer(to_bytes(fit), np.uint8))
+
+
+def _column_names(names: Names) -> dict[str, Any]:
+    return {"id": names.ids, "time": names.time, "value": names.value}
 
 
 def _layout(fit: Any) -> dict[str, Any]:
@@ -119,14 +127,16 @@ def _layout(fit: Any) -> dict[str, Any]:
     if isinstance(fit, FunctionalRegression):
         return _layout(fit.fpca) | {"covariates": [covariate.name for covariate in fit._covariates]}
     if isinstance(fit, MultivariateFPCA):
-        return {"columns": vars(fit._markers[0].names) | {"value": fit.names}, "is_joint": True}
+        return {"columns": _column_names(fit._markers[0].names) | {"value": fit.names}, "is_joint": True}
     if isinstance(fit, FPCA) and (effects := fit._effects):
         return {
-            "columns": fit._names,
+            "columns": _column_names(fit._names),
             "covariates": [each.name for each in effects.covariates],
             "effects": effects.terms,
         }
-    return {"columns": fit._names, "domain": fit._domain.ends} if isinstance(fit, FPCA | Bootstrap) else {}
+    return (
+        {"columns": _column_names(fit._names), "domain": fit._domain.ends} if isinstance(fit, FPCA | Bootstrap) else {}
+    )
 
 
 def _array(array: NDArray[Any]) -> Vector:
@@ -139,7 +149,7 @@ def _array(array: NDArray[Any]) -> Vector:
         seconds = Vector("double", [moment.timestamp() for moment in flat])
         vector = _with(seconds, tzone=str(flat[0].tzinfo), **{"class": ["POSIXct", "POSIXt"]})
     elif kind in "OU":
-        vector = Vector("text", [str(item) for item in flat.tolist()])
+        vector = Vector("text", [item if isinstance(item, str) else str(item) for item in flat.tolist()])
     elif kind in "iu" and np.abs(flat).max(initial=0) > 2**53:
         vector = _with(Vector("double", flat.astype(np.int64).view(float)), **{"class": "integer64"})
     elif kind in "iu" and np.abs(flat).max(initial=0) < -NA_INTEGER:

@@ -9,6 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from .._messages import InputError
+
 _SYMBOL, _PAIR, _CHARS, _LOGICAL, _INTEGER, _DOUBLE, _TEXT, _LIST, _RAW = 1, 2, 9, 10, 13, 14, 16, 19, 24
 _NULL, _REFERENCE = 254, 255
 _IS_OBJECT, _HAS_ATTRIBUTES, _HAS_TAG, _IS_UTF8 = 1 << 8, 1 << 9, 1 << 10, 1 << 15
@@ -29,6 +31,10 @@ class Vector:
         return self.attributes[name].items if name in self.attributes else None
 
 
+class _Unmarked(str):
+    """UTF-8 that R holds as bare bytes, as it does in the C locale. Only so does it equal the user's text again."""
+
+
 class _Reader:
     def __init__(self, data: Any) -> None:
         self._data, self._place, self._symbols = memoryview(data).cast("B"), len(_HEADER), list[str]()
@@ -46,9 +52,12 @@ class _Reader:
         if code == _PAIR:
             return {self.item(): self.item()} | (self.item() or {})
         if code == _CHARS:
-            return None if (size := self._integer()) < 0 else str(self._take(size), "utf-8", "replace")
+            if (size := self._integer()) < 0:
+                return None
+            text = str(self._take(size), "utf-8")
+            return text if flags & _IS_UTF8 or text.isascii() else _Unmarked(text)
         if (length := self._integer()) < 0:
-            raise ValueError("A vector from R may have at most 2^31 - 1 entries.")
+            raise InputError("A vector from R may have at most 2^31 - 1 entries.")
         if dtype := _DTYPES.get(name := _NAMES[code]):
             items: Any = np.frombuffer(self._take(length * np.dtype(dtype).itemsize), dtype).copy()  # which aligns it
         else:
@@ -76,7 +85,7 @@ def _chars(text: str | None) -> bytes:
     if text is None:
         return struct.pack("2i", _CHARS, -1)
     encoded = text.replace("\0", "").encode(errors="replace")
-    return struct.pack("2i", _CHARS | _IS_UTF8, len(encoded)) + encoded
+    return struct.pack("2i", _CHARS | (0 if isinstance(text, _Unmarked) else _IS_UTF8), len(encoded)) + encoded
 
 
 def _write(vector: Vector | None, parts: list[bytes]) -> None:

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from .._checks import real_number, whole_number
+from .._messages import InputError
 
 # The half-distance between two slopes, in standard errors, that maximises a^2 Phi(-a).
 _HARDEST_STEP = 1.19
@@ -22,7 +23,7 @@ def minimax_rate(*, alpha: float, beta: float) -> float:
     0.5
     """
     if real_number(alpha, "alpha") <= 1 or real_number(beta, "beta") <= 0.5:
-        raise ValueError("The curves' variance is finite only for alpha > 1, and the slope's norm only for beta > 1/2.")
+        raise InputError("The curves' variance is finite only for alpha > 1, and the slope's norm only for beta > 1/2.")
     return (2 * beta - 1) / (alpha + 2 * beta)
 
 
@@ -40,7 +41,7 @@ def minimax_lower_bound(n: int, *, alpha: float, beta: float, radius: float, noi
     """
     minimax_rate(alpha=alpha, beta=beta)
     if min(real_number(radius, "radius"), real_number(noise_sd, "noise_sd")) <= 0:
-        raise ValueError("radius and noise_sd must be positive.")
+        raise InputError("radius and noise_sd must be positive.")
     log_j = np.log(np.arange(1, _N_TERMS + 1))
     log_error = math.log(noise_sd) + (alpha * log_j - math.log(whole_number(n, "n"))) / 2
     log_step = np.minimum(math.log(radius) - beta * log_j, math.log(_HARDEST_STEP) + log_error)

@@ -6,12 +6,14 @@ from typing import Any
 import numpy as np
 
 from .._checks import Floats, one_of, whole_number
-from .._curves.curves import Curves, as_curves
-from .._curves.per_subject import learn_covariates, only, per_subject
+from .._data.covariates import learn_covariates
+from .._data.curves import Curves, as_curves
+from .._data.per_subject import Factor, only, per_subject
 from .._distributions import t_quantile
 from .._fpca.default import fpca
 from .._fpca.model import Model
 from .._fpca.visits import Visits
+from .._messages import InputError, InputTypeError, Option, Value
 from .._multivariate.fit import multivariate_fpca
 from .._multivariate.markers import align
 from .result import Coefficient, FunctionalRegression, visits_of
@@ -74,20 +76,20 @@ def functional_regression(
     """
     one_of(method, "method", ("truncation", "ridge", "pls"))
     if n_components is not None and (whole_number(n_components, "n_components") and method == "ridge"):
-        raise ValueError('n_components does not apply to method="ridge", which uses them all.')
+        raise InputError(Option("n_components"), ' does not apply to method="ridge", which uses them all.')
     curves = align(curves) if isinstance(curves, Mapping) else as_curves(curves)
     subjects = curves if isinstance(curves, Curves) else next(iter(curves.values()))
     named = per_subject(y, subjects, "y")
     outcome, (coding, known) = only(named, "y"), learn_covariates(covariates, subjects)
-    if outcome.dtype == object:
-        raise TypeError(f"y must be numbers, but has text such as {outcome[0]!r}.")
+    if isinstance(outcome, Factor):
+        raise InputTypeError("y must be numbers, but has text or categories such as ", Value(outcome.levels[0]), ".")
     terms, n = ["intercept", *(term for covariate in coding for term in covariate.terms)], len(subjects)
     if len(set(terms)) < len(terms):
-        raise ValueError(f"The coefficients' names {terms} repeat. Rename a covariate.")
+        raise InputError(f"The coefficients' names {terms} repeat. Rename a covariate.")
     if n < len(terms) + _SUBJECTS_PER_COMPONENT:
-        raise ValueError(f"There are {n} subjects, and this regression needs {len(terms) + _SUBJECTS_PER_COMPONENT}.")
+        raise InputError(f"There are {n} subjects, and this regression needs {len(terms) + _SUBJECTS_PER_COMPONENT}.")
     if np.ptp(outcome) == 0:
-        raise ValueError("y is the same for every subject. There is no variation to explain.")
+        raise InputError("y is the same for every subject. There is no variation to explain.")
 
     options: dict[str, Any] = {"robust": robust, "domain": domain, "n_threads": n_threads, "progress": progress}
     components = fpca(curves, **options) if isinstance(curves, Curves) else multivariate_fpca(curves, **options)
@@ -139,7 +141,7 @@ def functional_regression(
 def _useful_scores(visits: Visits, n_free: int, asked: int | None) -> tuple[Floats, Floats]:
     most = min(visits.model.rank, n_free - 1)
     if asked and asked > most:
-        raise ValueError(f"n_components is {asked}, but these curves allow only {most}.")
+        raise InputError(Option("n_components"), f" is {asked}, but these curves allow only {most}.")
     count = max(min(most, MAX_COMPONENTS, max(n_free // _SUBJECTS_PER_COMPONENT, 2)), asked or 1)
     means, covariances = posterior_scores(visits, count)
     # What each score adds to the earlier ones, as a share of its variance. A component that is smaller than the fit's

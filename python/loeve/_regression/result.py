@@ -8,15 +8,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._checks import Floats, check_output_size
-from .._curves.curves import Curves
-from .._curves.per_subject import Covariate, apply_covariates
+from .._data.covariates import Covariate, apply_covariates, levels_of
+from .._data.curves import Curves, Names
+from .._data.frames import Named
+from .._data.ids import Ids
 from .._fpca.domain import Domain
 from .._fpca.result import FPCA
 from .._fpca.visits import Visits
 from .._intervals import Band, Intervals, band_from_root, covariance_root, t_intervals
+from .._messages import InputError
 from .._multivariate.result import MultivariateFPCA
 from .._results import Columns, Frozen, Text
-from .._saving import Saveable
+from .._saving.saveable import Saveable
 from .scores import ScorePrior, posterior_scores
 
 # A component is free to err along those that are at most this many times as large.
@@ -42,15 +45,20 @@ class Coefficient:
 class OutcomePrediction(Intervals):
     """The predicted outcome's `value`, `sd`, `lower` and `upper` for each of the `ids`."""
 
-    ids: NDArray[Any]
+    _names: Names
+    _ids: Ids
 
-    def to_dict(self) -> Columns:
-        """Return the columns id, outcome, lower and upper."""
-        return self._table(self.ids)
+    @property
+    def ids(self) -> NDArray[Any]:
+        """The subjects' ids."""
+        return self._ids.values
+
+    def _columns(self) -> Named:
+        return self._beside(*self._names.id_columns(self._ids))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class FunctionalRegression(Frozen, Saveable, kind="functional_regression"):
+class FunctionalRegression(Frozen, Saveable):
     """``outcome = intercept + integral of slope(t) X(t) dt + covariates' effects + noise``, for the noise-free curve X.
 
     Attributes
@@ -89,6 +97,11 @@ class FunctionalRegression(Frozen, Saveable, kind="functional_regression"):
         """The outcome for a curve of zeros, with every covariate zero or at its first level."""
         return self.coefficients["intercept"].value
 
+    @property
+    def levels(self) -> dict[str, tuple[Any, ...]]:
+        """The levels of each covariate that is a factor, as in `FPCA`."""
+        return levels_of(self._covariates)
+
     def slope(self, t: Any, name: str | None = None) -> Floats:
         """Return the slope, with shape (T,), in outcome units per value unit and time unit.
 
@@ -112,7 +125,7 @@ class FunctionalRegression(Frozen, Saveable, kind="functional_regression"):
         check_output_size(len(u), model.splines.size, remedy="Ask for fewer times.")
         root = model.splines.values(u, covariance_root(covariance))
         parts = band_from_root(self.slope(t, name), root / unit, u, level, self._freedom, simultaneous)
-        return Band(*parts, (label, "slope"), domain.axis.restore(domain.read(t)))
+        return Band(*parts, "slope", label, domain.read(t).given())
 
     def predict(
         self,
@@ -134,7 +147,7 @@ class FunctionalRegression(Frozen, Saveable, kind="functional_regression"):
         )
         parts = t_intervals(design @ self._estimates, variance, level, self._freedom)
         names = self.fpca._names if isinstance(self.fpca, FPCA) else self.fpca._markers[0].names
-        return OutcomePrediction(*parts, (names.id, self._outcome), subjects.ids)
+        return OutcomePrediction(*parts, self._outcome, names, subjects._ids)
 
     def summary(self) -> str:
         """Return a description of the fit, with the table of its coefficients."""
@@ -168,7 +181,7 @@ class FunctionalRegression(Frozen, Saveable, kind="functional_regression"):
         fit = self.fpca
         if isinstance(fit, FPCA):
             if name not in (None, fit._names.value):
-                raise ValueError(f"The regression has one curve, {fit._names.value!r}, so leave the name out.")
+                raise InputError(f"The regression has one curve, {fit._names.value!r}, so leave the name out.")
             return fit._unit(t), fit._domain.length, fit._domain, fit._names.time
         marker = fit._marker(name)
         unit = marker.domain.length * marker.spread * len(fit.names)

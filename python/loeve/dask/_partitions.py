@@ -27,6 +27,10 @@ class Partitions:
 
     objects: tuple[Any, ...]
 
+    @staticmethod
+    def of(frame: Any) -> "Partitions":
+        return Partitions(tuple(frame.to_delayed()))
+
     def total(self, function: Callable[..., Total], *arguments: Any) -> Total:
         terms = self._lazy(function, arguments)
         while len(terms) > 1:

@@ -9,10 +9,12 @@ from matplotlib import dates, pyplot
 from matplotlib.axes import Axes
 
 from .._checks import Floats
-from .._curves.curves import Curves
-from .._curves.per_subject import only, per_subject
-from .._curves.times import TimeAxis
+from .._data.curves import Curves
+from .._data.per_subject import Factor, only, per_subject
+from .._data.times import TimeAxis
+from .._data.zones import zone_of
 from .._fpca.domain import Domain
+from .._messages import InputError, InputTypeError
 
 # Okabe and Ito's colours, which the colour-blind can tell apart.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
@@ -23,7 +25,7 @@ Fit = TypeVar("Fit")
 
 def checked(fit: Any, kind: type[Fit]) -> Fit:
     if not isinstance(fit, kind):
-        raise TypeError(f"This plot takes a {kind.__name__}, not a {type(fit).__name__}.")
+        raise InputTypeError(f"This plot takes a {kind.__name__}, not a {type(fit).__name__}.")
     return fit
 
 
@@ -83,7 +85,7 @@ class Clock:
 
     def mark(self, *axes: Any) -> None:
         for axis in axes if self.axis.kind in ("date", "instant") else ():
-            zone = self.axis.zone or "UTC"
+            zone = zone_of(self.axis.zone)
             axis.axis_date(zone)
             axis.set_major_locator(locator := dates.AutoDateLocator(zone, minticks=3, maxticks=7))
             locator.intervald[dates.DAILY] = [1, 7, 14]  # others would put the 29th or 31st beside the 1st
@@ -105,12 +107,13 @@ def groups(by: Any, curves: Curves) -> tuple[str | None, list[str], Any]:
     if by is None:
         return None, [], np.zeros(len(curves), int)
     named = per_subject(by, curves, "by")
-    levels, places = np.unique(only(named, "by"), return_inverse=True)
+    values = only(named, "by")
+    if isinstance(values, Factor):
+        levels, places = [str(level) for level in values.levels], values.codes
+    else:
+        distinct, places = np.unique(values, return_inverse=True)
+        levels = [f"{level:g}" for level in distinct]
     if len(levels) > len(COLOURS):
-        raise ValueError(f"by has {len(levels)} different values, and a plot can tell {len(COLOURS)} apart.")
+        raise InputError(f"by has {len(levels)} different values, and a plot can tell {len(COLOURS)} apart.")
     name = next(iter(named))
-    return (
-        None if name == "by" else name,
-        [level if isinstance(level, str) else f"{level:g}" for level in levels],
-        places,
-    )
+    return None if name == "by" else name, levels, places

@@ -9,7 +9,8 @@ from matplotlib.colors import LogNorm
 from matplotlib.lines import Line2D
 
 from .._checks import whole_number
-from .._curves.curves import Curves, as_curves
+from .._data.curves import Curves, as_curves
+from .._messages import InputError
 from ._axes import COLOURS, MANY_POINTS, Clock, groups, legend
 
 _DESIGN_BINS = 40
@@ -55,7 +56,7 @@ def design(curves: Curves, *, ax: Axes | None = None) -> Axes:
     """Draw how many pairs of one subject's visits there are at each pair of times."""
     rows, clock = as_curves(curves)._rows, Clock(curves._axis, curves._names.time)
     if not len(rows.time) or not np.ptp(rows.time):
-        raise ValueError("The curves need visits at two times or more.")
+        raise InputError("The curves need visits at two times or more.")
     edges, pairs = np.linspace(rows.time.min(), rows.time.max(), _DESIGN_BINS + 1), np.zeros((_DESIGN_BINS,) * 2)
     for first in range(0, len(curves), _SUBJECTS_AT_ONCE):
         own = rows.of(np.arange(first, min(first + _SUBJECTS_AT_ONCE, len(curves))))

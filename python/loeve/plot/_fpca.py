@@ -7,9 +7,11 @@ from matplotlib import pyplot
 from matplotlib.axes import Axes
 
 from .._checks import whole_number
-from .._curves.curves import Curves, as_curves
+from .._data.columns import items
+from .._data.curves import Curves, as_curves
 from .._fpca.bootstrap import Bootstrap
 from .._fpca.result import FPCA
+from .._messages import InputError
 from .._multivariate.result import MultivariateFPCA
 from . import _data
 from ._axes import (
@@ -163,7 +165,7 @@ def subjects(
     """Draw up to eight subjects' visits and predicted curves. The default is the first three."""
     chosen = as_curves(curves).select(curves.ids[:3] if ids is None else ids)
     if len(chosen) > len(COLOURS):
-        raise ValueError(f"A plot can tell {len(COLOURS)} subjects apart, and there are {len(chosen)}.")
+        raise InputError(f"A plot can tell {len(COLOURS)} subjects apart, and there are {len(chosen)}.")
     (clock, t, x), lines = _span(checked(fit, FPCA)), []
     options: dict[str, Any] = {"level": level, "noise": noise, "simultaneous": simultaneous, "derivative": derivative}
     found, ax = fit.predict(chosen, t, covariates=covariates, **options), clock.axes(ax, _value_label(fit, derivative))
@@ -173,14 +175,14 @@ def subjects(
         if not derivative:
             own = rows.subject == place
             ax.scatter(Clock(chosen._axis, "").places(rows.time[own]), rows.value[own], s=14, color=colour, zorder=3)
-    legend(ax, lines, chosen.ids.tolist(), fit._names.id)
+    legend(ax, lines, items(chosen.ids), ", ".join(fit._names.ids))
     return ax
 
 
 def residuals(fit: FPCA, curves: Curves, *, covariates: Any = None, ax: Axes | None = None) -> Axes:
     """Draw the leave-one-out residuals over time. About 95% should lie between the dashed lines."""
     found, clock = checked(fit, FPCA).residuals(curves, covariates=covariates), _span(fit)[0]
-    ax, x = clock.axes(ax, "residual (sd)"), clock.places(clock.axis.read(found.time, "time"))
+    ax, x = clock.axes(ax, "residual (sd)"), clock.places(clock.axis.read(found.time, "time").values)
     is_far = np.abs(found.value) > _PLAIN_RESIDUAL
     _dots(ax, x[~is_far], found.value[~is_far], BLUE, len(x))
     _dots(ax, x[is_far], found.value[is_far], RED, 1)
@@ -196,7 +198,7 @@ def effect(fit: FPCA, name: str, *, level: float = 0.95, simultaneous: bool = Fa
     """Draw a covariate's effect over time with its band, or each level's against the first."""
     (clock, t, x), terms = _span(checked(fit, FPCA)), fit._known_effects.terms_of(name)
     if len(terms) > len(COLOURS):
-        raise ValueError(f"{name!r} has too many levels for one plot. Draw one at a time, such as {terms[0]!r}.")
+        raise InputError(f"{name!r} has too many levels for one plot. Draw one at a time, such as {terms[0]!r}.")
     bands = [fit.effect(term, t, level=level, simultaneous=simultaneous) for term in terms]
     ax = clock.axes(ax, f"effect of {terms[0] if len(terms) == 1 else name} on {fit._names.value}")
     lines = [band(ax, x, each.value, each.lower, each.upper, c) for each, c in zip(bands, COLOURS, strict=False)]
@@ -232,7 +234,7 @@ def _value_label(fit: FPCA | Bootstrap, derivative: int) -> str:
 
 def _component(fit: Any, number: int) -> int:
     if whole_number(number, "component") > fit.n_components:
-        raise ValueError(f"There is no component {number}. The fit keeps {fit.n_components}.")
+        raise InputError(f"There is no component {number}. The fit keeps {fit.n_components}.")
     return number - 1
 
 

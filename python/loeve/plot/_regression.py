@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from .._curves.columns import finite_vector
+from .._data.numbers import finite_vector
+from .._messages import InputError
 from .._pls.result import PLS
 from .._regression.result import FunctionalRegression
 from ._axes import BLUE, COLOURS, MANY_POINTS, band, checked, legend, prepared, zero_line
@@ -38,7 +39,7 @@ def pls_scores(
     values = checked(fit, PLS).transform(X)
     response, label = None if y is None else finite_vector(y, "y"), str(getattr(y, "name", None) or "y")
     if response is not None and len(response) != len(values):
-        raise ValueError(f"X has {len(values)} rows, but y has {len(response)}.")
+        raise InputError(f"X has {len(values)} rows, but y has {len(response)}.")
     style: dict[str, Any] = {"s": 16, "linewidths": 0, "rasterized": len(values) > MANY_POINTS}
     if fit.n_components == 1:
         ax = prepared(ax, _label(fit, 0), "row" if response is None else label)
@@ -58,7 +59,7 @@ def loadings(fit: PLS, at: Any = None, *, n_components: int = 3, ax: Axes | None
     _component(fit, max(count, 1))
     x = np.arange(p) if at is None else finite_vector(at, "at")
     if len(x) != p:
-        raise ValueError(f"at has {len(x)} places for {p} features.")
+        raise InputError(f"at has {len(x)} places for {p} features.")
     ax, is_few = prepared(ax, str(getattr(at, "name", None) or "feature"), "loading"), p <= _MOST_NAMED_FEATURES
     lines = [
         ax.plot(x, fit.x_loadings[:, k], "o-" if is_few else "-", color=COLOURS[k], markersize=4)[0]

@@ -83,7 +83,7 @@ test_that("fitted values are near the data, whatever the ids and times", {
   on.exit(grDevices::dev.off())
   for (day in list(.difftime(visits$day, "days"), format(as.Date("2024-01-01") + visits$day))) {
     found <- fit_to(data.frame(id = factor(visits$id), day, visits[c("y", "arm")]), covariates = "arm")
-    expect_lt(sd(fitted(found)$y - visits$y[order(visits$id, visits$day)]), 0.2)
+    expect_lt(sd(fitted(found)$y - visits$y), 0.2)
     expect_equal(predict_at(found, 1, day[1])$y, fitted(found)$y[1])
     expect_silent(plot(found, c("mean", "subjects", "effects")))
   }

@@ -6,7 +6,7 @@ in_new_process <- function(code, ...) {
 
 test_that("a fit survives saveRDS into a new process", {
   path <- tempfile()
-  saveRDS(clean, path)
+  saveRDS(fit_to(visits, keep_data = TRUE), path)
   in_new_process("library(loeve); p <- Sys.getenv('FIT'); saveRDS(predict(readRDS(p)), p)", paste0("FIT=", path))
   expect_identical(readRDS(path), predict(clean))
 })

@@ -13,7 +13,7 @@ from .._results import Frozen
 FEW_TIMES = 5
 # This many repeated readings can.
 ENOUGH_REPLICATES = 20
-_SAME_TIME = 1e-7
+SAME_TIME = 1e-7
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +56,7 @@ class Census(Frozen):
     def few_times(self) -> Floats | None:
         """The distinct times, if there are only a few."""
         used = np.flatnonzero(self.counts)
-        is_few = len(used) <= FEW_TIMES and (self.last[used] - self.first[used] <= _SAME_TIME).all()
+        is_few = len(used) <= FEW_TIMES and (self.last[used] - self.first[used] <= SAME_TIME).all()
         return self.first[used] if is_few else None
 
     @property

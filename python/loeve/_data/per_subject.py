@@ -1,0 +1,169 @@
+"""Outcomes and covariates: values that each subject has one of. They are matched by id, never by position."""
+
+import numbers
+import re
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .._checks import Floats, Integers
+from .._messages import Api, ColumnName, InputError, InputTypeError, Message, Option, Phrase, Value
+from .columns import Column, is_from, is_missing, is_single, items, objects, read_column
+from .curves import Curves
+from .ids import Ids, id_columns, keys, number_cells, number_subjects
+from .numbers import as_numbers
+from .tables import as_long_table, column_names, index_names, index_of, pick
+
+_NUMBER = re.compile(r"-?\d+(\.\d+)?")
+
+
+@dataclass(frozen=True, eq=False)
+class Factor:
+    levels: list[Any]  # those that occur, in order
+    codes: Integers
+
+    @staticmethod
+    def of(column: Column) -> "Factor":
+        """The order is the one that the column's type declares, or else by number and then by text."""
+        distinct, codes = number_cells(column)
+        cells = items(distinct.values)
+        declared = {key: rank for rank, key in enumerate(keys(objects(column.levels or ())))}
+        ranks = [declared.get(key, np.inf) for key in keys(distinct.values)]
+        order = sorted(range(len(cells)), key=lambda place: (ranks[place], *natural_order(cells[place])))
+        return Factor([cells[place] for place in order], np.r_[np.argsort(order), -1][codes].astype(np.int64))
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def __getitem__(self, rows: Any) -> "Factor":
+        used, codes = np.unique(self.codes[rows], return_inverse=True)
+        return Factor([self.levels[code] for code in used], codes)
+
+
+Values = Floats | Factor
+
+
+def natural_order(level: Any) -> tuple[float, str]:
+    is_number = isinstance(level, numbers.Real) or _NUMBER.fullmatch(str(level))
+    return float(level) if is_number else np.inf, str(level)
+
+
+def is_factor(column: Column) -> bool:
+    cells = column.cells if column.cells.dtype.kind in "OUT" else ()
+    return column.levels is not None or any(isinstance(cell, str) and not is_missing(cell) for cell in cells)
+
+
+def per_subject(
+    data: Any, curves: Curves, label: str, wanted: Collection[str] | None = None, among: Any = slice(None)
+) -> dict[str, Values]:
+    """Return named columns with an entry for each of the curves' subjects.
+
+    Only the `wanted` columns are read, and only the subjects that `among` picks need an entry and get one.
+    """
+    matched = {}
+    for name, (subject, cells) in _columns(data, curves, label, wanted).items():
+        if wanted is None or name in wanted:
+            own_label = Option(label) if name == label else Message(ColumnName(name), " in ", Option(label))
+            matched[name] = _match(subject, read_column(cells, own_label), curves._ids, among)
+    return matched
+
+
+def only(columns: dict[str, Any], label: str) -> Any:
+    if len(columns) != 1:
+        raise InputError(Option(label), f" must have one column besides the id, but has {list(columns)!r:.200}.")
+    return next(iter(columns.values()))
+
+
+def _columns(
+    data: Any, curves: Curves, label: str, wanted: Collection[str] | None = None
+) -> dict[str, tuple[Integers, Any]]:
+    """Return each column of any layout, after the place among the curves of each row's subject."""
+    data = as_long_table(data)
+    if is_from("pandas", data, "Series"):
+        data = data.to_frame(label if data.name is None else data.name)
+    names, id_names = column_names(data), curves._names.ids
+    by_text = {str(name): name for name in [*index_names(data), *(names or ())]}
+    others = [name for name in names or () if str(name) not in id_names and (wanted is None or str(name) in wanted)]
+    if set(id_names) <= by_text.keys():
+        table = pick(data, [*(by_text[name] for name in id_names), *others])
+        ids = [read_column(table[by_text[name]], Message(ColumnName(name), f" in {label}")) for name in id_names]
+        subject = _subjects(ids, curves)
+        return {str(name): (subject, table[name]) for name in others}
+    if index_of(data) is not None:
+        subject = _subjects(id_columns(data.index, f"The index of {label}"), curves)
+        return {str(name): (subject, data[name]) for name in others}
+    if isinstance(data, Mapping):
+        return _columns_of_mapping(data, curves, label)
+
+    if names is None and not is_single(data) and len(data) and all(isinstance(name, str) for name in data):
+        is_names = not curves._is_in_given_order or len(data) != len(curves)
+        if is_names and label == "covariates":
+            raise InputTypeError(
+                Option(label), f" must hold values, and not only names. Pass the table's columns {[*id_names, *data]}."
+            )
+    if not curves._is_in_given_order:
+        raise InputTypeError(
+            Option(label),
+            " must say which subject each value belongs to, since a long table's subjects are sorted. Pass ",
+            Api.BY_ID,
+            f" with the column{'s' * (len(id_names) > 1)} {' and '.join(map(repr, id_names))}.",
+        )
+    if names is not None:
+        columns = pick(data, others)
+    elif np.ndim(data) == 2:
+        columns = {f"x{j + 1}": column for j, column in enumerate(np.transpose(data))}
+    else:
+        columns = {label: data}
+    return {str(name): (np.arange(len(curves)), column) for name, column in columns.items()}
+
+
+def _columns_of_mapping(data: Mapping[Any, Any], curves: Curves, label: str) -> dict[str, tuple[Integers, Any]]:
+    """It is a value by id, a row by id, or a column of any layout by name."""
+    first = next(iter(data.values()), None)
+    if is_single(first):
+        subject = _subjects([read_column(list(data), f"The id of {label}")], curves)
+        if len(data) and (subject < 0).all() and all(isinstance(key, str) for key in data) and label == "covariates":
+            raise InputError(
+                Option(label),
+                f" has the keys {list(data)!r:.100}, which are no subject's id. ",
+                f"Give each subject's values, as in a table with the column {curves._names.ids[0]!r}.",
+            )
+        return {label: (subject, list(data.values()))}
+    if isinstance(first, Mapping) and not set(keys(objects(data))).isdisjoint(keys(curves.ids)):
+        return _columns({name: {id: row.get(name) for id, row in data.items()} for name in first}, curves, label)
+    return {str(name): only(_columns(column, curves, repr(name)), repr(name)) for name, column in data.items()}
+
+
+def _subjects(columns: Sequence[Column], curves: Curves) -> Integers:
+    """Return -1 for a row whose subject the curves do not have."""
+    distinct, which = number_subjects(columns, warns=False)
+    return np.r_[curves._ids.places_of(distinct), -1][which]
+
+
+def _match(subject: Integers, column: Column, ids: Ids, among: Any) -> Values:
+    if len(column) != len(subject):
+        raise InputError(column.label, f" has {len(column)} values for {len(subject)} ids.")
+    factor = Factor.of(column) if is_factor(column) else None
+    values = as_numbers(column) if factor is None else np.where(factor.codes < 0, np.nan, factor.codes)
+    is_known = (subject >= 0) & ~np.isnan(values)
+    subject, values = subject[is_known], values[is_known]
+    matched = np.full(len(ids), np.nan)
+    matched[subject] = values
+
+    def shown(value: float) -> Phrase:
+        return Value(value if factor is None else factor.levels[int(value)])
+
+    differs = matched[subject] != values
+    if differs.any():
+        row = differs.argmax()
+        both = Message("it is both ", shown(values[row]), " and ", shown(matched[subject[row]]))
+        remedy = ". Give one value for each subject, such as the first."
+        raise InputError(column.label, " varies within subject ", ids.shown(subject[row]), ": ", both, remedy)
+    absent = np.arange(len(ids))[among][np.isnan(matched[among])]
+    if len(absent):
+        others = f" and {len(absent) - 1} more" if len(absent) > 1 else ""
+        remedy_parts = ". Supply it, or leave those subjects out with ", Api.SELECT, "."
+        raise InputError(column.label, " is missing for subject ", ids.shown(absent[0]), others, *remedy_parts)
+    return matched[among] if factor is None else Factor(factor.levels, matched[among].astype(np.int64))[:]

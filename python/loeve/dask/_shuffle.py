@@ -1,0 +1,136 @@
+"""From a Dask frame to partitions of whole subjects, each of which reads as it would in the whole table."""
+
+import graphlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from .._data.columns import Column, objects
+from .._data.curves import Curves, Names
+from .._data.ids import number_subjects, rank, stable_hashes
+from .._data.tables import pick, read_named
+from .._data.written_dates import date_parts, parse_written
+from .._messages import InputTypeError, LoeveError, Row
+from ._partitions import Partitions
+
+_KEY = "loeve's key"
+
+
+@contextmanager
+def without_rows() -> Iterator[None]:
+    """A row's number would count within a partition, which the user has never seen."""
+    try:
+        yield
+    except LoeveError as error:
+        raise type(error)(*(part for part in error.message.parts if not isinstance(part, Row))) from None
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """What a partition must know of the whole frame."""
+
+    names: Names
+    covariates: tuple[str, ...]
+    dtypes: dict[str, Any]
+    dates: frozenset[str] = frozenset()  # all the dates that are text, which together show the order of day and month
+
+    def curves(self, table: Any) -> Curves:
+        columns = {name: read_named(table[name], name) for name in self.dtypes}
+        columns[self.names.time] = replace(columns[self.names.time], other_dates=self.dates)
+        with without_rows():
+            return Curves.from_frame(columns, id=list(self.names.ids), time=self.names.time, value=self.names.value)
+
+    def with_factors(self, table: Any) -> Any:
+        return table.astype({name: "category" for name in self.covariates if self.dtypes[name] == "category"})
+
+
+def needed_columns(frame: Any, names: Names, covariates: Sequence[str]) -> Any:
+    if not hasattr(frame, "npartitions"):
+        raise InputTypeError(
+            f"Expected a Dask data frame, not a {type(frame).__name__}. For data in memory, use loeve.fpca."
+        )
+    wanted = list(dict.fromkeys([*names.ids, names.time, names.value, *covariates]))
+    pick(frame._meta, wanted)
+    if not set(wanted) <= set(frame.columns):
+        frame = frame.reset_index()
+    return frame[wanted].reset_index(drop=True)
+
+
+def by_subject(frame: Any, names: Names, covariates: Sequence[str]) -> tuple[Any, Reading]:
+    """Return the needed columns with each subject's rows in one partition, and how to read them."""
+    frame = needed_columns(frame, names, covariates)
+    reading = Reading(names, tuple(covariates), dict(frame.dtypes), _dates(frame[names.time]))
+    plain = _without_categories(frame._meta)
+    meta = plain.assign(**{_KEY: np.empty(0, np.uint64)})
+    keyed = frame.map_partitions(_keyed, names.ids, dict(plain.dtypes), meta=meta, enforce_metadata=False)
+    grouped = keyed if frame.npartitions == 1 else keyed.shuffle(_KEY, ignore_index=True)
+    return grouped[list(frame.columns)], reading
+
+
+def _without_categories(table: Any) -> Any:
+    """Dask's shuffle loses categories that differ between partitions, and mixes up their codes."""
+    return table.astype({name: object for name, dtype in table.dtypes.items() if dtype == "category"})
+
+
+def _keyed(table: Any, id_names: Sequence[str], dtypes: dict[str, Any]) -> Any:
+    """Ids that look alike get one key, so that they meet and get their message."""
+    with without_rows():
+        ids, subject = number_subjects([read_named(table[name], name) for name in id_names], warns=False)
+    keys = np.r_[stable_hashes(ids.values, of_lookalikes=True), np.uint64(0)][subject]
+    table = _without_categories(table)
+    return table.assign(**{name: exactly_as(table[name], dtypes[name]) for name in id_names}, **{_KEY: keys})
+
+
+def exactly_as(column: Any, dtype: Any) -> Any:
+    """Return the column in this type if that changes no cell. A partition may not have its frame's types."""
+    if column.dtype != dtype:
+        with suppress(TypeError, ValueError):
+            cast = column.astype(dtype)
+            if (cast.astype(object) == column.astype(object))[column.notna()].all():
+                return cast
+    return column
+
+
+def _dates(times: Any) -> frozenset[str]:
+    if times.dtype.kind not in "OU":
+        return frozenset()
+    dates = frozenset(Partitions.of(times).total(lambda cells: date_parts(cells.dropna().unique().tolist())))
+    with without_rows():
+        parse_written(Column(read_named([], times.name).label, objects(sorted(dates))))  # which refuses a mixture
+    return dates
+
+
+def whole_type(column: Any) -> Any:
+    """Return the column's type, with its categories if Dask does not know them."""
+    dtype = column.dtype
+    return (
+        type(dtype)(declared_levels(column), dtype.ordered) if dtype == "category" and not column.cat.known else dtype
+    )
+
+
+def declared_levels(column: Any) -> list[Any]:
+    """Return a categorical column's levels in an order that each partition's agrees with, sorted where none tells."""
+    if column.dtype != "category":
+        return []
+    if column.cat.known:
+        return list(column.cat.categories)
+    orders = Partitions.of(column).each(lambda cells: list(cells.astype("category").cat.categories))
+    sorter: graphlib.TopologicalSorter[Any] = graphlib.TopologicalSorter({level: [] for own in orders for level in own})
+    for earlier, later in (pair for own in orders for pair in pairwise(own)):
+        sorter.add(later, earlier)
+    try:
+        sorter.prepare()
+    except graphlib.CycleError:  # the partitions disagree, so there is no declared order
+        return sorted({level for own in orders for level in own}, key=rank)
+    levels: list[Any] = []
+    ready: list[Any] = []
+    while sorter.is_active():
+        ready += sorter.get_ready()
+        ready.remove(least := min(ready, key=rank))
+        levels.append(least)
+        sorter.done(least)
+    return levels

@@ -1,0 +1,75 @@
+# Columns with a class. It is converted if it is known, and refused if not, since its bare numbers may mean anything.
+
+# These go to Python with their meaning.
+carried_classes <- c("factor", "Date", "POSIXct", "difftime", "integer64")
+# These add nothing to the meaning of the cells.
+plain_classes <- c(
+  "array", "AsIs", "basis", "bs", "character", "glue", "integer", "labelled", "logical", "matrix", "mts", "noquote",
+  "ns", "numeric", "poly", "table", "ts", "xtabs", "xts", "yearmon", "yearqtr", "zoo", "zooreg"
+)
+
+label_of <- function(name) if (nzchar(name)) paste0("'", name, "'") else "An argument"
+
+understood <- function(x, name) {
+  if (!is.object(x) || inherits(x, carried_classes)) return(x)
+  if (inherits(x, "POSIXlt")) return(as.POSIXct(x))
+  if (inherits(x, c("Period", "Duration", "ITime"))) return(.difftime(as.numeric(x), "secs"))
+  if (inherits(x, "haven_labelled")) return(without_missing_codes(x))
+  if (inherits(x, "units")) {
+    refuse(label_of(name), " has a unit, and it is not known which one is meant. Give plain numbers.", column = name)
+  }
+  if (!all(class(x) %in% plain_classes)) {
+    refuse(
+      label_of(name), " has the class ", class(x)[1], ", which loeve does not know. ",
+      "Convert it to numbers, text, a factor, Date, POSIXct or difftime.",
+      column = name
+    )
+  }
+  unclass(x)
+}
+
+# `is.na` knows SPSS's codes only while haven is loaded.
+without_missing_codes <- function(x) {
+  bare <- as.vector(unclass(x))
+  range <- attr(x, "na_range") %or% c(NA, NA)
+  replace(bare, bare %in% attr(x, "na_values") | (bare >= range[1] & bare <= range[2]) %in% TRUE, NA)
+}
+
+# As scale() leaves a column.
+without_single_column <- function(x) if (is.matrix(x) && ncol(x) == 1) x[, 1] else x
+
+# The unit of each column that has one. New data are converted to those of the training data.
+units_of <- function(table) lapply(Filter(function(x) inherits(x, c("units", "difftime")), as.list(table)), units)
+
+# Returns a column of the units package as plain numbers in this unit, and any other column as it is.
+in_unit <- function(x, unit, name) {
+  if (!inherits(x, "units") || !inherits(unit, "symbolic_units")) return(x)
+  loadNamespace("units")
+  converted <- tryCatch(`units<-`(x, unit), error = function(error) {
+    refuse(label_of(name), " is in ", format(units(x)), ", but the fit is in ", format(unit), ".", column = name)
+  })
+  units::drop_units(converted)
+}
+
+# model.matrix would take the bare numbers of any class.
+as_feature <- function(x, unit, name) {
+  x <- understood(in_unit(x, unit, name), name)
+  if (inherits(x, "difftime")) return(as.double(x, units = if (is.character(unit)) unit else "secs"))
+  if (inherits(x, "integer64")) bit64::as.double.integer64(x) else x
+}
+
+as_features <- function(table, units, names = base::names(table)) {
+  for (name in intersect(names, base::names(table))) {
+    if (is.object(table[[name]])) table[[name]] <- as_feature(table[[name]], units[[name]], name)
+  }
+  table
+}
+
+# The columns are converted before the formula works on them, and again after, since it may find some elsewhere.
+model_frame <- function(formula, data, units, ...) {
+  terms <- stats::terms(formula, data = data)
+  if (length(attr(terms, "offset"))) refuse("loeve's formulas take no offset(). Subtract it from the response first.")
+  if (!attr(terms, "intercept")) refuse("loeve's models always have an intercept. Leave out 0 + or - 1.")
+  if (is.data.frame(data)) data <- as.data.frame(data)
+  as_features(stats::model.frame(terms, as_features(data, units, all.vars(terms)), ...), units)
+}
