@@ -160,3 +160,36 @@ def test_quantiles_from_counts_are_exact(values):
     parts = Partitions(tuple(dask.delayed(part)(own) for own in np.array_split(values, 2)))
     with dask.config.set(scheduler="sync"):
         assert np.array_equal(parts.quantiles(shares), Local(part(values)).quantiles(shares))
+
+
+@pytest.mark.parametrize(("method", "n_partitions"), [("disk", 1), ("disk", 3), ("tasks", 2), ("tasks", 5)])
+@pytest.mark.parametrize("dtype", ["category", pd.CategoricalDtype([30, 10, 20])], ids=["unknown", "declared"])
+def test_a_category_is_a_factor_with_one_baseline_however_it_is_partitioned(table, method, n_partitions, dtype):
+    table = table[table["id"] < 90].assign(site=lambda rows: np.array([30, 10, 20])[rows["id"] // 30])
+    table = table.assign(value=table["value"] + 2 * (table["site"] == 20))
+    local = loeve.fpca(Curves.from_frame(table, **NAMES), covariates=table[["id", "site"]].astype({"site": dtype}))
+    with dask.config.set({"scheduler": "sync", "dataframe.shuffle.method": method}):
+        frame = dd.from_pandas(table, npartitions=n_partitions).astype({"site": dtype})
+        fit = loeve.dask.fpca(frame, **NAMES, covariates=["site"])
+    assert fit.summary() == local.summary() and fit.test("site").p_value < 1e-6
+    assert_close(fit.effect("site[20]", [0.5]).value, local.effect("site[20]", [0.5]).value)
+
+
+@pytest.mark.parametrize("variant", ["timestamps", "floats", "categories", "two columns", "written dates"])
+def test_a_subject_is_one_whatever_its_partitions_make_of_its_cells(table, variant):
+    """Only the first partition has nothing but midnights, integers, or days that could be months."""
+    rows, names = table[table["id"] < 60].sort_values("time"), NAMES
+    is_first = (rows["id"] % 2 == 0) & (rows["time"] < 0.35)
+    if variant == "timestamps":
+        rows = rows.assign(id=pd.Timestamp("2024-01-01") + rows["id"] * pd.Timedelta("12h"))
+    if variant == "two columns":
+        rows, names = rows.assign(site=rows["id"] % 7, id=rows["id"] // 7), NAMES | {"id": ["site", "id"]}
+    if variant == "written dates":
+        rows = rows.assign(time=[f"{1 + int(30 * time)}/1/2024" for time in rows["time"]])
+    first, rest = rows[is_first], rows[~is_first].astype({"id": float} if variant in ("floats", "categories") else {})
+    frame = dd.from_delayed([dask.delayed(first), dask.delayed(rest)], meta=first[:0], verify_meta=False)
+    frame = frame.astype({"id": "category"}) if variant == "categories" else frame
+    with dask.config.set(scheduler="sync"):
+        found = loeve.dask.fpca(frame, **names)
+        assert len(loeve.dask.scores(found, frame).compute()) == 60
+    assert_close(found.eigenvalues, loeve.fpca(Curves.from_frame(rows, **names)).eigenvalues)

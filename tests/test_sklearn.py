@@ -54,3 +54,13 @@ def test_the_matrix_estimators_give_loeves_results_with_the_features_names():
     banded = GridSearchCV(BandedCovariance(), {"bandwidth": [0, 4]}).fit(X).best_estimator_
     assert banded.score(X) == pytest.approx(multivariate_normal(banded.location_, banded.covariance_).logpdf(X).mean())
     assert_close(banded.precision_ @ banded.covariance_, np.eye(5))
+
+
+def test_a_masked_cell_is_a_missing_one():
+    rng = np.random.default_rng(0)
+    X, is_absent = rng.normal(size=(80, 10)).cumsum(axis=1) + 10, rng.random((80, 10)) < 0.4
+    masked, with_nan = np.ma.array(np.where(is_absent, 0, X), mask=is_absent), np.where(is_absent, np.nan, X)
+    found, expected = (loeve.sklearn.FPCA(2).fit(each).transform(each) for each in (masked, with_nan))
+    assert np.array_equal(found, expected)
+    with pytest.raises(ValueError, match="NaN"):
+        loeve.sklearn.PLSRegression().fit(masked, X[:, 0])

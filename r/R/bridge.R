@@ -35,13 +35,14 @@ made <- function(kind, ...) structure(list(...), made = kind)
 pack <- function(x) serialize(portable(x), NULL, xdr = FALSE, version = 2)
 
 # Strips a value to bare vectors and lists, with a `kind` in place of each class that matters.
-portable <- function(x, name = "") {
+portable <- function(x) {
   if (is.null(x)) return(NULL)
   if (inherits(x, "loeve_fit")) return(structure(list(state_of(x)), kind = "saved"))
   if (is.list(x) && !inherits(x, "POSIXlt")) return(portable_list(x))
-  x <- understood(x, name)
-  if (!is.atomic(x) || is.complex(x)) refuse("loeve takes numbers, text, dates and tables, not a ", class(x)[1], ".")
-  bare <- portable_vector(x, name)
+  # Python refuses it if it is used, which a table's column may not be.
+  if (!is.null(problem <- problem_with(x))) return(structure(list(problem, NROW(x)), kind = "unusable"))
+  x <- understood(x, "")
+  bare <- portable_vector(x)
   if (length(dim(x)) < 2) return(bare)
   if (is.object(x)) bare <- as.double(x)
   structure(bare, dim = unname(dim(x)), colnames = if (is.matrix(x)) as_utf8(colnames(x)))
@@ -51,20 +52,19 @@ portable_list <- function(x) {
   kind <- if (is.data.frame(x)) "table" else if (inherits(x, "loeve_ARIMA")) "ARIMA" else attr(x, "made", TRUE)
   items <- unname(unclass(x))
   if (identical(kind, "table")) items <- lapply(items, without_single_column)
-  structure(Map(portable, items, names(x) %or% character(length(items))), names = as_utf8(names(x)), kind = kind)
+  structure(lapply(items, portable), names = as_utf8(names(x)), kind = kind)
 }
 
 # `original` has the attributes with which ids and times come back.
-portable_vector <- function(x, name) {
+portable_vector <- function(x) {
   if (is.character(x)) {
     levels <- unique(x[!is.na(x)])
-    valid <- as_utf8(levels, name, x)
-    return(structure(match(x, levels), levels = valid, kind = "text"))
+    return(structure(match(x, levels), levels = as_utf8(levels), kind = "text"))
   }
   bare <- as.vector(unclass(x))
   if (!is.object(x)) return(bare)
   kind <- intersect(carried_classes, class(x))[1]
-  levels <- as_utf8(levels(x), name, x)
+  levels <- as_utf8(levels(x))
   original <- list(class = c(class(x)), levels = levels, tzone = attr(x, "tzone"), units = attr(x, "units"))
   structure(bare,
     kind = kind, original = Filter(Negate(is.null), original), levels = levels,
@@ -74,19 +74,11 @@ portable_vector <- function(x, name) {
 }
 
 # In the C locale R cannot translate text, so bytes that are valid UTF-8 go as they are.
-as_utf8 <- function(text, name = "", column = text) {
+as_utf8 <- function(text) {
   if (is.null(text)) return(NULL)
   text <- as.character(text)
   is_bare <- Encoding(text) == "bytes" | (Encoding(text) == "unknown" & is.na(iconv(text, "", "UTF-8")))
-  text[!is_bare] <- enc2utf8(text[!is_bare])
-  if (!all(valid <- validUTF8(text))) {
-    row <- match(text[!valid][1], column)
-    refuse(
-      label_of(name), " is not valid text in row ", row, '. Read the file in its own encoding, such as "latin1".',
-      row = row, column = name
-    )
-  }
-  text
+  replace(text, !is_bare, enc2utf8(text[!is_bare]))
 }
 
 zone_of <- function(x) {

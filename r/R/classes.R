@@ -2,30 +2,30 @@
 
 # These go to Python with their meaning.
 carried_classes <- c("factor", "Date", "POSIXct", "difftime", "integer64")
+converted_classes <- c("POSIXlt", "haven_labelled", "Period", "Duration", "ITime")
 # These add nothing to the meaning of the cells.
 plain_classes <- c(
   "array", "AsIs", "basis", "bs", "character", "glue", "integer", "labelled", "logical", "matrix", "mts", "noquote",
   "ns", "numeric", "poly", "table", "ts", "xtabs", "xts", "yearmon", "yearqtr", "zoo", "zooreg"
 )
 
-label_of <- function(name) if (nzchar(name)) paste0("'", name, "'") else "An argument"
+# Returns why loeve cannot use a value, or NULL if it can.
+problem_with <- function(x) {
+  if (inherits(x, c(carried_classes, converted_classes))) return(NULL)
+  if (inherits(x, "units")) return(" has a unit, and it is not known which one is meant. Give plain numbers.")
+  if (is.object(x) && !all(class(x) %in% plain_classes)) {
+    remedy <- "Convert it to numbers, text, a factor, Date, POSIXct or difftime."
+    return(paste0(" has the class ", class(x)[1], ", which loeve does not know. ", remedy))
+  }
+  if (!is.atomic(x) || is.complex(x)) paste0(" must be numbers, text, dates or a table, not a ", class(x)[1], ".")
+}
 
 understood <- function(x, name) {
   if (!is.object(x) || inherits(x, carried_classes)) return(x)
+  if (!is.null(problem <- problem_with(x))) refuse("'", name, "'", problem, column = name)
   if (inherits(x, "POSIXlt")) return(as.POSIXct(x))
-  if (inherits(x, c("Period", "Duration", "ITime"))) return(.difftime(as.numeric(x), "secs"))
   if (inherits(x, "haven_labelled")) return(without_missing_codes(x))
-  if (inherits(x, "units")) {
-    refuse(label_of(name), " has a unit, and it is not known which one is meant. Give plain numbers.", column = name)
-  }
-  if (!all(class(x) %in% plain_classes)) {
-    refuse(
-      label_of(name), " has the class ", class(x)[1], ", which loeve does not know. ",
-      "Convert it to numbers, text, a factor, Date, POSIXct or difftime.",
-      column = name
-    )
-  }
-  unclass(x)
+  if (inherits(x, converted_classes)) .difftime(as.numeric(x), "secs") else unclass(x)
 }
 
 # `is.na` knows SPSS's codes only while haven is loaded.
@@ -46,7 +46,8 @@ in_unit <- function(x, unit, name) {
   if (!inherits(x, "units") || !inherits(unit, "symbolic_units")) return(x)
   loadNamespace("units")
   converted <- tryCatch(`units<-`(x, unit), error = function(error) {
-    refuse(label_of(name), " is in ", format(units(x)), ", but the fit is in ", format(unit), ".", column = name)
+    both <- c(as.character(units(x)), as.character(unit))
+    refuse("'", name, "' is in ", both[1], ", but the fit is in ", both[2], ".", column = name)
   })
   units::drop_units(converted)
 }

@@ -61,5 +61,9 @@ by_row <- function(fit, method, newdata, ...) {
 with_features <- function(fit, features, keep_data) {
   fit$recipe <- features$recipe
   fit$units <- features$units
-  keeping(fit, list(x = features$x, y = only_columns(features$y)), keep_data)
+  rows <- list(x = features$x, y = only_columns(features$y))
+  keeping(fit, if (isTRUE(keep_data)) lapply(rows, without_labels) else rows, keep_data)
 }
+
+# The rows' names may be the patients'.
+without_labels <- function(x) if (is.null(dim(x))) unname(x) else `rownames<-`(x, NULL)

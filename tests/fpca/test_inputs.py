@@ -244,3 +244,27 @@ def test_a_huge_request_is_refused_at_once(clean):
 def test_copied_rows_get_a_warning(estimator, data):
     with pytest.warns(UserWarning, match="30 rows repeat another's id, time and value"):
         estimator(Curves(*(np.r_[column, column[:30]] for column in data)))
+
+
+@pytest.mark.filterwarnings("ignore::loeve.DataWarning")
+def test_curves_of_another_marker_are_refused():
+    pbc = loeve.datasets.pbc()
+    pbc["log_ast"] = pbc["AST, logged"] = np.log(pbc["ast"])
+    own, renamed, other = (
+        Curves.from_frame(pbc, id="id", time="day", value=name) for name in ("log_ast", "AST, logged", "platelet")
+    )
+    fit, regression = loeve.fpca(own), loeve.functional_regression(own, {"id": pbc["id"], "age": pbc["age"]})
+    joint = loeve.multivariate_fpca({"a": own.select(own.ids[:60]), "b": other.select(own.ids[:60])})
+    for answer in (
+        fit.scores,
+        fit.residuals,
+        fit.weights,
+        regression.predict,
+        lambda curves: fit.predict(curves.select([2]), [700]),
+        lambda curves: joint.scores({"a": curves}),
+    ):
+        with pytest.raises(loeve.InputError, match="are of 'platelet', .* the mean of 'log_ast'"):
+            answer(other)
+    with pytest.raises(loeve.InputError, match="are of 'ast'"):
+        fit.bootstrap(Curves.from_frame(pbc, id="id", time="day", value="ast"))
+    assert np.array_equal(fit.scores(renamed).values, fit.scores(own).values)

@@ -102,3 +102,20 @@ def test_a_far_tail_does_not_set_the_bandwidth():
     x, y, at = scattered(2000, 1)
     x[0] = 9999
     assert np.abs(loeve.local_linear(x, y, at).value - surface(at)).max() < 0.1
+
+
+def test_dates_and_missing_values_are_taken_as_in_curves():
+    rng, start = np.random.default_rng(0), np.datetime64("2024-01-01")
+    days = np.r_[0, 300, rng.integers(0, 300, 198)]
+    y = np.sin(days / 50) + rng.normal(0, 0.1, 200)
+    dates, values, at = [*(start + days).astype(str), "", "2024-02-01"], [*y, 1.0, None], start + np.array([10, 200])
+
+    fit = loeve.local_linear(dates, values, at)
+    assert fit.n_dropped == 2 and np.array_equal(fit.at, at)
+    assert_close(fit.value, loeve.local_linear(days, y, [10, 200]).value)
+    given = loeve.local_linear(dates, values, at, bandwidth=np.timedelta64(3, "W"))
+    assert_close(given.value, loeve.local_linear(days, y, [10, 200], bandwidth=21).value)
+
+    stream = loeve.OnlineLocalLinear((start, start + 300)).update(dates, values)
+    assert stream.n_dropped == 2
+    assert_close(stream.estimate(at).value, loeve.OnlineLocalLinear((0, 300)).update(days, y).estimate([10, 200]).value)

@@ -69,6 +69,23 @@ def test_every_estimator_gives_pythons_numbers(route, request, tmp_path):
         assert_close(np.fromfile(tmp_path / f"{name}.out"), np.ravel(numbers), 1e-12)
 
 
+@both_routes
+@pytest.mark.parametrize("sample", sorted((ROOT / "tests" / "saved").glob("*.rds")), ids=lambda path: path.stem)
+def test_the_fits_that_each_release_saved_answer_as_they_did(route, sample, request, tmp_path):
+    (tmp_path / "sample.rds").symlink_to(sample)
+    request.getfixturevalue(route)(
+        f"""{(HERE / "saved.R").read_text()}
+        saved <- readRDS("sample.rds")
+        found <- suppressWarnings(answers(saved$fits))
+        errors <- mapply(function(x, y) max(abs(x - y)) / max(abs(y)), found, saved$answers)
+        stopifnot(identical(lengths(found), lengths(saved$answers)))
+        streams <- suppressWarnings(lapply(saved$fits[c("online", "sketch")], function(old) fit(update(old, later))))
+        writeBin(c(max(errors), sapply(streams, `[[`, "n_subjects")), "found")"""
+    )
+    error, *n_subjects = np.fromfile(tmp_path / "found")
+    assert error < 1e-9 and n_subjects == [90, 90]
+
+
 def test_r_cmd_check_finds_nothing(checked):
     log = (checked / "00check.log").read_text()
     assert "Status: OK" in log, log

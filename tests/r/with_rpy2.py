@@ -1,6 +1,7 @@
 """Run by test_routes.py: loeve's Python functions take R's objects as rpy2 hands them over."""
 
 import numpy as np
+import pytest
 from numpy.testing import assert_allclose
 from rpy2.robjects import r
 
@@ -50,3 +51,24 @@ r.assign("found", loeve.rpy2.to_r(expected.scores(curves)))
 assert_allclose(r("c(fit$eigenvalues, mean(fit, 10))"), np.r_[expected.eigenvalues, expected.mean(10)])
 assert list(r("names(found)")) == ["id", "pc1"]
 assert loeve.FPCASketch((0, 300)).update(curves).merge(r("FPCASketch(c(0, 300))")).fit().n_subjects == 40
+
+# Ids and classed columns mean in Python what they mean in R.
+r("""
+Sys.setenv(TZ = "UTC")
+d$big <- bit64::as.integer64("9007199254740993") + as.integer(d$id)
+d$born <- as.POSIXct("2024-01-02", tz = "Europe/Paris") + 86400 * as.integer(d$id)
+d$coded <- haven::labelled_spss(replace(d$y, 5, -999L), na_values = -999L)
+d$period <- lubridate::seconds_to_period(86400 * d$day)
+d$scaled <- scale(d$y, FALSE, FALSE)
+d$odd <- structure(d$y, class = "odd")
+d$latin <- replace(as.character(d$id), 1:5, "M\\xfcller")
+""")
+for id, time, value in (("big", "period", "coded"), ("born", "day", "scaled")):
+    found = Curves.from_frame(r("d"), id=id, time=time, value=value)
+    assert_allclose(loeve.fpca(found, n_components=1).eigenvalues, expected.eigenvalues)
+    r.assign("found", loeve.rpy2.to_r(loeve.fpca(found).scores(found)))
+    assert r(f"identical(found${id}, d${id}[5 * 1:40])")[0]
+with pytest.raises(loeve.InputTypeError, match="'odd' has the class odd"):
+    Curves.from_frame(r("d"), id="id", time="day", value="odd")
+with pytest.raises(loeve.InputError, match="not valid text"):
+    Curves.from_frame(r("d"), id="latin", time="day", value="y")

@@ -289,6 +289,7 @@ class FPCA(Frozen, Saveable):
         """
         from .resampling import resample  # which imports every estimator
 
+        self._unit_rows(as_curves(curves), None)  # which refuses another marker
         return resample(self, curves, covariates, level, n_resamples, seed, n_threads, progress)
 
     def plot(self, curves: Curves | None = None, *, covariates: Any = None) -> Any:

@@ -4,7 +4,8 @@ import difflib
 import inspect
 import typing
 from collections.abc import Callable
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +16,7 @@ from .._data.ids import Ids
 from .._data.numbers import as_numbers
 from .._data.tables import read_named
 from .._data.times import read_times
-from .._messages import InputError, InputTypeError, Option
+from .._messages import ColumnName, InputError, InputTypeError, Option
 from .._pls.dependence import ARIMA
 from .._saving.files import from_bytes
 from .classed import Classed
@@ -40,16 +41,37 @@ class _Table(dict[str, Any]):
         return np.column_stack([as_numbers(read_named(cells, name)) for name, cells in self.items()])
 
 
-def to_python(vector: Vector | None, is_column: bool = False) -> Any:
+@dataclass(frozen=True)
+class _Unusable:
+    """A table's column that is refused only if it is read."""
+
+    name: str
+    problem: str
+    length: int
+
+    def __len__(self) -> int:
+        return self.length
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NoReturn:
+        raise InputTypeError("Column ", ColumnName(self.name), self.problem)
+
+
+def to_python(vector: Vector | None, column: str | None = None) -> Any:
+    """`column` is the vector's name in a table."""
     if vector is None or vector.type == "raw":
         return vector and vector.items
     kind = (vector.get("kind") or [None])[0]
     if vector.type != "list":
-        return _array(vector, kind, is_column)
+        return _array(vector, kind, column is not None)
+    if kind == "unusable":
+        (problem,), (length,) = (item.items for item in vector.items)
+        if column is None:
+            raise InputTypeError(f"An argument{problem}")
+        return _Unusable(column, problem, int(length))
     if kind in _MAKERS:
         return call(_MAKERS[kind], vector)
     names = vector.get("names") or [""] * len(vector.items)
-    items = [to_python(item, kind == "table") for item in vector.items]
+    items = [to_python(item, name if kind == "table" else None) for name, item in zip(names, vector.items, strict=True)]
     if kind == "saved":
         return from_bytes(items[0], "The fit's state")
     if kind == "function":

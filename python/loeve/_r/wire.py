@@ -54,7 +54,7 @@ class _Reader:
         if code == _CHARS:
             if (size := self._integer()) < 0:
                 return None
-            text = str(self._take(size), "utf-8")
+            text = str(self._take(size), "utf-8", "surrogateescape")  # which is refused if that column is read
             return text if flags & _IS_UTF8 or text.isascii() else _Unmarked(text)
         if (length := self._integer()) < 0:
             raise InputError("A vector from R may have at most 2^31 - 1 entries.")
@@ -84,7 +84,7 @@ def write(vector: Vector | None) -> bytes:
 def _chars(text: str | None) -> bytes:
     if text is None:
         return struct.pack("2i", _CHARS, -1)
-    encoded = text.replace("\0", "").encode(errors="replace")
+    encoded = text.replace("\0", "").encode(errors="surrogateescape" if isinstance(text, _Unmarked) else "replace")
     return struct.pack("2i", _CHARS | (0 if isinstance(text, _Unmarked) else _IS_UTF8), len(encoded)) + encoded
 
 
