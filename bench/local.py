@@ -205,8 +205,8 @@ def speed():
     )
 
     stream, block = loeve.OnlineFPCA((0, 1)), loeve.Curves(*simulate_cosines(20, rng))
-    for _ in range(50):
-        stream.update(loeve.Curves(*simulate_cosines(20, rng)))
+    for count in range(1, 51):
+        stream.update(loeve.Curves(*simulate_cosines(20, rng, first_id=20 * count)))
     state = stream._state
 
     def one_block():

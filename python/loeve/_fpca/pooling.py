@@ -21,6 +21,8 @@ from .survey import STRETCHES, stretch_of
 # With fewer subjects that have pairs of visits, pools are so wide that the fit suffers.
 FEWEST_POOLED = 50
 _MARK = 2**FEWEST_SUBJECTS - 1  # of a pool: it claims the fewest subjects, and does not say which
+# A small site's own mean follows its subjects, which shrinks their residuals' products. Merging could not undo that.
+_OVERSMOOTHING = 1.5
 _EMPTY = 1e-9  # a weight that is only rounding
 _A, _B = np.tril_indices(PAIR_NODES)
 
@@ -65,12 +67,16 @@ def pooled(sums: SketchSums) -> SketchSums:
     shift = offset - sums.tally.offset
     rows = _pooled_rows(sums.rows.less(shift), sums.row_marks)
 
-    # Products are pooled as residuals from the mean that the pooled rows give.
+    def mean_at(width: float) -> Floats:
+        return LocalFits(rows.moments(nodes, width, False), 1).tame((PAIR_NODES,), width)
+
     mean_width = chosen_bandwidth(sums.tune_mean(False))
-    mean = LocalFits(rows.moments(nodes, mean_width, False), 1).tame((PAIR_NODES,), mean_width)
-    residuals = sums.pairs.less(mean + shift)
+    residuals = sums.pairs.less(mean_at(mean_width) + shift)
     widths = np.array([mean_width, chosen_bandwidth(sums.tune_covariance(residuals, False))])
-    pairs = _pooled_pairs(residuals, sums.pair_marks, _between_pools(rows, nodes) - mean)
+
+    # Products are pooled as residuals from a mean that the pooled rows give.
+    mean = mean_at(_OVERSMOOTHING * mean_width)
+    pairs = _pooled_pairs(sums.pairs.less(mean + shift), sums.pair_marks, _between_pools(rows, nodes) - mean)
 
     lag_marks = np.zeros(PAIR_NODES, np.int64)
     np.bitwise_or.at(lag_marks, _A - _B, sums.pair_marks)

@@ -102,7 +102,9 @@ class FPCASketch(Stream[SketchSums]):
         residuals = sums.pairs.less(mean)
         require_several_lags(lags := residuals.by_lag() + sums.lags)
         smoothing.choose("covariance", partial(sums.tune_covariance, residuals))
-        covariance = smoothing.smooth("covariance", lambda width: residuals.moments(n_grid, width, gaussian))
+        covariance = smoothing.smooth(
+            "covariance", lambda width: residuals.moments(n_grid, width, gaussian), is_pooled=sums.n_pooled > 0
+        )
         # Binning moves each row to a node, where the mean differs. That passes for noise.
         of_binning = np.average(np.gradient(mean) ** 2, weights=sums.rows.counts_at(PAIR_NODES)) / 6
         if of_binning > _MOST_BINNING_NOISE * (noise := noise_from_lags(lags)) > 0:

@@ -70,7 +70,9 @@ class Smoothing:
                 width = min(_UNDERSMOOTHING * width, _WIDEST_FOR_COMPONENTS / relative_width(self.gaussian))
             self.bandwidths[name] = width
 
-    def smooth(self, name: str, moments: Callable[[float], Floats], points: Floats | None = None) -> Floats:
+    def smooth(
+        self, name: str, moments: Callable[[float], Floats], points: Floats | None = None, is_pooled: bool = False
+    ) -> Floats:
         """Return the mean at `points`, or the covariance on the grid, from the moments at a bandwidth."""
         d, width = 2 if points is None else 1, self.bandwidths[name]
         fits = LocalFits(moments(width), d)
@@ -79,7 +81,7 @@ class Smoothing:
             while not fits.mass.any():  # the grid's nodes may all miss the few times at which there are visits
                 fits = LocalFits(moments(width := 2 * width), d)
             # With a few common visit times, a window that holds one pair of them would copy it onto the diagonal.
-            while d == 2 and width < 1 and fits.singular[fits.mass > 0].mean() > _MOST_SINGULAR:
+            while d == 2 and width < 1 and _singular_share(fits, is_pooled) > _MOST_SINGULAR:
                 fits = LocalFits(moments(width := _WIDENING * width), d)
                 self.bandwidths[name] = width
             return fits.tame(shape, width * relative_width(self.gaussian))
@@ -111,6 +113,11 @@ class Smoothing:
             [np.full(len(t["weight"]), name == "covariance") for name, t in self._tables.items()]
         )
         return {"is_covariance": is_covariance} | columns | {"bandwidth": columns["bandwidth"] * self.domain.length}
+
+
+def _singular_share(fits: LocalFits, is_pooled: bool) -> float:
+    """Pooling leaves few points wherever visits are rare, so then each window counts by the pairs that it holds."""
+    return float(np.average(fits.singular, weights=fits.mass if is_pooled else fits.mass > 0))
 
 
 def surface_model(mean: Floats, covariance: Floats, noise_variance: float, n_subjects: int) -> Model:
