@@ -189,7 +189,7 @@ def test_a_subject_is_one_whatever_its_partitions_make_of_its_cells(table, varia
     first, rest = rows[is_first], rows[~is_first].astype({"id": float} if variant in ("floats", "categories") else {})
     frame = dd.from_delayed([dask.delayed(first), dask.delayed(rest)], meta=first[:0], verify_meta=False)
     frame = frame.astype({"id": "category"}) if variant == "categories" else frame
-    with dask.config.set(scheduler="sync"):
+    with dask.config.set({"scheduler": "sync", "dataframe.shuffle.method": "tasks"}):
         found = loeve.dask.fpca(frame, **names)
         assert len(loeve.dask.scores(found, frame).compute()) == 60
     assert_close(found.eigenvalues, loeve.fpca(Curves.from_frame(rows, **names)).eigenvalues)

@@ -64,3 +64,10 @@ def test_a_masked_cell_is_a_missing_one():
     assert np.array_equal(found, expected)
     with pytest.raises(ValueError, match="NaN"):
         loeve.sklearn.PLSRegression().fit(masked, X[:, 0])
+
+
+@pytest.mark.parametrize("as_name", [float, str])
+def test_column_names_that_are_numbers_are_the_times(as_name):
+    ages, X = [1, 1.5, 2, 5, 10, 18], np.random.default_rng(0).normal(size=(40, 6)).cumsum(axis=1)
+    found = loeve.sklearn.FPCA().fit(pd.DataFrame(X, columns=list(map(as_name, ages))))
+    assert np.array_equal(found.components_, loeve.sklearn.FPCA(time=ages).fit(X).components_)

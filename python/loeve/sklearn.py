@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 import loeve
 
 from ._checks import Floats
-from ._data.numbers import unmasked
+from ._data.numbers import as_number, unmasked
+from ._data.tables import column_names
 from ._messages import InputError
 
 try:
@@ -27,6 +28,11 @@ def _named(estimator: Any, X: Floats) -> Any:
     return X if names is None else dict(zip(names, X.T, strict=True))
 
 
+def _times_in_names(X: Any) -> Floats | None:
+    times = np.array([as_number(name) for name in column_names(X) or [None]], float)
+    return times if np.isfinite(times).all() else None
+
+
 def _new_rows(estimator: Any, X: Any, **checks: Any) -> Floats:
     check_is_fitted(estimator)
     return validate_data(estimator, unmasked(X), reset=False, **checks)
@@ -38,7 +44,7 @@ class FPCA(base.TransformerMixin, base.BaseEstimator):
     Parameters
     ----------
     time
-        Each column's time. The default is 0, 1, 2 and so on.
+        Each column's time. The default is a frame's column names if they are numbers, and else 0, 1, 2 and so on.
     n_components, variance_explained, robust, n_threads
         As in `loeve.fpca`.
 
@@ -71,9 +77,12 @@ class FPCA(base.TransformerMixin, base.BaseEstimator):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Fit to the rows of `X`."""
+        named_times = _times_in_names(X)
         X = validate_data(self, unmasked(X), ensure_all_finite="allow-nan", ensure_min_samples=2, ensure_min_features=2)
         options = self.get_params()
-        self.time_ = np.arange(X.shape[1]) if (time := options.pop("time")) is None else time
+        self.time_ = next(
+            time for time in (options.pop("time"), named_times, np.arange(X.shape[1])) if time is not None
+        )
         self.result_ = fit = loeve.fpca(loeve.Curves.from_grid(X, self.time_), **options)
         self.n_components_, self.mean_, self.components_ = (
             fit.n_components,

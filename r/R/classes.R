@@ -35,6 +35,17 @@ without_missing_codes <- function(x) {
   replace(bare, bare %in% attr(x, "na_values") | (bare >= range[1] & bare <= range[2]) %in% TRUE, NA)
 }
 
+# Values that all have labels may stand for groups, or be the points of a scale.
+refuse_codes <- function(table, names) {
+  for (name in intersect(names, base::names(table))) {
+    if (!inherits(table[[name]], "haven_labelled")) next
+    values <- unique(stats::na.omit(without_missing_codes(table[[name]])))
+    if (is.numeric(values) && length(values) > 2 && all(values %in% attr(table[[name]], "labels"))) {
+      refuse("'", name, "' holds labelled codes. Use factor() for groups, or as.numeric() for a slope.", column = name)
+    }
+  }
+}
+
 # As scale() leaves a column.
 without_single_column <- function(x) if (is.matrix(x) && ncol(x) == 1) x[, 1] else x
 
@@ -72,5 +83,6 @@ model_frame <- function(formula, data, units, ...) {
   if (length(attr(terms, "offset"))) refuse("loeve's formulas take no offset(). Subtract it from the response first.")
   if (!attr(terms, "intercept")) refuse("loeve's models always have an intercept. Leave out 0 + or - 1.")
   if (is.data.frame(data)) data <- as.data.frame(data)
+  refuse_codes(data, attr(terms, "term.labels"))
   as_features(stats::model.frame(terms, as_features(data, units, all.vars(terms)), ...), units)
 }

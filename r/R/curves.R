@@ -10,6 +10,7 @@ layout_of <- function(data, id, time, value, covariates = NULL) {
     layout <- list(columns = list(id = "id", time = "time", value = "value"), grid = grid, is_named = !is.null(named))
   }
   if (is.character(covariates)) covariates <- formula_of(covariates)
+  if (is.data.frame(covariates)) refuse_codes(covariates, setdiff(names(covariates), id))
   if (is.list(data)) {
     tables <- if (is.data.frame(data)) list(data) else unname(Filter(is.data.frame, data))
     units <- do.call(c, lapply(tables, units_of))
@@ -17,6 +18,9 @@ layout_of <- function(data, id, time, value, covariates = NULL) {
   }
   if (inherits(covariates, "formula")) {
     if (!is.data.frame(data)) refuse("With this layout of the data, give covariates as a data frame.")
+    if (length(both <- intersect(attr(stats::terms(covariates), "term.labels"), id))) {
+      refuse("'", both[1], "' is an id column. To make it a covariate, copy it under another name.", column = both[1])
+    }
     # The terms remember the constants of scale() and poly().
     layout$formula <- attr(evaluated(covariates, data, layout[["units"]]), "terms")
   }

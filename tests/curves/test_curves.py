@@ -118,7 +118,8 @@ def test_lookalike_ids_are_kept_apart_with_a_warning():
 
 
 def test_ids_of_mixed_types_and_initials_are_kept():
-    assert Curves([10, "NA", 2], [0, 0, 0], [1, 2, 3]).ids.tolist() == [2, 10, "NA"]
+    with pytest.warns(UserWarning, match="has the text 'NA'"):
+        assert Curves([10, "NA", 2], [0, 0, 0], [1, 2, 3]).ids.tolist() == [2, 10, "NA"]
 
 
 def test_lists_and_grids_keep_their_order():

@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -28,6 +29,7 @@ LAYOUTS = {
     "MultiIndex": lambda: Curves.from_frame(INDEXED, **NAMES),
     "MultiIndex Series": lambda: Curves.from_frame(INDEXED["y"], **NAMES),
     "lazy Polars": lambda: Curves.from_frame(pl.from_pandas(TABLE).lazy(), **NAMES),
+    "Dask": lambda: Curves.from_frame(dd.from_pandas(TABLE, npartitions=2), **NAMES),
     "record batch": lambda: Curves.from_frame(pa.RecordBatch.from_pandas(TABLE), **NAMES),
     "structured array": lambda: Curves.from_frame(TABLE.to_records(), **NAMES),
     "xarray Dataset": lambda: Curves.from_frame(INDEXED.to_xarray(), **NAMES),
@@ -59,6 +61,27 @@ def test_covariates_in_a_multiindex_a_lazy_frame_or_under_two_ids():
         loeve.fpca(LAYOUTS["two id columns"](), covariates=table[["site", "patient", "x"]][::-1]),
     ):
         assert_close(fit.effect("x", [3]).upper, expected)
+
+
+@pytest.mark.parametrize("first_id", [0, 1])
+def test_row_numbers_are_not_taken_for_ids(first_id):
+    table = TABLE.assign(id=TABLE.index // 12 + first_id, x=TABLE.index // 12 % 3)
+    curves, subjects = Curves.from_frame(table, **NAMES), table.drop_duplicates("id").sample(frac=1, random_state=0)
+    for rows in (table, table.sample(frac=1, random_state=0), subjects):
+        for covariates in (rows[["x"]], rows["x"], {"x": rows["x"]}):
+            with pytest.raises(loeve.InputError, match="may only number its rows"):
+                loeve.fpca(curves, covariates=covariates)
+    by_id = pd.Series(subjects["x"].to_numpy(), subjects["id"].to_numpy(), name="x")
+    assert (
+        loeve.fpca(curves, covariates=by_id).summary() == loeve.fpca(curves, covariates=subjects[["id", "x"]]).summary()
+    )
+
+
+def test_covariates_that_cannot_be_matched_say_why():
+    with pytest.raises(loeve.InputError, match="Its ids look like 0, but the curves' look like 's00'"):
+        loeve.fpca(Curves.from_frame(TABLE, **NAMES), covariates={"id": range(40), "x": GRID[:, 0]})
+    with pytest.raises(loeve.InputError, match="'site' is an id column"):
+        loeve.dask.fpca(dd.from_pandas(TWO_IDS), **NAMES | {"id": ["site", "patient"]}, covariates=["site"])
 
 
 def test_an_arrow_dictionary_of_timestamps_keeps_its_zone():

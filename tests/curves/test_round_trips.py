@@ -49,7 +49,7 @@ FRONT_ENDS = {
     "pandas arrow": lambda table: table.to_pandas(types_mapper=pd.ArrowDtype),
 }
 every_type = pytest.mark.parametrize("kind", TYPES)
-pytestmark = pytest.mark.filterwarnings("ignore:.*kept as two subjects")
+pytestmark = pytest.mark.filterwarnings("ignore:.*(kept apart|kept like any other text)")
 
 
 def draw_cells(data, kind, **sizes):

@@ -47,6 +47,12 @@ def test_subjects_who_are_split_or_sent_twice_are_refused(kind, label):
     assert "200 subjects" in repr(kind((0, 1), check_ids=False).update(curves).update(curves))
 
 
+def test_ids_that_come_again_as_text_are_seen():
+    ids, time, value = block(1)
+    with pytest.raises(loeve.InputError, match="in the stream already"):
+        loeve.FPCASketch((0, 1)).update(Curves(ids, time, value)).update(Curves(ids.astype(str), time, value))
+
+
 @both_streams
 def test_subjects_who_come_again_one_at_a_time_are_soon_refused(kind):
     stream = kind((0, 1)).update(curves := Curves(*block(1)))

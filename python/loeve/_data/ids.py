@@ -20,6 +20,7 @@ from .given import Given
 from .tables import column_names, pick
 from .zones import in_zone
 
+_MARKS_OF_ABSENCE = frozenset({"NA", "<NA>", "NaN", "nan"})
 _MOMENTS = (dt.date, dt.timedelta, np.datetime64, np.timedelta64)
 
 
@@ -227,6 +228,9 @@ def _check_text(column: Column, values: NDArray[Any], warns: bool) -> None:
             if not isinstance(id, str) and spelling in spellings:
                 both = Message(column.label, " has both ", Value(id), " and the text ", Value(spellings[spelling]))
                 raise InputError(both, ". If they are one, read the whole column as text. If not, rename one.")
+    if warns and (absent := _MARKS_OF_ABSENCE.intersection(texts)):
+        advice = "It is kept like any other text. If it marks missing cells, read them as missing."
+        warn(column.label, " has the text ", Value(min(absent)), f". {advice}", topic="text for missing")
     if warns and len({text.strip().casefold() for text in texts}) < len(texts):
         _warn_of_lookalikes(texts, column.label)
 
@@ -236,7 +240,7 @@ def _warn_of_lookalikes(texts: list[str], label: Phrase) -> None:
     for text in texts:
         other = seen.setdefault(text.strip().casefold(), text)
         if other != text:
-            advice = "They are kept as two subjects; if they are one, make the ids equal first."
+            advice = "They are kept apart. If they are one, spell them alike."
             warn(label, f" has both {other!r} and {text!r}. {advice}", topic="lookalike ids")
             return
 

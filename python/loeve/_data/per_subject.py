@@ -70,6 +70,13 @@ def per_subject(
     return matched
 
 
+def refuse_ids_as_covariates(names: Collection[str], id_names: Collection[str]) -> None:
+    """A table's id columns say whose each row is, so they would be left out of the model."""
+    for name in names:
+        if name in id_names:
+            raise InputError(ColumnName(name), " is an id column. To make it a covariate, copy it under another name.")
+
+
 def only(columns: dict[str, Any], label: str) -> Any:
     if len(columns) != 1:
         raise InputError(Option(label), f" must have one column besides the id, but has {list(columns)!r:.200}.")
@@ -93,6 +100,14 @@ def _columns(
         return {str(name): (subject, table[name]) for name in others}
     if index_of(data) is not None:
         subject = _subjects(id_columns(data.index, f"The index of {label}"), curves)
+        # A fit's table may have other subjects too, once training has seen it. A row for each visit is suspect even then.
+        is_suspect = wanted is None or len(data) == curves.n_observations + curves.n_dropped
+        if is_suspect and not curves._is_in_given_order and _may_number_rows(data.index, subject):
+            raise InputError(
+                Option(label),
+                f" has no column {id_names[0]!r}, and its index may only number its rows. Include the id column, "
+                f"or if the index holds the ids, name it with .rename_axis({id_names[0]!r}).",
+            )
         return {str(name): (subject, data[name]) for name in others}
     if isinstance(data, Mapping):
         return _columns_of_mapping(data, curves, label)
@@ -100,6 +115,7 @@ def _columns(
     if names is None and not is_single(data) and len(data) and all(isinstance(name, str) for name in data):
         is_names = not curves._is_in_given_order or len(data) != len(curves)
         if is_names and label == "covariates":
+            refuse_ids_as_covariates(data, id_names)
             raise InputTypeError(
                 Option(label), f" must hold values, and not only names. Pass the table's columns {[*id_names, *data]}."
             )
@@ -119,11 +135,16 @@ def _columns(
     return {str(name): (np.arange(len(curves)), column) for name, column in columns.items()}
 
 
+def _may_number_rows(index: Any, subject: Integers) -> bool:
+    """pandas' own numbering starts at 0, and survives sorting and filtering."""
+    return index.name is None and index.dtype.kind in "iu" and 0 in index and bool((subject < 0).any())
+
+
 def _columns_of_mapping(data: Mapping[Any, Any], curves: Curves, label: str) -> dict[str, tuple[Integers, Any]]:
     """It is a value by id, a row by id, or a column of any layout by name."""
     first = next(iter(data.values()), None)
     if is_single(first):
-        subject = _subjects([read_column(list(data), f"The id of {label}")], curves)
+        subject = _subjects([read_column(list(data), f"The id of {label}")], curves, must_match=False)
         if len(data) and (subject < 0).all() and all(isinstance(key, str) for key in data) and label == "covariates":
             raise InputError(
                 Option(label),
@@ -136,10 +157,14 @@ def _columns_of_mapping(data: Mapping[Any, Any], curves: Curves, label: str) -> 
     return {str(name): only(_columns(column, curves, repr(name)), repr(name)) for name, column in data.items()}
 
 
-def _subjects(columns: Sequence[Column], curves: Curves) -> Integers:
+def _subjects(columns: Sequence[Column], curves: Curves, must_match: bool = True) -> Integers:
     """Return -1 for a row whose subject the curves do not have."""
     distinct, which = number_subjects(columns, warns=False)
-    return np.r_[curves._ids.places_of(distinct), -1][which]
+    places = curves._ids.places_of(distinct)
+    if len(distinct) and len(curves) and (places < 0).all() and must_match:
+        theirs = Message(", but the curves' look like ", curves._ids.shown(0), ". Give both the same ids, in one type.")
+        raise InputError(columns[0].label, " matches no subject. Its ids look like ", distinct.shown(0), theirs)
+    return np.r_[places, -1][which]
 
 
 def _match(subject: Integers, column: Column, ids: Ids, among: Any) -> Values:

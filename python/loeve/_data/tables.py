@@ -33,7 +33,9 @@ def index_names(data: Any) -> list[Any]:
 
 
 def as_long_table(data: Any, wanted: Sequence[Any] | None = None) -> Any:
-    """Return xarray's cells as a pandas frame that is indexed by their coordinates, and anything else as it is."""
+    """Return a Dask frame, or xarray's cells by their coordinates, as a pandas frame. Anything else stays as it is."""
+    if is_from("dask.dataframe", data, "DataFrame"):
+        return data[[name for name in data.columns if wanted is None or name in wanted]].compute()
     if is_from("xarray", data, "DataArray"):
         return data.to_dataframe(name=data.name or "value")
     if not is_from("xarray", data, "Dataset"):

@@ -87,7 +87,11 @@ class Tally:
             refuse_if_far(self.names, curves._names, centred.value - mean, variance or np.inf)
 
         has_data = curves._has_data
-        ids = None if curves._ids.are_made_up or not self.ids else IdSample.of(stable_hashes(curves.ids[has_data]))
+        ids = (
+            None
+            if curves._ids.are_made_up or not self.ids
+            else IdSample.of(stable_hashes(curves.ids[has_data], of_lookalikes=True))
+        )
         sizes = int(has_data.sum()), len(rows.value), curves.n_dropped
         survey = Survey.of(centred) if len(rows.value) else None
         total = tally + Tally(self.domain, ids, self.names, tally.offset, *sizes, *count_tuples(rows), survey)

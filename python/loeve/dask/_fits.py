@@ -5,6 +5,7 @@ from typing import Any
 
 from .._checks import whole_number
 from .._data.curves import Names, as_id_names
+from .._data.per_subject import refuse_ids_as_covariates
 from .._fpca.noise import checked_robust, fit_with_noise
 from .._fpca.notes import SKEW_SHARES, notes_on_values
 from .._fpca.result import FPCA
@@ -51,6 +52,7 @@ def fpca(
     if not isinstance(covariates, list | tuple):
         remedy = "Merge a table of them into the frame."
         raise InputTypeError(Option("covariates"), f" must be the names of the frame's columns. {remedy}")
+    refuse_ids_as_covariates(covariates, names.ids)
     frame = needed_columns(frame, names, covariates)
     grouped, reading = by_subject(frame, names, covariates)
     pieces = Partitions.of(grouped).map(Piece.of, reading)

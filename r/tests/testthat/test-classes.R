@@ -43,6 +43,16 @@ test_that("SPSS's missing codes are missing", {
   }
 })
 
+test_that("labelled codes must be called groups or numbers", {
+  data <- with_column("site", haven::labelled(1 + visits$id %% 3, c(north = 1, south = 2, west = 3)))
+  for (covariates in list(~site, "site", data[c("id", "site")])) {
+    expect_error(fit_to(data, covariates = covariates), "'site' holds labelled codes")
+  }
+  expect_length(fit_to(data, covariates = ~ factor(site))$effects, 2)
+  expect_length(fit_to(data, covariates = ~ as.numeric(site))$effects, 1)
+  expect_error(fpca(visits, c("arm", "id"), "day", "y", covariates = ~arm), "'arm' is an id column")
+})
+
 test_that("a known class is converted, and another refused", {
   withr::local_envvar(TZ = "UTC") # or lubridate asks the system
   seconds <- 86400 * visits$day

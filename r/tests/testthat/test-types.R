@@ -10,7 +10,7 @@ test_that("NA of every type is dropped and counted", {
     expect_error(fit_to(transform(visits, id = replace(ids, 3, NA))), "is missing in row 3, which has data")
   }
   named_na <- transform(visits, id = replace(as.character(id), id == 1, "NA"))
-  expect_equal(fit_to(named_na)$n_subjects, 60)
+  expect_warning(expect_equal(fit_to(named_na)$n_subjects, 60), "has the text 'NA'")
 })
 
 test_that("ids come back as they were given", {
