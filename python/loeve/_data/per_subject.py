@@ -100,7 +100,7 @@ def _columns(
         return {str(name): (subject, table[name]) for name in others}
     if index_of(data) is not None:
         subject = _subjects(id_columns(data.index, f"The index of {label}"), curves)
-        # A fit's table may have other subjects too, once training has seen it. A row for each visit is suspect even then.
+        # After training, a table may well have other subjects too. One with a row for each visit is still suspect.
         is_suspect = wanted is None or len(data) == curves.n_observations + curves.n_dropped
         if is_suspect and not curves._is_in_given_order and _may_number_rows(data.index, subject):
             raise InputError(

@@ -56,7 +56,7 @@ class SketchSums(Frozen):
             self,
             tally=tally,
             rows=RowBins(self.rows.sums + RowBins.of(argument, folds, N_LAYERS).sums),
-            pairs=PairBins(self.pairs.sums + PairBins.of(argument, folds, N_LAYERS, n_threads).sums),
+            pairs=self.pairs.with_curves(argument, folds, n_threads),
             row_marks=self.row_marks | engine.mark_rows(argument, bits, ROW_NODES),
             pair_marks=self.pair_marks | engine.mark_pairs(argument, bits, PAIR_NODES),
         )

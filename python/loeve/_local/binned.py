@@ -92,6 +92,12 @@ class PairBins(Frozen):
         sums = engine.bin_pairs(curves, folds, n_folds, PAIR_NODES, by_subject, False, n_threads)
         return PairBins(sums.reshape(n_folds, -1, 6))
 
+    def with_curves(self, curves: tuple[Any, ...], folds: Integers, n_threads: int) -> "PairBins":
+        """Return these sums and the curves'. Adding in place spares a second large array for each small block."""
+        sums = engine.bin_pairs(curves, folds, len(self.sums), PAIR_NODES, False, False, n_threads)
+        sums += self.sums.reshape(sums.shape)
+        return PairBins(sums.reshape(self.sums.shape))
+
     def less(self, mean: float | Floats) -> "PairBins":
         """Return the sums of the residuals from a constant, or from a mean that is given at the nodes."""
         a, b = np.tril_indices(PAIR_NODES)
