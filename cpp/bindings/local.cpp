@@ -51,11 +51,14 @@ void bind_local(py::module_& module) {
     const Curves view = to_curves(curves);
     return released(1, [&](const Runner&) { return local::bin_rows(view, fold, n_folds, n_nodes, by_subject); });
   });
-  for (const auto& [name, mark] : {std::pair{"mark_rows", local::mark_rows}, {"mark_pairs", local::mark_pairs}})
-    module.def(name, [mark = mark](const CurvesArgument& curves, const IndicesView& bit, Index n_nodes) {
-      const Curves view = to_curves(curves);
-      return released(1, [&](const Runner&) { return mark(view, bit, n_nodes); });
-    });
+  module.def("mark_rows", [](const CurvesArgument& curves, const IndicesView& bit, Index n_nodes) {
+    const Curves view = to_curves(curves);
+    return released(1, [&](const Runner&) { return local::mark_rows(view, bit, n_nodes); });
+  });
+  module.def("mark_pairs", [](const CurvesArgument& curves, const IndicesView& bit, Index n_nodes) {
+    const Curves view = to_curves(curves);
+    return released(1, [&](const Runner&) { return local::mark_pairs(view, bit, n_nodes); });
+  });
   module.def("pool_nodes", local::pool_nodes, no_gil);
 }
 

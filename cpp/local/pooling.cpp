@@ -14,7 +14,9 @@ using Nodes = std::vector<Index>;
 
 Mark as_mark(std::int64_t stored) { return {static_cast<std::uint64_t>(stored)}; }
 
-void add_bit(std::int64_t& stored, Index bit) { stored |= static_cast<std::int64_t>(std::uint64_t{1} << bit); }
+void add_bit(std::int64_t& stored, Index bit) {
+  stored = static_cast<std::int64_t>(as_mark(stored).set(static_cast<size_t>(bit)).to_ullong());
+}
 
 void check(const Curves& curves, const IndicesView& bit, Index n_nodes) {
   require(n_nodes >= 2 && bit.size() == curves.n_subjects(), "there must be two nodes, and a bit for each subject");
@@ -76,9 +78,9 @@ class Partition {
             side.total + weight * positions_(node, coordinate)};
   }
 
-  RowMatrixView positions_;
-  VectorView weights_;
-  IndicesView marks_;
+  const RowMatrixView& positions_;
+  const VectorView& weights_;
+  const IndicesView& marks_;
   Index fewest_;
 };
 
