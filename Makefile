@@ -20,6 +20,7 @@ lint: $(VENV)/group-build $(VENV)/group-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	PYTHONPATH=python $(BIN)/lint-imports --no-cache --no-logo
 	$(BIN)/clang-format --dry-run --Werror $(CPP)
 	$(BIN)/python tools/tidy.py
 	cd r && Rscript -e 'lints <- lintr::lint_package(); print(lints); quit(status = length(lints) > 0)'

@@ -107,7 +107,7 @@ def roofline():
     product, memory = 2e9 / timed(lambda: square @ square)[0], block.nbytes / timed(lambda: block @ block)[0]
     curves, many = loeve.Curves(*sample.columns), simulate(4, 500_000, 10)
     fit, wide, points = loeve.fpca(curves), rng.normal(size=(200, 100_000)), rng.random((2, 10**7))
-    p = fit._model.prediction_factor.shape[1]
+    p = fit._model.marker().process.prediction_factor.shape[1]
     by_products = {
         "fpca, 20,000 x 10": ("likelihood_sums", lambda: loeve.fpca(curves, n_threads=1), pass_operations),
         "scores, 20,000 x 10": (

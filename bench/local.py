@@ -8,8 +8,8 @@ import numpy as np
 
 import loeve
 from loeve._engine import engine
-from loeve._local.online import match
 from loeve._local.sums import LocalFits, interpolate
+from loeve._streams.recursion import match
 from support import local_twin
 from support.simulation import GRID, cosine_covariance, cosine_mean, simulate_cosines
 
@@ -92,7 +92,7 @@ def bandwidth_run(case):
     default = loeve.fpca_local_linear(curves, **options)
     plug_in = loeve.OnlineFPCA((0, 1), n_candidates=1).update(curves, n_threads=1).fit()
 
-    rows, order = curves._rows, np.argsort(curves._rows.time)
+    rows, order = curves._data.rows, np.argsort(curves._data.rows.time)
     argument = rows.offsets, rows.time, rows.value - by_cv.mean(rows.time), (0, 1), (0, 1)
     totals, at = np.c_[np.ones(len(order)), rows.value[order]], np.stack(np.meshgrid(GRID, GRID), -1).reshape(-1, 2)
     means = [
@@ -194,7 +194,7 @@ def speed():
     ours = timed(lambda: loeve.local_linear(x, y, at, bandwidth=0.02, kernel="gaussian", n_threads=1).value)
     row("a million points on a line", "KernSmooth::locpoly", ours, locpoly(x, y, 0.02))
 
-    data = loeve.Curves(*simulate_cosines(2000, rng, 50))._rows
+    data = loeve.Curves(*simulate_cosines(2000, rng, 50))._data.rows
     argument = data.offsets, data.time, data.value - cosine_mean(data.time), (0, 1), (0, 1)
     ours = timed(lambda: LocalFits(engine.pair_sums(argument, 51, 0.1, False, 1, False, 1), 2).value.reshape(51, 51))
     row(

@@ -6,10 +6,11 @@ from functools import partial
 import numpy as np
 
 import loeve
-from loeve._fpca.likelihood import Likelihood
-from loeve._fpca.parts import Local
-from loeve._fpca.training import Training
-from loeve._progress import Progress
+from loeve._base.progress import Progress
+from loeve._estimation.estimator import Estimator
+from loeve._estimation.training import Training
+from loeve._fits.driver import Selection, fit
+from loeve._likelihood.iteration import LikelihoodFit, study_of
 from support.simulation import GRID, contaminate, simulate, true_eigenvalues, true_mean
 
 from .fpca_accuracy import covers
@@ -42,11 +43,20 @@ def wild_values():
     return table([*header, "10 sd, robust=False"], on_all_cores(wild_cell, CELLS))
 
 
+class Unscreened(Estimator):
+    """The likelihood with no look at its residuals."""
+
+    def estimate(self, training, progress):
+        (marker,) = training.markers
+        study = study_of([marker.visit_times], training.n_subjects)
+        return [LikelihoodFit.of(marker.shards(), 0, study, None, progress).estimate()]
+
+
 def cost():
 
     def unscreened(sample):
-        training = Training(loeve.Curves(*sample.columns), None, 0.99, (0, 1), 1)
-        return training.result(Likelihood.of(Local(training.part()), 0, None, Progress("", False)).estimate())
+        training = Training.of(loeve.Curves(*sample.columns), (0, 1), 1)
+        return fit(loeve.FPCA, training, Unscreened(), Selection(None, 0.99), Progress.quiet())
 
     rows = []
     for n in (200, 2000, 20000):

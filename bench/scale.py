@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 import loeve
-from loeve._fpca.parts import Part
+from loeve._estimation.shards import Shard
 from support.simulation import GRID, simulate
 
 from .harness import in_new_process, peak_megabytes, table, timed
@@ -80,7 +80,7 @@ def on_cluster(n, megabytes):
 
     def measured(self, function, *arguments):
         sums = total(self, function, *arguments)
-        if function is Part.iteration:
+        if function is Shard.pass_sums:
             sizes.append([len(pickle.dumps(each)) / 1000 for each in (arguments, sums)])
         return sums
 

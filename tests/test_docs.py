@@ -2,6 +2,7 @@
 
 import doctest
 import importlib
+import inspect
 import pkgutil
 import re
 import runpy
@@ -25,12 +26,27 @@ MODULES = [m.name for m in pkgutil.walk_packages(loeve.__path__, "loeve.") if ".
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_a_pages_examples_run(page, tmp_path, monkeypatch):
+def test_a_pages_examples_give_finite_numbers_and_print_what_they_claim(page, tmp_path, monkeypatch):
+    """A comment after a call to print is its output."""
     monkeypatch.chdir(tmp_path)
-    names = {}
-    exec("\n".join(EXAMPLE.findall(page.read_text("utf-8"))), names)
+    code, printed = "\n".join(EXAMPLE.findall(page.read_text("utf-8"))), {}
+
+    def record(*values):
+        printed[inspect.currentframe().f_back.f_lineno] = " ".join(map(str, values))
+
+    names = {"print": record}
+    exec(code, names)
+    figures = [pyplot.figure(number) for number in pyplot.get_fignums()]
+    assert all(any(ax.has_data() for ax in figure.axes) for figure in figures)
     pyplot.close("all")
-    assert names["loeve"] is loeve
+    assert printed or figures, "the examples show nothing"
+
+    for number, line in enumerate(code.splitlines(), 1):
+        if "print(" in line:
+            assert printed[number].strip() and not re.search(r"\b(nan|inf)\b", printed[number], re.IGNORECASE)
+            assert "  # " not in line or printed[number] == line.split("  # ")[1]
+    results = [each for each in names.values() if isinstance(each, loeve.Prediction | loeve.Band)]
+    assert all((each.lower < each.value).all() and (each.value < each.upper).all() for each in results)
 
 
 def test_docstrings_show_what_their_examples_give():

@@ -1,4 +1,7 @@
-"""Whatever goes in, a method gives finite numbers or a ValueError or TypeError, and leaves its input as it was."""
+"""Whatever goes in, a method gives finite numbers or its own error, and leaves its input as it was.
+
+Input with no fault that matters must be answered.
+"""
 
 import io
 import json
@@ -44,18 +47,35 @@ def spoil(values, rng):
     return values
 
 
-@pytest.mark.parametrize("method", METHODS.values(), ids=METHODS)
-@given(seed=seeds)
-@settings(max_examples=150)
-def test_matrices(method, seed):
-    rng = np.random.default_rng(seed)
-    n, p = rng.choice([0, 1, 2, 3, 7, 12, 40, 40]), rng.choice([0, 1, 2, 5, 30])
-    X, y = spoil(rng.normal(size=(n, p)), rng), spoil(rng.normal(size=n), rng)
-    X.flags.writeable = y.flags.writeable = False
+def is_answered(call):
+    """Return whether the call gave finite numbers. The only other way out is an error of loeve's own."""
     try:
-        assert np.isfinite(method(X, y)).all()
-    except (ValueError, TypeError) as error:
-        assert isinstance(error, loeve.LoeveError) and str(error).endswith((".", "?"))  # ours, and not NumPy's
+        assert all(np.isfinite(answer).all() for answer in call())
+    except loeve.LoeveError as error:
+        assert str(error).endswith((".", "?"))
+        return False
+    return True
+
+
+def is_usable(values):
+    """Whether no method has a reason to refuse them."""
+    columns = np.reshape(values, (len(values), -1)).T
+    is_moderate = 1e-40 < np.abs(values).max() < 1e40 and np.abs(values).max() < 1e6 * np.median(np.abs(values))
+    return bool(is_moderate) and all(len(set(column)) == len(column) for column in columns)
+
+
+@pytest.mark.parametrize("method", METHODS.values(), ids=METHODS)
+def test_matrices(method):
+    n_usable = 0
+    for seed in range(200):
+        rng = np.random.default_rng(seed)
+        n, p = rng.choice([0, 1, 2, 3, 7, 12, 40, 40, 40, 40]), rng.choice([0, 1, 2, 5, 5, 30])
+        X, y = spoil(rng.normal(size=(n, p)), rng), spoil(rng.normal(size=n), rng)
+        X.flags.writeable = y.flags.writeable = False
+        must_answer = n == 40 and p > 0 and is_usable(X) and is_usable(y) and len(np.unique(X, axis=1).T) == p
+        assert is_answered(lambda X=X, y=y: [method(X, y)]) or not must_answer, seed
+        n_usable += must_answer
+    assert n_usable >= 3
 
 
 @pytest.mark.parametrize("method", METHODS.values(), ids=METHODS)
@@ -77,21 +97,26 @@ def test_matrices_of_any_kind(method, convert):
 
 
 @pytest.mark.parametrize("estimator", ESTIMATORS)
-@given(seed=seeds)
-@settings(max_examples=60)
-def test_curves(estimator, seed):
-    rng = np.random.default_rng(seed)
-    n = rng.choice([1, 4, 15, 60, 200])
-    ids, time = rng.integers(0, rng.choice([2, 6, 30]), n), rng.integers(0, rng.choice([2, 4, 9, 10**6]), n) * 1.0
-    try:
-        curves = loeve.Curves(
-            ids, spoil(time, rng) if rng.random() < 0.3 else time, spoil(rng.normal(size=n) + ids, rng)
+def test_curves(estimator):
+    def answers(*columns):
+        fit = estimator(curves := loeve.Curves(*columns))
+        return fit.predict(curves, fit.domain).upper, fit.scores(curves).covariance
+
+    n_usable = 0
+    for seed in range(100):
+        rng = np.random.default_rng(seed)
+        n, n_subjects, n_times = (
+            rng.choice([1, 4, 15, 60, 200, 200]),
+            rng.choice([2, 6, 30, 30]),
+            rng.choice([2, 4, 9, 10**6]),
         )
-        fit = estimator(curves)
-        assert np.isfinite(fit.predict(curves, fit.domain).upper).all()
-        assert np.isfinite(fit.scores(curves).covariance).all()
-    except (ValueError, TypeError) as error:
-        assert isinstance(error, loeve.LoeveError) and str(error).endswith((".", "?"))
+        ids, time = rng.integers(0, n_subjects, n), rng.integers(0, n_times, n) * 1.0
+        is_time_spoiled = rng.random() < 0.3
+        columns = ids, spoil(time, rng) if is_time_spoiled else time, spoil(rng.normal(size=n) + ids, rng)
+        must_answer = (n, n_subjects) == (200, 30) and not is_time_spoiled and is_usable(columns[2])
+        assert is_answered(lambda columns=columns: answers(*columns)) or not must_answer, seed
+        n_usable += must_answer
+    assert n_usable >= 3
 
 
 @pytest.fixture(scope="module")

@@ -11,10 +11,10 @@ void bind_curves(py::module_& module) {
     return released(n_threads,
                     [&](const Runner& runner) { return group_rows(subject, n_subjects, time, value, runner); });
   });
-  module.def("census_breaks", [](const Census& census, Index n_intervals) { return census.breaks(n_intervals); });
-  module.def("take_census", [](const CurvesArgument& curves, int n_threads) {
+  module.def("visit_time_breaks", [](const VisitTimes& times, Index n_intervals) { return times.breaks(n_intervals); });
+  module.def("count_visit_times", [](const CurvesArgument& curves, int n_threads) {
     const Curves view = to_curves(curves);
-    return released(n_threads, [&](const Runner& runner) { return take_census(view, runner); });
+    return released(n_threads, [&](const Runner& runner) { return count_visit_times(view, runner); });
   });
 }
 

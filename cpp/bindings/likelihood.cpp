@@ -23,20 +23,20 @@ LOEVE_FIELDS(Rows, LOEVE_FIELD(offsets), LOEVE_FIELD(fields), LOEVE_FIELD(leftov
              LOEVE_FIELD(leftover_squares));
 LOEVE_FIELDS(HeldRows, LOEVE_FIELD(offsets), LOEVE_FIELD(fields), LOEVE_FIELD(leftover_count),
              LOEVE_FIELD(leftover_squares));
-LOEVE_FIELDS(Study, LOEVE_FIELD(censuses), LOEVE_FIELD(n_subjects), LOEVE_FIELD(n_covariates));
+LOEVE_FIELDS(Study, LOEVE_FIELD(visit_times), LOEVE_FIELD(n_subjects), LOEVE_FIELD(n_covariates));
 LOEVE_FIELDS(Calibration, LOEVE_FIELD(noise_variance), LOEVE_FIELD(remainder));
 LOEVE_FIELDS(StartSums, LOEVE_FIELD(all), LOEVE_FIELD(between));
 LOEVE_FIELDS(MarkerInput, LOEVE_FIELD(marker), LOEVE_FIELD(knots), LOEVE_FIELD(basis), LOEVE_FIELD(theta),
-             LOEVE_FIELD(spread), LOEVE_FIELD(shapes), LOEVE_FIELD(variances));
+             LOEVE_FIELD(theta_covariance), LOEVE_FIELD(spectra), LOEVE_FIELD(variances));
 LOEVE_FIELDS(MarkerSums, LOEVE_FIELD(precision), LOEVE_FIELD(target), LOEVE_FIELD(scatter), LOEVE_FIELD(seen),
              LOEVE_FIELD(expected), LOEVE_FIELD(information));
-LOEVE_FIELDS(Sums, LOEVE_FIELD(markers), LOEVE_FIELD(moments), LOEVE_FIELD(worth), LOEVE_FIELD(deviance));
-LOEVE_FIELDS(Trial, LOEVE_FIELD(n_splines), LOEVE_FIELD(rank), LOEVE_FIELD(supple), LOEVE_FIELD(evidence),
+LOEVE_FIELDS(Sums, LOEVE_FIELD(markers), LOEVE_FIELD(moments), LOEVE_FIELD(deviance_gain), LOEVE_FIELD(deviance));
+LOEVE_FIELDS(Trial, LOEVE_FIELD(n_splines), LOEVE_FIELD(rank), LOEVE_FIELD(relaxes_gaps), LOEVE_FIELD(evidence),
              LOEVE_FIELD(n_iterations), LOEVE_FIELD(converged));
 LOEVE_FIELDS(Model, LOEVE_FIELD(n_known), LOEVE_FIELD(theta), LOEVE_FIELD(posterior), LOEVE_FIELD(variances),
              LOEVE_FIELD(size_penalty), LOEVE_FIELD(roughness_penalty), LOEVE_FIELD(total_scale),
              LOEVE_FIELD(within_scale));
-LOEVE_FIELDS(State, LOEVE_FIELD(knots), LOEVE_FIELD(supple), LOEVE_FIELD(model));
+LOEVE_FIELDS(State, LOEVE_FIELD(knots), LOEVE_FIELD(relaxes_gaps), LOEVE_FIELD(model));
 LOEVE_FIELDS(Effects, LOEVE_FIELD(functions), LOEVE_FIELD(information), LOEVE_FIELD(score), LOEVE_FIELD(origin),
              LOEVE_FIELD(prior));
 LOEVE_FIELDS(MarkerFit, LOEVE_FIELD(state), LOEVE_FIELD(mean), LOEVE_FIELD(components), LOEVE_FIELD(remainder),

@@ -60,10 +60,10 @@ void diagonalise(Vector& diagonal, Vector& off, Matrix& vectors) {
         sines[i] = sine = bulge / length;
         cosines[i] = cosine = pivot / length;
         const double below = diagonal[i + 1] - moved;
-        const double pull = (diagonal[i] - below) * sine + 2 * cosine * kept;
-        moved = sine * pull;
+        const double rotated = (diagonal[i] - below) * sine + 2 * cosine * kept;
+        moved = sine * rotated;
         diagonal[i + 1] = below + moved;
-        pivot = cosine * pull - kept;
+        pivot = cosine * rotated - kept;
       }
       diagonal[i + 1] -= moved;
       if (i < first) off[first] = pivot;

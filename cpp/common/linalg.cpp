@@ -93,15 +93,15 @@ Vector minimise_in_box(const Matrix& a, const Vector& b, const Vector& lower, co
   // In exact arithmetic it ends by itself; the cap is for cycles that rounding may cause.
   for (Index round = 0; round < 10 * n * n; ++round) {
     Matrix system = a;
-    Vector pull = b - a * x;
+    Vector descent = b - a * x;
     for (Index j = 0; j < n; ++j)
       if (held[j]) {
         system.row(j).setZero();
         system.col(j).setZero();
         system(j, j) = 1;
-        pull[j] = 0;
+        descent[j] = 0;
       }
-    const Vector step = solve_positive(system, pull);
+    const Vector step = solve_positive(system, descent);
     double share = 1;
     Index blocked = -1;
     for (Index j = 0; j < n; ++j) {
@@ -117,11 +117,11 @@ Vector minimise_in_box(const Matrix& a, const Vector& b, const Vector& lower, co
       held[blocked] = true;
       continue;
     }
-    pull = b - a * x;
+    descent = b - a * x;
     Index freed = -1;
     for (Index j = 0; j < n; ++j) {
-      const bool pulled_inward = pull[j] > 0 ? x[j] < upper[j] : pull[j] < 0 && x[j] > lower[j];
-      if (held[j] && pulled_inward && (freed < 0 || std::abs(pull[j]) > std::abs(pull[freed]))) freed = j;
+      const bool pulled_inward = descent[j] > 0 ? x[j] < upper[j] : descent[j] < 0 && x[j] > lower[j];
+      if (held[j] && pulled_inward && (freed < 0 || std::abs(descent[j]) > std::abs(descent[freed]))) freed = j;
     }
     if (freed < 0) break;
     held[freed] = false;

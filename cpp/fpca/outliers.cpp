@@ -6,9 +6,9 @@ namespace loeve::fpca {
 namespace {
 
 // Less is none, so that a value of any size can be left out exactly.
-constexpr double kLeastTrust = 1e-9;
+constexpr double kLeastWeight = 1e-9;
 constexpr int kMostRounds = 60;
-constexpr double kSettledTrust = 1e-6;
+constexpr double kSettledWeight = 1e-6;
 
 double level_factor(const Tails& tails, double level) {
   const Index n = tails.levels.size();
@@ -19,18 +19,18 @@ double level_factor(const Tails& tails, double level) {
   return std::exp(tails.logs[j - 1] + share * (tails.logs[j] - tails.logs[j - 1]));
 }
 
-class Judge {
+class Reweighting {
  public:
-  Judge(const Curves& curves, const Weights& weights, const Process& process, const Tails& tails, Verdicts& out)
-      : curves_(curves), weights_(weights), process_(process), tails_(tails), out_(out), subject_(curves, process) {}
+  Reweighting(const Observed& observed, const Process& process, const Tails& tails, LeaveOneOut& out)
+      : observed_(observed), process_(process), tails_(tails), out_(out), subject_(observed, process) {}
 
-  void judge(Index i) {
-    const Index first = curves_.begin(i);
-    const Index m = curves_.count(i);
-    out_.trust.segment(first, m).setOnes();
+  void settle(Index i) {
+    const Index first = observed_.curves.begin(i);
+    const Index m = observed_.curves.count(i);
+    out_.robustness_weight.segment(first, m).setOnes();
     own_.resize(m);
     for (int round = 1; round <= kMostRounds; ++round) {
-      for (Index j = 0; j < m; ++j) own_[j] = out_.trust[first + j] * weights_[first + j];
+      for (Index j = 0; j < m; ++j) own_[j] = out_.robustness_weight[first + j] * observed_.weights[first + j];
       subject_.condition(i, own_);
       subject_.leave_one_out(out_.mean.segment(first, m), out_.variance.segment(first, m));
       if (!revise(first, m)) return;
@@ -38,36 +38,37 @@ class Judge {
   }
 
  private:
-  // A wild value makes its neighbours look wild too, so of the rows still trusted only the worst lose their weight:
-  // one at a time, unless there are so many rows that none depends much on another.
+  // An outlier makes its neighbours look like outliers too, so of the rows that have their full weight only the worst
+  // lose their weight: one at a time, unless there are so many rows that none depends much on another.
   bool revise(Index first, Index m) {
-    const double share_of_worst = m > 2 * process_.factor.cols() ? 0.5 : 1;
+    const double share_of_worst = m > 2 * process_.size() ? 0.5 : 1;
     excess_.resize(m);
     double worst = 0;
     for (Index j = 0, row = first; j < m; ++j, ++row) {
-      const double error = (curves_.value(row) - out_.mean[row]) / tails_.threshold;
+      const double error = (observed_.curves.value(row) - out_.mean[row]) / tails_.threshold;
       excess_[j] = error * error / ((out_.variance[row] + noise(row)) * level_factor(tails_, out_.mean[row]));
-      if (out_.trust[row] == 1) worst = std::max(worst, excess_[j]);
+      if (out_.robustness_weight[row] == 1) worst = std::max(worst, excess_[j]);
     }
     bool changed = false;
     for (Index j = 0, row = first; j < m; ++j, ++row) {
-      double& trust = out_.trust[row];
-      if (trust == 1 && (excess_[j] <= 1 || excess_[j] < share_of_worst * worst)) continue;
+      double& robustness_weight = out_.robustness_weight[row];
+      if (robustness_weight == 1 && (excess_[j] <= 1 || excess_[j] < share_of_worst * worst)) continue;
       const double extra = (out_.variance[row] + noise(row)) * std::max(excess_[j] * excess_[j] - 1, 0.0);
-      const double before = std::exchange(trust, noise(row) / (noise(row) + extra));
-      if (trust < kLeastTrust) trust = 0;
-      changed = changed || std::abs(trust - before) > kSettledTrust;
+      const double before = std::exchange(robustness_weight, noise(row) / (noise(row) + extra));
+      if (robustness_weight < kLeastWeight) robustness_weight = 0;
+      changed = changed || std::abs(robustness_weight - before) > kSettledWeight;
     }
     return changed;
   }
 
-  [[nodiscard]] double noise(Index row) const { return process_.noise_variance / weights_[row]; }
+  [[nodiscard]] double noise(Index row) const {
+    return process_[observed_.marker(row)].noise_variance / observed_.weights[row];
+  }
 
-  const Curves& curves_;
-  const Weights& weights_;
+  const Observed& observed_;
   const Process& process_;
   const Tails& tails_;
-  Verdicts& out_;
+  LeaveOneOut& out_;
   Subject subject_;
   Vector own_;
   Vector excess_;  // (z / threshold)^2
@@ -75,15 +76,14 @@ class Judge {
 
 }  // namespace
 
-Verdicts judge_rows(const Curves& curves, const Weights& weights, const Process& process, const Tails& tails,
-                    const Runner& runner) {
-  weights.check(curves);
-  process.check();
+LeaveOneOut leave_one_out(const Observed& observed, const Process& process, const Tails& tails, const Runner& runner) {
+  observed.check(process);
+  const Curves& curves = observed.curves;
   require(tails.levels.size() == tails.logs.size() && tails.levels.size() != 1, "the levels need a logarithm each");
-  Verdicts out{Vector(curves.n_rows()), Vector(curves.n_rows()), Vector(curves.n_rows())};
+  LeaveOneOut out{Vector(curves.n_rows()), Vector(curves.n_rows()), Vector(curves.n_rows())};
   for_each_shard(process.shards_of(curves), runner, [&](Index begin, Index end) {
-    Judge judge(curves, weights, process, tails, out);
-    for (Index i = begin; i < end; ++i) judge.judge(i);
+    Reweighting reweighting(observed, process, tails, out);
+    for (Index i = begin; i < end; ++i) reweighting.settle(i);
   });
   return out;
 }

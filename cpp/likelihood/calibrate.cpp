@@ -12,19 +12,19 @@ Calibration calibrate(const Data& data, const Spline& spline, const Matrix& fact
   data.study.check();
   require(data.study.n_covariates == 0, "calibration takes no covariates");
   require(factor.rows() == spline.size(), "the factor needs a row for each spline");
-  const Basis basis = make_basis(spline, data.study.censuses[0], false);
-  const Matrix waves = basis.functions * basis.waves;
-  const Index n_shapes = basis.shapes.cols();
+  const Basis basis = make_basis(spline, data.study.visit_times[0], false);
+  const Matrix spectral_basis = basis.functions * basis.spectral_basis;
+  const Index n_spectra = basis.spectra.cols();
 
   // The data are standardised, so their variance is 1.
   MarkerInput input{0,
                     spline.knots(),
-                    waves,
+                    spectral_basis,
                     Matrix::Zero(factor.cols() + 1, basis.size()),
                     {},
-                    basis.shapes,
-                    Vector::Constant(n_shapes + 1, 0.01)};
-  input.theta.bottomRows(factor.cols()) = factor.transpose() * spline.gram() * waves;
+                    basis.spectra,
+                    Vector::Constant(n_spectra + 1, 0.01)};
+  input.theta.bottomRows(factor.cols()) = factor.transpose() * spline.gram() * spectral_basis;
   input.variances[0] = known_noise > 0 ? known_noise : 0.1;
   for (int step = 0; step < kMaxSteps; ++step) {
     const Vector before = input.variances;
@@ -34,8 +34,8 @@ Calibration calibrate(const Data& data, const Spline& spline, const Matrix& fact
         std::abs(input.variances.sum() - before.sum()) < kTolerance * before.sum())
       break;
   }
-  const Vector spectrum = basis.shapes * input.variances.tail(n_shapes);
-  return {input.variances[0], waves * spectrum.asDiagonal() * waves.transpose()};
+  const Vector spectrum = basis.spectra * input.variances.tail(n_spectra);
+  return {input.variances[0], spectral_basis * spectrum.asDiagonal() * spectral_basis.transpose()};
 }
 
 }  // namespace loeve::likelihood

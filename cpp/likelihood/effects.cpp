@@ -24,15 +24,15 @@ Matrix widened_prior(const Matrix& precisions, const Matrix& covariance, double 
 
 Effects estimate_effects(const Model& model, const Basis& basis, Index marker, const Data& data) {
   constexpr int kMaxSteps = 100;
-  constexpr double kFreedomTolerance = 0.01;
+  constexpr double kEdfTolerance = 0.01;
   const Index q = basis.size();
   const Index k = model.n_known;
 
   // With the whole covariance as one residual process, the pass's R is Cov y.
   const Eigenpairs fitted = symmetric_eigen(model.covariance(basis) + model.uncertainty());
   Basis whole = basis;
-  whole.waves = fitted.vectors;
-  whole.shapes = fitted.values.cwiseMax(0);
+  whole.spectral_basis = fitted.vectors;
+  whole.spectra = fitted.values.cwiseMax(0);
   Model known = model;
   known.theta = Matrix::Zero(k, q);
   known.theta.row(0) = model.theta.row(0);
@@ -43,15 +43,15 @@ Effects estimate_effects(const Model& model, const Basis& basis, Index marker, c
   const MarkerSums sums = data.checked_sums({known.pass_input(whole, marker)}).markers[0];
 
   const Matrix origin = known.theta;
-  Vector freedom = Vector::Zero(k);
+  Vector edf = Vector::Zero(k);
   for (int step = 0; step < kMaxSteps; ++step) {
     known.theta = origin;
-    const Vector before = std::exchange(freedom, update_theta(known, whole, sums).freedom);
-    if ((freedom - before).cwiseAbs().maxCoeff() < kFreedomTolerance) break;
+    const Vector before = std::exchange(edf, update_theta(known, whole, sums).edf);
+    if ((edf - before).cwiseAbs().maxCoeff() < kEdfTolerance) break;
     update_penalties(known, whole, 0);
   }
   return {basis.functions, theta_information(whole, sums).selfadjointView<Eigen::Lower>(),
-          (whole.waves * sums.target).reshaped(), origin.transpose().reshaped(),
+          (whole.spectral_basis * sums.target).reshaped(), origin.transpose().reshaped(),
           widened_prior(prior_precision(known, whole), model.covariance(basis), data.study.n_subjects)};
 }
 

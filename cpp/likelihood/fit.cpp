@@ -1,6 +1,6 @@
 #include "likelihood/fit.hpp"
 
-#include "likelihood/probe.hpp"
+#include "likelihood/score_tests.hpp"
 
 namespace loeve::likelihood {
 namespace {
@@ -15,7 +15,7 @@ constexpr Index kMostCoefficients = 1500;
 // A larger model must raise the evidence by this much.
 constexpr double kLeastGain = 1;
 constexpr double kLargeGainPerRow = 0.05;
-// A stretch without data that is longer than this gets bands that are too narrow unless the basis is supple.
+// A stretch without data that is longer than this gets bands that are too narrow unless the prior is relaxed there.
 constexpr double kWideGap = 0.1;
 // With fewer subjects than this, one or two wild ones would pass for a missed component.
 constexpr double kSubjectsPerSpline = 20;
@@ -23,7 +23,7 @@ constexpr double kSubjectsPerSpline = 20;
 class Search {
  public:
   explicit Search(const Data& data)
-      : data_(data), censuses_(data.study.censuses), n_markers_(static_cast<Index>(censuses_.size())) {}
+      : data_(data), visit_times_(data.study.visit_times), n_markers_(static_cast<Index>(visit_times_.size())) {}
 
   Fit run() {
     Bases bases;
@@ -31,17 +31,17 @@ class Search {
     best_ = start(bases);
     examine();
     refine_bases();
-    loosen_gaps();
+    relax_gaps();
     add_components(first_rank());
     return report();
   }
 
   Fit resume(const std::vector<State>& states, bool may_grow) {
-    require(states.size() == censuses_.size(), "each marker needs its state");
+    require(states.size() == visit_times_.size(), "each marker needs its state");
     Bases bases;
     Models models;
     for (Index m = 0; m < n_markers_; ++m) {
-      bases.push_back(make_basis(Spline(states[m].knots, kRowWidth - 1), censuses_[m], states[m].supple));
+      bases.push_back(make_basis(Spline(states[m].knots, kRowWidth - 1), visit_times_[m], states[m].relaxes_gaps));
       models.push_back(states[m].model);
       models[m].check(bases[m]);
       require(models[m].n_known == data_.n_known() && models[m].rank() == models[0].rank(), "the states do not agree");
@@ -71,7 +71,7 @@ class Search {
       bool refines = false;
       for (Index m = 0; m < n_markers_; ++m) {
         // A false component can hide a sharp peak from the test, so a large gain is a reason to go on too.
-        just_refined[m] = findings_[m].needs_finer_basis || (gained_much && just_refined[m] && may_refine(m));
+        just_refined[m] = tests_[m].needs_finer_basis || (gained_much && just_refined[m] && may_refine(m));
         if (just_refined[m]) bases[m] = basis(m, 2 * intervals(m), false);
         refines = refines || just_refined[m];
       }
@@ -82,11 +82,11 @@ class Search {
     }
   }
 
-  void loosen_gaps() {
+  void relax_gaps() {
     Bases bases = best_.bases;
     for (Index m = 0; m < n_markers_; ++m)
-      if (censuses_[m].largest_gap() > kWideGap) bases[m] = basis(m, intervals(m), true);
-    if (any_supple(bases) && keep_if_better(start(bases))) examine();
+      if (visit_times_[m].largest_gap() > kWideGap) bases[m] = basis(m, intervals(m), true);
+    if (any_relaxes_gaps(bases) && keep_if_better(start(bases))) examine();
   }
 
   // `offered` is the rank from which the best fit started.
@@ -97,9 +97,9 @@ class Search {
       for (Index m = 0; m < n_markers_; ++m) {
         const bool can_tell =
             rank >= first_rank() ||
-            censuses_[m].n_subjects >= kSubjectsPerSpline * static_cast<double>(best_.bases[m].size());
-        if (!can_tell || (rank < offered && !findings_[m].missed_a_component)) continue;
-        const Matrix& candidates = findings_[m].candidates;
+            visit_times_[m].n_subjects >= kSubjectsPerSpline * static_cast<double>(best_.bases[m].size());
+        if (!can_tell || (rank < offered && !tests_[m].missed_a_component)) continue;
+        const Matrix& candidates = tests_[m].candidates;
         const Index count = std::clamp<Index>(most_rank(best_.bases) - larger[m].rank(), 0, candidates.cols());
         for (Index other = 0; other < n_markers_; ++other)
           larger[other].add_components(other == m ? Matrix(candidates.leftCols(count))
@@ -113,15 +113,15 @@ class Search {
     }
   }
 
-  static bool any_supple(const Bases& bases) {
-    return std::any_of(bases.begin(), bases.end(), [](const Basis& basis) { return basis.supple; });
+  static bool any_relaxes_gaps(const Bases& bases) {
+    return std::any_of(bases.begin(), bases.end(), [](const Basis& basis) { return basis.relaxes_gaps; });
   }
   [[nodiscard]] Index intervals(Index m) const { return best_.bases[m].size() - 3; }
   [[nodiscard]] Spline splines(Index m, Index n_intervals) const {
-    return Spline::on_breaks(censuses_[m].breaks(n_intervals), 3);
+    return Spline::on_breaks(visit_times_[m].breaks(n_intervals), 3);
   }
-  [[nodiscard]] Basis basis(Index m, Index n_intervals, bool supple) const {
-    return make_basis(splines(m, n_intervals), censuses_[m], supple);
+  [[nodiscard]] Basis basis(Index m, Index n_intervals, bool relaxes_gaps) const {
+    return make_basis(splines(m, n_intervals), visit_times_[m], relaxes_gaps);
   }
 
   [[nodiscard]] Index first_rank() const { return std::max(kFirstRank, kFirstRankPerMarker * n_markers_); }
@@ -131,22 +131,22 @@ class Search {
     Index dimension = 0;
     for (Index m = 0; m < n_markers_; ++m) {
       most = std::min(most, kMostCoefficients / bases[m].size() - data_.n_known());
-      dimension += std::min(bases[m].size(), censuses_[m].n_distinct_times());
+      dimension += std::min(bases[m].size(), visit_times_[m].n_distinct_times());
     }
     return std::max<Index>(1, std::min(most, dimension));
   }
 
   [[nodiscard]] bool may_refine(Index m) const {
     const bool leaves_room = (2 * intervals(m) + 3) * (data_.n_known() + kFirstRank) <= kMostCoefficients;
-    return leaves_room && intervals(m) < kMostIntervals && censuses_[m].n_distinct_times() > best_.bases[m].size();
+    return leaves_room && intervals(m) < kMostIntervals && visit_times_[m].n_distinct_times() > best_.bases[m].size();
   }
 
   Candidate converge(Bases bases, Models models, Start from) {
     const Outcome outcome = iterate(models, bases, data_, from);
     Index n_splines = 0;
     for (const Basis& basis : bases) n_splines += basis.size();
-    trials_.push_back(
-        {n_splines, models[0].rank(), any_supple(bases), outcome.evidence, outcome.n_iterations, outcome.converged});
+    trials_.push_back({n_splines, models[0].rank(), any_relaxes_gaps(bases), outcome.evidence, outcome.n_iterations,
+                       outcome.converged});
     return {std::move(bases), std::move(models), static_cast<Index>(trials_.size()) - 1};
   }
 
@@ -154,17 +154,18 @@ class Search {
     const Index rank = std::min(first_rank(), most_rank(bases));
     Models models;
     for (Index m = 0; m < n_markers_; ++m) {
-      models.push_back(starting_model(bases[m], censuses_[m], data_.start_sums(m, bases[m].spline), data_.n_known()));
+      models.push_back(
+          starting_model(bases[m], visit_times_[m], data_.start_sums(m, bases[m].spline), data_.n_known()));
       models[m].add_components(starting_components(models[m], rank, m, n_markers_));
     }
     return converge(bases, std::move(models), Start::kCold);
   }
 
   void examine() {
-    findings_.clear();
+    tests_.clear();
     for (Index m = 0; m < n_markers_; ++m)
-      findings_.push_back(
-          probe(best_.models[m], best_.bases[m], m, splines(m, (may_refine(m) ? 2 : 1) * intervals(m)), data_));
+      tests_.push_back(
+          score_tests(best_.models[m], best_.bases[m], m, splines(m, (may_refine(m) ? 2 : 1) * intervals(m)), data_));
   }
 
   bool keep_if_better(Candidate other) {
@@ -179,7 +180,7 @@ class Search {
       const Basis& basis = best_.bases[m];
       const Model& model = best_.models[m];
       const Matrix& functions = basis.functions;
-      out.markers.push_back({{basis.spline.knots(), basis.supple, model},
+      out.markers.push_back({{basis.spline.knots(), basis.relaxes_gaps, model},
                              functions * model.theta.row(0).transpose(),
                              functions * model.components().transpose(),
                              functions * model.remainder(basis) * functions.transpose(),
@@ -191,10 +192,10 @@ class Search {
   }
 
   const Data& data_;
-  const std::vector<Census>& censuses_;
+  const std::vector<VisitTimes>& visit_times_;
   Index n_markers_;
   Candidate best_;
-  std::vector<Findings> findings_;  // of the best
+  std::vector<ScoreTests> tests_;  // of the best
   std::vector<Trial> trials_;
 };
 

@@ -10,7 +10,7 @@ namespace loeve::likelihood {
 struct Trial {
   Index n_splines;  // of all markers
   Index rank;
-  bool supple;
+  bool relaxes_gaps;
   double evidence;
   int n_iterations;
   bool converged;
@@ -19,7 +19,7 @@ struct Trial {
 // Where the iteration stood for one marker, so that it can go on from there.
 struct State {
   Vector knots;
-  bool supple;
+  bool relaxes_gaps;
   Model model;
 };
 

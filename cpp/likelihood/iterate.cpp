@@ -12,7 +12,7 @@ namespace {
 constexpr int kMaxIterations = 500;
 // Until the components have found their directions, the residual processes would take their variance for good.
 constexpr int kSettlingIterations = 2;
-// A component's worth is noisy until the covariance changes by less than this.
+// A component's gain in deviance is noisy until the covariance changes by less than this.
 constexpr double kCalmEnoughToPrune = 0.03;
 
 // The expansion step chases the same variance at the same time; two full steps would overshoot together.
@@ -50,13 +50,14 @@ double relative_change(const Matrix& covariance, const Matrix& previous, const M
 }
 
 // A shrinking component that gains less than its degrees of freedom would die anyway, but in large samples slowly.
-std::vector<Index> surviving_rows(const Matrix& before, const Matrix& after, const Vector& worth, const Vector& freedom,
-                                  bool prunes) {
-  const Index n_known = after.rows() - worth.size();
+std::vector<Index> surviving_rows(const Matrix& before, const Matrix& after, const Vector& deviance_gain,
+                                  const Vector& edf, bool prunes) {
+  const Index n_known = after.rows() - deviance_gain.size();
   std::vector<Index> kept(n_known + 1);
   std::iota(kept.begin(), kept.end(), 0);
   for (Index a = n_known + 1; a < after.rows(); ++a)
-    if (!prunes || worth[a - n_known] >= freedom[a] || after.row(a).norm() >= before.row(a).norm()) kept.push_back(a);
+    if (!prunes || deviance_gain[a - n_known] >= edf[a] || after.row(a).norm() >= before.row(a).norm())
+      kept.push_back(a);
   return kept;
 }
 
@@ -80,10 +81,10 @@ Step update_markers(Models& models, const Bases& bases, const Study& study, cons
     const ThetaFit fit = update_theta(model, bases[m], sums.markers[m]);
     const double noise_step = update_variances(
         model.variances, sums.markers[m],
-        {age > 1 ? fit.freedom.sum() : 0, age > kSettlingIterations ? Free::kBoth : Free::kNoise,
+        {age > 1 ? fit.edf.sum() : 0, age > kSettlingIterations ? Free::kBoth : Free::kNoise,
          std::max(kLeastNoise * model.within_scale, kRoundingNoise * model.total_scale), kVarianceDamping});
-    update_penalties(model, bases[m], study.censuses[m].largest_gap());
-    step.fit.freedom += fit.freedom;
+    update_penalties(model, bases[m], study.visit_times[m].largest_gap());
+    step.fit.edf += fit.edf;
     step.fit.divergence += fit.divergence;
     step.noise_rests &=
         std::abs(std::log(model.variances[0] / last_noise)) < 10 * tolerance(study) || std::abs(noise_step) < 0.01;
@@ -115,14 +116,14 @@ class Momentum {
 }  // namespace
 
 void Study::check() const {
-  require(!censuses.empty() && n_subjects >= 1 && n_covariates >= 0, "the study is empty");
-  for (const Census& census : censuses) census.check();
+  require(!visit_times.empty() && n_subjects >= 1 && n_covariates >= 0, "the study is empty");
+  for (const VisitTimes& times : visit_times) times.check();
   require(n_subjects <= n_rows() && static_cast<double>(n_covariates) < n_subjects, "the study's sizes do not agree");
 }
 
 double Study::n_rows() const {
   double total = 0;
-  for (const Census& census : censuses) total += census.n_rows();
+  for (const VisitTimes& times : visit_times) total += times.n_rows();
   return total;
 }
 
@@ -162,7 +163,7 @@ Outcome iterate(Models& models, const Bases& bases, const Data& data, Start star
     divergence = step.fit.divergence;
     const Matrix expand = expansion(sums);
     const Matrix turn = rotate(models, expand,
-                               surviving_rows(from, expand * joined_theta(models), sums.worth, step.fit.freedom,
+                               surviving_rows(from, expand * joined_theta(models), sums.deviance_gain, step.fit.edf,
                                               settled && change < kCalmEnoughToPrune));
 
     const Matrix previous = std::exchange(covariance, joint_covariance(models, bases));

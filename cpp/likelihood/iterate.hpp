@@ -7,9 +7,9 @@
 namespace loeve::likelihood {
 
 struct Study {
-  std::vector<Census> censuses;  // one for each marker
-  double n_subjects;             // with any row
-  Index n_covariates;            // which are centred, and of unit variance
+  std::vector<VisitTimes> visit_times;  // one for each marker
+  double n_subjects;                    // with any row
+  Index n_covariates;                   // which are centred, and of unit variance
 
   void check() const;
   [[nodiscard]] double n_rows() const;

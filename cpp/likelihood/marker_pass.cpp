@@ -5,17 +5,18 @@
 namespace loeve::likelihood {
 
 Tables::Tables(const MarkerInput& input, Index n_known)
-    : spectrum(input.shapes * input.variances.tail(input.shapes.cols())) {
+    : spectrum(input.spectra * input.variances.tail(input.spectra.cols())) {
   const Index q = input.basis.cols();
   const Index k = input.theta.rows();
   functions.resize(input.basis.rows(), q + k);
   functions << input.basis, input.basis * input.theta.bottomRows(k - n_known).transpose(),
       input.basis * input.theta.topRows(n_known).transpose();
-  if (input.spread.isZero(0)) return;
-  spread = RowMatrix::Zero(tiles_for(packed_size(k)) * packed_size(q), kTile);
+  if (input.theta_covariance.isZero(0)) return;
+  theta_covariance = RowMatrix::Zero(tiles_for(packed_size(k)) * packed_size(q), kTile);
   for (Index tile = 0; tile < tiles_for(packed_size(k)); ++tile) {
     const Index width = std::min(kTile, packed_size(k) - tile * kTile);
-    spread.block(tile * packed_size(q), 0, packed_size(q), width) = input.spread.middleCols(tile * kTile, width);
+    theta_covariance.block(tile * packed_size(q), 0, packed_size(q), width) =
+        input.theta_covariance.middleCols(tile * kTile, width);
   }
 }
 
@@ -35,7 +36,7 @@ MarkerPass::MarkerPass(const RowsView& rows, const MarkerInput& input, const Tab
                                  tiles_for(packed_size(k_)) * kTile)),
       targets_(kBlock, q_),
       grams_(gram_buffer_.shaped(k_ > 1 ? kBlock / kLanes : 2, packed_size(q_) + kGramRowsAtOnce)),
-      doubt_(doubt_buffer_.shaped(precision_.cols(), 1)) {}
+      parameter_variance_(parameter_variance_buffer_.shaped(precision_.cols(), 1)) {}
 
 // raw_ = [X, X W, y - X B x]
 void MarkerPass::load(const Batch& batch) {
@@ -85,7 +86,7 @@ Lanes MarkerPass::whiten() {
   return log_det - padding_ * std::log(noise_);
 }
 
-// gram_ = G, packed, and doubt_ = what theta's posterior covariance adds to theta G theta', packed
+// gram_ = G, packed, and parameter_variance_ = what theta's posterior covariance adds to theta G theta', packed
 void MarkerPass::form_gram() {
   const LaneView design = white_.columns(0, q_).transposed();
   Lanes* const packed = gram_;
@@ -95,17 +96,17 @@ void MarkerPass::form_gram() {
   if (k_ == 1)
     for (Index e = 0; e < n_entries; ++e) packed[grams_.row_stride + e] += packed[e];
 
-  const double* spread = tables_.spread.data();
-  for (Index tile = 0; tile < tables_.spread.rows() / n_entries; ++tile) {
+  const double* theta_covariance = tables_.theta_covariance.data();
+  for (Index tile = 0; tile < tables_.theta_covariance.rows() / n_entries; ++tile) {
     std::array<Lanes, kTile> sum;
     for (auto& entry : sum) entry.setZero();
-    for (Index e = 0; e < n_entries; ++e, spread += kTile)
-      for (Index j = 0; j < kTile; ++j) sum[j] += packed[e] * spread[j];
-    std::copy(sum.begin(), sum.end(), &doubt_(tile * kTile, 0));
+    for (Index e = 0; e < n_entries; ++e, theta_covariance += kTile)
+      for (Index j = 0; j < kTile; ++j) sum[j] += packed[e] * theta_covariance[j];
+    std::copy(sum.begin(), sum.end(), &parameter_variance_(tile * kTile, 0));
   }
 }
 
-Lanes MarkerPass::add_evidence(const Batch& batch, LaneView precision, LaneView pull) {
+Lanes MarkerPass::add_evidence(const Batch& batch, LaneView precision, LaneView precision_mean) {
   load(batch);
   Lanes deviance = whiten();
   gram_ = &grams_(k_ > 1 ? batch.place / kLanes : 0, 0);
@@ -120,14 +121,16 @@ Lanes MarkerPass::add_evidence(const Batch& batch, LaneView precision, LaneView 
                                    [precision](Index a, Index b, const Lanes& value) { precision(a, b) += value; });
 
   const LaneView x = batch.known;
-  const auto doubt = [&](Index a, Index b) -> const Lanes& { return doubt_(packed_index(a, b), 0); };
+  const auto parameter_variance = [&](Index a, Index b) -> const Lanes& {
+    return parameter_variance_(packed_index(a, b), 0);
+  };
   for (Index a = 0; a < r_; ++a) {
-    pull(a, 0) += products(q_ + a, 0);
-    for (Index b = 0; b < x.rows; ++b) pull(a, 0) -= doubt(x.rows + a, b) * x(b, 0);
-    for (Index b = 0; b <= a; ++b) precision(a, b) += doubt(x.rows + a, x.rows + b);
+    precision_mean(a, 0) += products(q_ + a, 0);
+    for (Index b = 0; b < x.rows; ++b) precision_mean(a, 0) -= parameter_variance(x.rows + a, b) * x(b, 0);
+    for (Index b = 0; b <= a; ++b) precision(a, b) += parameter_variance(x.rows + a, x.rows + b);
   }
   for (Index a = 0; a < x.rows; ++a)
-    for (Index b = 0; b <= a; ++b) deviance += (a == b ? 1 : 2) * doubt(a, b) * x(a, 0) * x(b, 0);
+    for (Index b = 0; b <= a; ++b) deviance += (a == b ? 1 : 2) * parameter_variance(a, b) * x(a, 0) * x(b, 0);
   return deviance + squared_norm(residual);
 }
 
@@ -157,7 +160,7 @@ void MarkerPass::add_variance_sums(LaneView root, LaneView score) {
   multiply_column(design.transposed(), residual, gradient);
   const LaneView shaped = small_buffer_.shaped(n_variances_ - 1, q_);
   for (Index v = 0; v < shaped.rows; ++v) {
-    const double* shape = input_.shapes.col(v).data();
+    const double* shape = input_.spectra.col(v).data();
     Lanes sum = Lanes::Zero();
     for (Index a = 0; a < shaped.cols; ++a) {
       shaped(v, a) = gradient(a, 0) * shape[a];

@@ -15,9 +15,9 @@ constexpr Index tiles_for(Index n_pairs) { return (n_pairs + kTile - 1) / kTile;
 
 // What every shard shares.
 struct Tables {
-  RowMatrix functions;  // splines x (q + k): the basis, W and B as spline coefficients
-  RowMatrix spread;     // its tiles of columns, one below the other; empty if it is zero
-  Vector spectrum;      // the variance of u
+  RowMatrix functions;         // splines x (q + k): the basis, W and B as spline coefficients
+  RowMatrix theta_covariance;  // its tiles of columns, one below the other; empty if it is zero
+  Vector spectrum;             // the variance of u
 
   Tables(const MarkerInput& input, Index n_known);
 };
@@ -36,7 +36,7 @@ class MarkerPass {
 
   // Adds what this marker says of the scores to their precision (its lower triangle) and to precision times mean.
   // Returns its part of the deviance.
-  Lanes add_evidence(const Batch& batch, LaneView precision, LaneView pull);
+  Lanes add_evidence(const Batch& batch, LaneView precision, LaneView precision_mean);
   // Takes the scores' posterior, with Cov z = root' root.
   void add_variance_sums(LaneView root, LaneView score);
   // `moments` has a row of packed E z~ z~' for each subject of the block.
@@ -60,12 +60,12 @@ class MarkerPass {
   double noise_;
   RowMatrix lane_rows_, precision_;
   Matrix targets_;
-  LaneBuffer raw_buffer_, white_buffer_, whitener_buffer_, gram_buffer_, doubt_buffer_, small_buffer_, pushed_buffer_,
-      scratch_buffer_;
+  LaneBuffer raw_buffer_, white_buffer_, whitener_buffer_, gram_buffer_, parameter_variance_buffer_, small_buffer_,
+      pushed_buffer_, scratch_buffer_;
   // A row for each batch of the block. With the mean alone: this batch, and the running total.
   LaneView grams_;
   Lanes* gram_ = nullptr;
-  LaneView doubt_, raw_{}, white_{}, whitener_{};
+  LaneView parameter_variance_, raw_{}, white_{}, whitener_{};
 };
 
 }  // namespace loeve::likelihood

@@ -3,8 +3,8 @@
 namespace loeve::likelihood {
 
 Matrix Model::remainder(const Basis& basis) const {
-  const Vector spectrum = basis.shapes * variances.tail(basis.shapes.cols());
-  return basis.waves * spectrum.asDiagonal() * basis.waves.transpose();
+  const Vector spectrum = basis.spectra * variances.tail(basis.spectra.cols());
+  return basis.spectral_basis * spectrum.asDiagonal() * basis.spectral_basis.transpose();
 }
 
 Matrix Model::covariance(const Basis& basis) const {
@@ -20,28 +20,29 @@ Matrix Model::uncertainty() const {
 
 MarkerInput Model::pass_input(const Basis& basis, Index marker) const {
   const Index q = basis.size();
-  RowMatrix spread(packed_size(q), packed_size(theta.rows()));
+  RowMatrix theta_covariance(packed_size(q), packed_size(theta.rows()));
   Matrix half(q, q);
   Matrix turned(q, q);
   for (Index a = 0; a < theta.rows(); ++a)
     for (Index b = 0; b <= a; ++b) {
-      half.noalias() = posterior.block(a * q, b * q, q, q) * basis.waves;
-      turned.noalias() = basis.waves.transpose() * half;
+      half.noalias() = posterior.block(a * q, b * q, q, q) * basis.spectral_basis;
+      turned.noalias() = basis.spectral_basis.transpose() * half;
       for (Index i = 0; i < q; ++i)
         for (Index j = 0; j <= i; ++j)
-          spread(packed_index(i, j), packed_index(a, b)) = i == j ? turned(i, i) : turned(i, j) + turned(j, i);
+          theta_covariance(packed_index(i, j), packed_index(a, b)) =
+              i == j ? turned(i, i) : turned(i, j) + turned(j, i);
     }
   return {marker,
           basis.spline.knots(),
-          basis.functions * basis.waves,
-          theta * basis.waves,
-          std::move(spread),
-          basis.shapes,
+          basis.functions * basis.spectral_basis,
+          theta * basis.spectral_basis,
+          std::move(theta_covariance),
+          basis.spectra,
           variances};
 }
 
 void Model::add_components(const Matrix& components) {
-  constexpr double kStartingRoughness = 1e-4;  // relative to the size penalty: supple enough to find any shape
+  constexpr double kStartingRoughness = 1e-4;  // relative to the size penalty: flexible enough to find any shape
   const Index added = components.cols();
   const Index k = theta.rows() + added;
   const Index q = theta.cols();
@@ -58,7 +59,7 @@ void Model::add_components(const Matrix& components) {
 void Model::check(const Basis& basis) const {
   const Index k = theta.rows();
   require(n_known >= 1 && k > n_known && theta.cols() == basis.size() &&
-              has_shape(posterior, theta.size(), theta.size()) && variances.size() == basis.shapes.cols() + 1 &&
+              has_shape(posterior, theta.size(), theta.size()) && variances.size() == basis.spectra.cols() + 1 &&
               size_penalty.size() == k && roughness_penalty.size() == k,
           "the model is for another basis");
 }

@@ -85,11 +85,11 @@ StartSums sum_start(const RowsView& rows, const RowMatrixView& covariates, Index
   return sums;
 }
 
-Model starting_model(const Basis& basis, const Census& census, const StartSums& sums, Index n_known) {
+Model starting_model(const Basis& basis, const VisitTimes& times, const StartSums& sums, Index n_known) {
   const Index q = basis.size();
   const Index size = n_known * q + 1;
   require(has_shape(sums.all, size, size) && has_shape(sums.between, size, size), "the sums are for another basis");
-  const double n_rows = census.n_rows();
+  const double n_rows = times.n_rows();
   const auto width = static_cast<Index>(
       std::clamp(kCoefficientsPerRow * n_rows / static_cast<double>(n_known), 1.0, static_cast<double>(q)));
   const Index n_coefficients = q + (n_known - 1) * width;
@@ -101,7 +101,7 @@ Model starting_model(const Basis& basis, const Census& census, const StartSums& 
 
   // Where subjects' levels dwarf all else, start from the variation within subjects, or the small components die.
   double scale = total;
-  const double n_within = n_rows - census.n_subjects;
+  const double n_within = n_rows - times.n_subjects;
   if (n_within > static_cast<double>(n_coefficients)) {
     const RoughFit shape = rough_fit(in_functions(sums.all - sums.between, basis, n_known, width), curvature, n_rows);
     const double within = 4 * shape.squares / n_within;
@@ -111,15 +111,15 @@ Model starting_model(const Basis& basis, const Census& census, const StartSums& 
       // That variation says nothing of the constants.
       std::vector<Index> constants{0};
       for (Index first = q; first < n_coefficients; first += width) constants.push_back(first);
-      const Vector pull = all.rightCols(1) - all.leftCols(n_coefficients) * shape.coefficients;
+      const Vector gradient = all.rightCols(1) - all.leftCols(n_coefficients) * shape.coefficients;
       Matrix normal = all(constants, constants);
       normal.diagonal().array() += kLeastVariance * n_rows;
-      mean.coefficients(constants) += solve_positive(normal, pull(constants));
+      mean.coefficients(constants) += solve_positive(normal, gradient(constants));
     }
   }
 
-  const Index n_shapes = basis.shapes.cols();
-  Vector variances = Vector::Constant(n_shapes + 1, 0.02 * scale / static_cast<double>(n_shapes));
+  const Index n_spectra = basis.spectra.cols();
+  Vector variances = Vector::Constant(n_spectra + 1, 0.02 * scale / static_cast<double>(n_spectra));
   variances[0] = 0.1 * scale;
   Matrix theta = Matrix::Zero(n_known, q);
   theta.row(0) = mean.coefficients.head(q);

@@ -16,7 +16,7 @@ struct StartSums {
 StartSums sum_start(const RowsView& rows, const RowMatrixView& covariates, Index n_splines, const Runner& runner);
 
 // A rough mean, effects and variances, with no components.
-Model starting_model(const Basis& basis, const Census& census, const StartSums& sums, Index n_known);
+Model starting_model(const Basis& basis, const VisitTimes& times, const StartSums& sums, Index n_known);
 
 // One marker's part of `rank` components, as columns. The markers take turns, each with its smoothest functions.
 Matrix starting_components(const Model& model, Index rank, Index marker, Index n_markers);

@@ -17,7 +17,7 @@ class ShardPass {
         covariates_(covariates),
         sums_(sums),
         k_(sums.moments.rows()),
-        r_(sums.worth.size()),
+        r_(sums.deviance_gain.size()),
         moments_(RowMatrix::Zero(kBlock, tiles_for(packed_size(k_)) * kTile)),
         work_(buffer_.shaped(k_, 2 * r_ + 3)) {
     for (size_t m = 0; m < rows.size(); ++m)
@@ -53,7 +53,7 @@ class ShardPass {
     const Index n_known = k_ - r_;
     const LaneView expected = work_.columns(0, 1);  // E z~
     const LaneView score = expected.bottom(r_);
-    const LaneView pull = work_.columns(1, 1).top(r_);
+    const LaneView precision_mean = work_.columns(1, 1).top(r_);
     const LaneView half = work_.columns(2, 1).top(r_);
     const LaneView root = work_.columns(3, r_).top(r_);
     const LaneView covariance = work_.columns(3 + r_, r_).top(r_);
@@ -64,13 +64,13 @@ class ShardPass {
         expected(a, 0)[lane] = a == 0 ? 1 : covariates_(batch.subjects[lane], a - 1);
     }
     for (Index a = 0; a < r_; ++a) {
-      pull(a, 0).setZero();
+      precision_mean(a, 0).setZero();
       for (Index b = 0; b <= a; ++b) root(a, b).setConstant(a == b ? 1 : 0);
     }
     Lanes deviance = Lanes::Zero();
-    for (MarkerPass& marker : markers_) deviance += marker.add_evidence(batch, root, pull);
+    for (MarkerPass& marker : markers_) deviance += marker.add_evidence(batch, root, precision_mean);
     deviance += invert_cholesky(root, 1);
-    multiply_column(root, pull, half);
+    multiply_column(root, precision_mean, half);
     multiply_column(root.transposed(), half, score);
     sums_.deviance += (deviance - squared_norm(half)).sum();
 
@@ -82,7 +82,7 @@ class ShardPass {
         moments_.block<kLanes, 1>(batch.place, packed_index(a, b)) = moment;
       }
     for (Index a = 0; a < r_; ++a)
-      sums_.worth[a] += (score(a, 0).square() / covariance(a, a) + covariance(a, a).log()).sum();
+      sums_.deviance_gain[a] += (score(a, 0).square() / covariance(a, a) + covariance(a, a).log()).sum();
     for (MarkerPass& marker : markers_) marker.add_variance_sums(root, score);
   }
 
@@ -111,8 +111,9 @@ void check_pass(const std::vector<RowsView>& rows, const RowMatrixView& covariat
     rows[m].check(marker.basis.rows());
     require(rows[m].offsets.size() == covariates.rows() + 1, "the markers and covariates must list the same subjects");
     require(q >= 1 && k > covariates.cols() && has_shape(marker.theta, k, q) &&
-                has_shape(marker.shapes, q, marker.variances.size() - 1) &&
-                (has_shape(marker.spread, packed_size(q), packed_size(k)) || has_shape(marker.spread, 0, 0)),
+                has_shape(marker.spectra, q, marker.variances.size() - 1) &&
+                (has_shape(marker.theta_covariance, packed_size(q), packed_size(k)) ||
+                 has_shape(marker.theta_covariance, 0, 0)),
             "the model's parts have shapes that do not agree");
   }
 }
@@ -125,8 +126,9 @@ Sums Sums::zero(const PassInput& input, Index n_known) {
   for (const MarkerInput& marker : input) {
     const Index q = marker.basis.cols();
     const Index v = marker.variances.size();
-    out.markers.push_back({Matrix::Zero(marker.spread.rows(), marker.spread.cols()), Matrix::Zero(q, k),
-                           Matrix::Zero(q, q), Vector::Zero(v), Vector::Zero(v), Matrix::Zero(v, v)});
+    out.markers.push_back({Matrix::Zero(marker.theta_covariance.rows(), marker.theta_covariance.cols()),
+                           Matrix::Zero(q, k), Matrix::Zero(q, q), Vector::Zero(v), Vector::Zero(v),
+                           Matrix::Zero(v, v)});
   }
   return out;
 }
@@ -137,7 +139,7 @@ bool Sums::has_shapes_of(const Sums& other) const {
     return same(a.precision, b.precision) && same(a.target, b.target) && same(a.scatter, b.scatter) &&
            same(a.seen, b.seen) && same(a.expected, b.expected) && same(a.information, b.information);
   };
-  return same(moments, other.moments) && same(worth, other.worth) &&
+  return same(moments, other.moments) && same(deviance_gain, other.deviance_gain) &&
          std::equal(markers.begin(), markers.end(), other.markers.begin(), other.markers.end(), same_marker);
 }
 
@@ -151,7 +153,7 @@ Sums& Sums::operator+=(const Sums& other) {
     markers[m].information += other.markers[m].information;
   }
   moments += other.moments;
-  worth += other.worth;
+  deviance_gain += other.deviance_gain;
   deviance += other.deviance;
   return *this;
 }

@@ -1,6 +1,6 @@
 // One pass over subjects: all that an iteration needs from the data, as sums that add across shards and machines.
 //
-// Each marker of subject i has y = X (B x + W z + u) + e, with u ~ N(0, diag(shapes * tau)) and e ~ N(0, s2 I).
+// Each marker of subject i has y = X (B x + W z + u) + e, with u ~ N(0, diag(spectra * tau)) and e ~ N(0, s2 I).
 // The markers share z ~ N(0, I) and x, the constant and the covariates, and nothing else.
 // Write R = Cov(X u + e), G = X' R^-1 X, z~ = (x, z) and theta = [B W]', which has k rows and q columns.
 #pragma once
@@ -20,8 +20,8 @@ struct MarkerInput {
   Matrix theta;     // k x q: its posterior mean
   // packed(q) x packed(k): the packed G times this gives <G, Cov(theta_a, theta_b)>. Empty if theta is known, and then
   // the sums have no precision.
-  RowMatrix spread;
-  Matrix shapes;     // q x c: the spectrum of each residual process
+  RowMatrix theta_covariance;
+  Matrix spectra;    // q x c: the spectrum of each residual process
   Vector variances;  // s2, then tau for each shape
 };
 
@@ -39,9 +39,9 @@ struct MarkerSums {
 
 struct Sums {
   std::vector<MarkerSums> markers;
-  Matrix moments;   // k x k: E z~ z~'; its first entry counts the subjects
-  Vector worth;     // how much the deviance would rise without each component
-  double deviance;  // -2 times the subjects' part of the evidence lower bound, less a constant
+  Matrix moments;        // k x k: E z~ z~'; its first entry counts the subjects
+  Vector deviance_gain;  // how much the deviance would rise without each component
+  double deviance;       // -2 times the subjects' part of the evidence lower bound, less a constant
 
   static Sums zero(const PassInput& input, Index n_known);
   [[nodiscard]] bool has_shapes_of(const Sums& other) const;

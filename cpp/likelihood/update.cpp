@@ -33,8 +33,8 @@ Matrix theta_information(const Basis& basis, const MarkerSums& sums) {
   Matrix half(q, q);
   for (Index a = 0; a < k; ++a)
     for (Index b = 0; b <= a; ++b) {
-      half.noalias() = basis.waves * unpack(sums.precision.col(packed_index(a, b)), q);
-      information.block(a * q, b * q, q, q).noalias() = half * basis.waves.transpose();
+      half.noalias() = basis.spectral_basis * unpack(sums.precision.col(packed_index(a, b)), q);
+      information.block(a * q, b * q, q, q).noalias() = half * basis.spectral_basis.transpose();
     }
   return information;
 }
@@ -50,7 +50,7 @@ ThetaFit update_theta(Model& model, const Basis& basis, const MarkerSums& sums) 
 
   // The pass measured y from the old mean and effects, so those are solved for as corrections.
   const Matrix old_known = model.theta.topRows(model.n_known).transpose();
-  Matrix target = basis.waves * sums.target;
+  Matrix target = basis.spectral_basis * sums.target;
   target.leftCols(model.n_known) -= prior.leftCols(model.n_known).cwiseProduct(old_known);
   Vector solution = root.matrix.transpose() * (root.matrix * target.reshaped()).eval();
   solution.head(old_known.size()) += old_known.reshaped();
@@ -64,26 +64,26 @@ ThetaFit update_theta(Model& model, const Basis& basis, const MarkerSums& sums) 
 
 double update_variances(Vector& variances, const MarkerSums& sums, const VarianceStep& how) {
   constexpr double kLargestFactor = 3;
-  constexpr double kLeastFreedom = 0.05;    // of the residuals' degrees of freedom
+  constexpr double kLeastDf = 0.05;         // of the residuals' degrees of freedom
   constexpr double kRevivalShare = 0.1;     // of those, for a process that stands at zero
   constexpr double kCollinearRidge = 1e-3;  // processes that the data cannot tell apart share the step
   const Vector now = variances;
   const bool noise_only = how.free == Free::kNoise;
 
   // As in REML, the residuals are expected to fall short by what theta has fitted.
-  const double residual_freedom = sums.expected.dot(now);
-  const Vector expected = sums.expected.cwiseMax(kTiny) * std::max(1 - how.freedom / residual_freedom, kLeastFreedom);
+  const double residual_df = sums.expected.dot(now);
+  const Vector expected = sums.expected.cwiseMax(kTiny) * std::max(1 - how.edf / residual_df, kLeastDf);
   // Average information, rescaled to the size that Fisher's has, since far from the optimum they differ.
   const Vector rescale = expected.cwiseQuotient(sums.seen.cwiseMax(1e-12 * expected)).cwiseSqrt();
   Matrix information = rescale.asDiagonal() * sums.information * rescale.asDiagonal();
-  information.diagonal() = information.diagonal().cwiseMax(expected.cwiseAbs2() * (1e-12 / residual_freedom));
+  information.diagonal() = information.diagonal().cwiseMax(expected.cwiseAbs2() * (1e-12 / residual_df));
   Vector gradient = sums.seen - expected;
   // A prior density proportional to the noise's standard deviation keeps it off zero where the data say little.
   gradient[0] += 1 / now[0];
   information(0, 0) += 1 / (now[0] * now[0]);
 
   Vector lower = -now;
-  Vector upper = (kLargestFactor - 1) * now + kRevivalShare * residual_freedom * expected.cwiseInverse();
+  Vector upper = (kLargestFactor - 1) * now + kRevivalShare * residual_df * expected.cwiseInverse();
   if (noise_only) lower.setZero(), upper.setZero();
   lower[0] = std::max(now[0] / (noise_only ? 2 : kLargestFactor), how.least_noise) - now[0];
   upper[0] = (kLargestFactor - 1) * now[0];
@@ -125,17 +125,19 @@ void update_penalties(Model& model, const Basis& basis, double largest_gap) {
 }
 
 Matrix expansion(const Sums& sums) {
-  const Index r = sums.worth.size();
+  const Index r = sums.deviance_gain.size();
   const Index n_known = sums.moments.rows() - r;
   const Matrix moments = sums.moments / sums.moments(0, 0);
   const Matrix whitener = inverse_root(moments.topLeftCorner(n_known, n_known)).matrix;
   const Matrix explained = whitener * moments.topRightCorner(n_known, r);
-  const Eigenpairs spread = symmetric_eigen(moments.bottomRightCorner(r, r) - explained.transpose() * explained);
+  const Eigenpairs score_covariance =
+      symmetric_eigen(moments.bottomRightCorner(r, r) - explained.transpose() * explained);
   Matrix map = Matrix::Identity(n_known + r, n_known + r);
   map.topRightCorner(n_known, r) = whitener.transpose() * explained;
   // The symmetric root, because any other would also rotate the components.
-  map.bottomRightCorner(r, r) =
-      spread.vectors * spread.values.cwiseMax(0).cwiseSqrt().asDiagonal() * spread.vectors.transpose();
+  map.bottomRightCorner(r, r) = score_covariance.vectors *
+                                score_covariance.values.cwiseMax(0).cwiseSqrt().asDiagonal() *
+                                score_covariance.vectors.transpose();
   return map;
 }
 

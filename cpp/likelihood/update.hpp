@@ -8,7 +8,7 @@
 namespace loeve::likelihood {
 
 struct ThetaFit {
-  Vector freedom;     // effective degrees of freedom of each row of theta
+  Vector edf;         // effective degrees of freedom of each row of theta
   double divergence;  // twice the Kullback-Leibler divergence of its posterior from its prior
 };
 
@@ -24,7 +24,7 @@ ThetaFit update_theta(Model& model, const Basis& basis, const MarkerSums& sums);
 enum class Free : std::uint8_t { kNoise, kProcesses, kBoth };
 
 struct VarianceStep {
-  double freedom;  // that theta has used up
+  double edf;  // that theta has used up
   Free free;
   double least_noise;
   double share;  // of the full step

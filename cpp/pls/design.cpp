@@ -67,9 +67,9 @@ Batch dot_rows(Pointers rows, const double* shift, Index p, const double* weight
 template <int kColumns>
 EIGEN_DONT_INLINE void add_rows(Pointers rows, const double* shift, Index p,
                                 Eigen::Array<double, kRowsAtOnce, kColumns> weights, double* out) {
-  std::array<std::array<Lanes, kColumns>, kRowsAtOnce> spread;
+  std::array<std::array<Lanes, kColumns>, kRowsAtOnce> broadcast;
   for (int r = 0; r < kRowsAtOnce; ++r)
-    for (int c = 0; c < kColumns; ++c) spread[r][c].setConstant(weights(r, c));
+    for (int c = 0; c < kColumns; ++c) broadcast[r][c].setConstant(weights(r, c));
   Index j = 0;
   for (; j + kLanes <= p; j += kLanes) {
     const Lanes origin = Packet(shift + j);
@@ -77,7 +77,7 @@ EIGEN_DONT_INLINE void add_rows(Pointers rows, const double* shift, Index p,
     for (int c = 0; c < kColumns; ++c) sum[c] = Packet(out + c * p + j);
     for (int r = 0; r < kRowsAtOnce; ++r) {
       const Lanes centred = Packet(rows[r] + j) - origin;
-      for (int c = 0; c < kColumns; ++c) sum[c] += centred * spread[r][c];
+      for (int c = 0; c < kColumns; ++c) sum[c] += centred * broadcast[r][c];
     }
     for (int c = 0; c < kColumns; ++c) Eigen::Map<Lanes>(out + c * p + j) = sum[c];
   }

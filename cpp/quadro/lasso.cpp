@@ -61,10 +61,10 @@ bool Lasso::admit(double threshold, Index most) {
   const Index old = z_.size();
   gram_.conservativeResize(old + added, old + added);
   z_.conservativeResizeLike(Vector::Zero(old + added));
-  pull_.conservativeResize(old + added);
+  descent_.conservativeResize(old + added);
   for (Index a = old; a < old + added; ++a) {
     const Term term = terms_.emplace_back(found[a - old].second);
-    pull_[a] = gradient_(term.i, term.j);
+    descent_[a] = gradient_(term.i, term.j);
     for (Index b = 0; b <= a; ++b) gram_(a, b) = gram_(b, a) = entry(term, terms_[b]);
   }
   return added > 0;
@@ -81,12 +81,12 @@ bool Lasso::descend(double eta, double tolerance, const Runner& runner) {
     for (Index t = 0; t < z_.size(); ++t) {
       const double curvature = gram_(t, t);
       const double weight = weights_(terms_[t].i, terms_[t].j);
-      const double free = pull_[t] + curvature * z_[t];
+      const double free = descent_[t] + curvature * z_[t];
       const double next =
           curvature > 0 ? std::copysign(std::max(std::abs(free) - eta * weight, 0.0), free) / curvature : 0;
       if (next == z_[t]) continue;
       worst = std::max(worst, std::abs(next - z_[t]) * curvature / weight);
-      pull_ -= (next - z_[t]) * gram_.col(t);
+      descent_ -= (next - z_[t]) * gram_.col(t);
       z_[t] = next;
     }
     if (worst <= tolerance * eta) return true;
@@ -105,7 +105,7 @@ void Lasso::solve_on_support(double eta) {
   Vector slope(n);
   for (Index a = 0; a < n; ++a) {
     const Index t = support[a];
-    slope[a] = pull_[t] - std::copysign(eta * weights_(terms_[t].i, terms_[t].j), z_[t]);
+    slope[a] = descent_[t] - std::copysign(eta * weights_(terms_[t].i, terms_[t].j), z_[t]);
     for (Index b = 0; b < n; ++b) system(b, a) = gram_(support[b], t);
   }
   const Vector step = solve_positive(system, slope);
@@ -114,7 +114,7 @@ void Lasso::solve_on_support(double eta) {
     if (step[a] * z_[support[a]] < 0) share = std::min(share, -z_[support[a]] / step[a]);
   for (Index a = 0; a < n; ++a) {
     z_[support[a]] += share * step[a];
-    pull_ -= share * step[a] * gram_.col(support[a]);
+    descent_ -= share * step[a] * gram_.col(support[a]);
   }
 }
 
@@ -173,7 +173,7 @@ void Lasso::refresh() {
                        classes_.kurtosis * p[1] * traces[1] * panel(classes_.covariances[1]);
     panel(gradient_).noalias() -= left.bottomRows(size - first) * right.middleRows(first, count).transpose();
   }
-  for (Index t = 0; t < z_.size(); ++t) pull_[t] = gradient_(terms_[t].i, terms_[t].j);
+  for (Index t = 0; t < z_.size(); ++t) descent_[t] = gradient_(terms_[t].i, terms_[t].j);
 }
 
 bool Lasso::solve(double eta, double tolerance, Index max_terms, const Runner& runner) {

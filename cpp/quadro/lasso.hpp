@@ -77,7 +77,7 @@ class Lasso {
   // The working set, its part of H + c q q', its coefficients and its part of the gradient.
   std::vector<Term> terms_;
   Matrix gram_;
-  Vector z_, pull_;
+  Vector z_, descent_;
   Spread spread_{};
   Index n_sweeps_ = 0;
 };

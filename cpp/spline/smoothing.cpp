@@ -46,8 +46,8 @@ Smooth smooth_by_gcv(const Curves& curves, const Spline& spline, double most_row
     constexpr double kRounding = 1e-13;
     const Eigen::ArrayXd fit = solution(log_weight);
     const double squares = products(q, q) - (fit * (2 * target - seen * fit)).sum();
-    const double freedom = n - (seen / (seen + std::exp(log_weight) * rough)).sum();
-    return std::max(squares, kRounding * products(q, q)) / std::pow(std::max(freedom, kRounding), 2);
+    const double residual_df = n - (seen / (seen + std::exp(log_weight) * rough)).sum();
+    return std::max(squares, kRounding * products(q, q)) / std::pow(std::max(residual_df, kRounding), 2);
   };
 
   constexpr double kStep = 0.25;

@@ -6,35 +6,34 @@ from types import ModuleType
 from . import core, datasets
 from ._banded.fit import banded_covariance
 from ._banded.result import BandedCovariance
+from ._base.messages import ConvergenceWarning, DataWarning, InputError, InputTypeError, LoeveError, LoeveWarning
 from ._data.curves import Curves
 from ._engine import cpu_variant
-from ._fpca.bootstrap import Bootstrap
-from ._fpca.default import fpca
-from ._fpca.effects import EffectTest
-from ._fpca.online import OnlineFPCA
-from ._fpca.outputs import Prediction, Residuals, Scores, Weights
-from ._fpca.pace import fpca_local_linear
-from ._fpca.result import FPCA
-from ._fpca.rkhs import fpca_rkhs
-from ._fpca.sketch import FPCASketch
-from ._intervals import Band
-from ._local.online import online_efficiency_bound
-from ._local.online_regression import OnlineEstimate, OnlineLocalLinear
+from ._fits.bootstrap import Bootstrap
+from ._fits.fpca import FPCA
+from ._fits.multivariate import MultivariateFPCA
+from ._likelihood.fpca import fpca
+from ._likelihood.multivariate import multivariate_fpca
 from ._local.regression import LocalLinear, local_linear
-from ._messages import ConvergenceWarning, DataWarning, InputError, InputTypeError, LoeveError, LoeveWarning
-from ._multivariate.fit import multivariate_fpca
-from ._multivariate.result import MultivariateFPCA
+from ._model.effects import EffectTest
+from ._model.intervals import Band
+from ._model.outputs import Prediction, Residuals, Scores, Weights
+from ._outcomes.bound import minimax_lower_bound, minimax_rate
+from ._outcomes.regression import functional_regression
+from ._outcomes.result import FunctionalRegression
 from ._pls.dependence import ARIMA
 from ._pls.fit import pls
 from ._pls.result import PLS
 from ._quadro.fit import quadro
 from ._quadro.result import Quadro
-from ._r.door import open_to_r
-from ._regression.bound import minimax_lower_bound, minimax_rate
-from ._regression.fit import functional_regression
-from ._regression.result import FunctionalRegression
-from ._robust import RobustCovariance, robust_covariance
+from ._quadro.robust import RobustCovariance, robust_covariance
 from ._saving.files import from_bytes, load
+from ._smoothers.pace import fpca_local_linear
+from ._smoothers.rkhs import fpca_rkhs
+from ._streams.online_fpca import OnlineFPCA
+from ._streams.online_regression import OnlineEstimate, OnlineLocalLinear
+from ._streams.recursion import online_efficiency_bound
+from ._streams.sketch import FPCASketch
 
 __version__ = "0.3.0"
 
@@ -84,7 +83,6 @@ __all__ = [
     "quadro",
     "robust_covariance",
 ]
-open_to_r(globals())
 
 
 def _unpickled(data: bytes) -> object:

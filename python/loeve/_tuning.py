@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ._checks import Floats
-from ._messages import InputError
+from ._base.checks import Floats
+from ._base.messages import InputError
 from ._pls.result import PLS
 
 

@@ -2,9 +2,8 @@
 
 from ._local.sums import KernelSums, kernel_sums
 from ._pls.kernel import KrylovPath, krylov_pls
-from ._r.door import open_to_r
-from ._robust import kendall_tau
-from ._spectral import SpectralSolution, apg, spectral_prox
+from ._quadro.robust import kendall_tau
+from ._smoothers.spectral import SpectralSolution, apg, spectral_prox
 
 __all__ = [
     "KernelSums",
@@ -16,4 +15,3 @@ __all__ = [
     "krylov_pls",
     "spectral_prox",
 ]
-open_to_r(globals())

@@ -1,19 +1,17 @@
 """loeve in the R that rpy2 embeds. Every loeve function takes rpy2's objects as they are, without this module."""
 
-from collections.abc import Callable
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 from rpy2 import rinterface, robjects
 
 import loeve
 
-from ._engine import engine
+from ._base.foreign import as_data
+from ._engine import INSTALLED_FOLDER
 from ._r import wire
-from ._r.arguments import adapted, parameters_of, to_python
+from ._r.arguments import as_scalar, to_python
 from ._r.bridge import answer
-from ._r.door import holds_r
 from ._r.results import to_vector
 
 __all__ = ["register", "to_r"]
@@ -42,7 +40,8 @@ def _send(request: Any) -> Any:
 @cache
 def _package() -> Any:
     """Return the R package's functions, from the sources that are installed beside the core."""
-    base, folder = rinterface.baseenv, Path(engine.__file__).parent / "r"
+    base = rinterface.baseenv
+    folder = INSTALLED_FOLDER / "r"
     package = base["new.env"](parent=rinterface.globalenv)
     for source in sorted(folder.glob("R/*.R")):
         base["sys.source"](str(source), package)
@@ -50,19 +49,12 @@ def _package() -> Any:
     return package
 
 
-def _from_r(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {name: _from_r(item) for name, item in value.items()}
-    if isinstance(value, list | tuple):
-        return type(value)(map(_from_r, value))
+def from_r(value: Any) -> Any:
+    """Return one of rpy2's objects as loeve reads it."""
     if isinstance(value, rinterface.SexpClosure):
-        return lambda times: _from_r(rinterface.SexpClosure.__call__(value, to_r(times)))
-    return to_python(wire.read(_package()["to_integers"](value).memoryview())) if holds_r(value) else value
+        return lambda times: as_data(rinterface.SexpClosure.__call__(value, to_r(times)))
+    return to_python(wire.read(_package()["to_integers"](value).memoryview()))
 
 
-def _converted(
-    function: Callable[..., Any], unnamed: tuple[Any, ...], named: dict[str, Any]
-) -> tuple[tuple[Any, ...], dict[str, Any]]:
-    pairs = zip((*unnamed, *named.values()), parameters_of(function, len(unnamed), list(named)), strict=True)
-    values = [adapted(_from_r(value), parameter) if holds_r(value) else value for value, parameter in pairs]
-    return tuple(values[: len(unnamed)]), dict(zip(named, values[len(unnamed) :], strict=True))
+def option_from_r(value: Any) -> Any:
+    return as_scalar(from_r(value))

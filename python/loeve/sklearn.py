@@ -7,10 +7,10 @@ from numpy.typing import NDArray
 
 import loeve
 
-from ._checks import Floats
+from ._base.checks import Floats
+from ._base.messages import InputError
 from ._data.numbers import as_number, unmasked
 from ._data.tables import column_names
-from ._messages import InputError
 
 try:
     from sklearn import base
@@ -72,8 +72,11 @@ class FPCA(base.TransformerMixin, base.BaseEstimator):
         robust: bool | str = "auto",
         n_threads: int | None = None,
     ) -> None:
-        self.n_components, self.time, self.variance_explained = n_components, time, variance_explained
-        self.robust, self.n_threads = robust, n_threads
+        self.n_components = n_components
+        self.time = time
+        self.variance_explained = variance_explained
+        self.robust = robust
+        self.n_threads = n_threads
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Fit to the rows of `X`."""
@@ -84,12 +87,11 @@ class FPCA(base.TransformerMixin, base.BaseEstimator):
             time for time in (options.pop("time"), named_times, np.arange(X.shape[1])) if time is not None
         )
         self.result_ = fit = loeve.fpca(loeve.Curves.from_grid(X, self.time_), **options)
-        self.n_components_, self.mean_, self.components_ = (
-            fit.n_components,
-            fit.mean(self.time_),
-            fit.eigenfunctions(self.time_).T,
-        )
-        self.explained_variance_, self.explained_variance_ratio_ = fit.eigenvalues, fit.variance_explained
+        self.n_components_ = fit.n_components
+        self.mean_ = fit.mean(self.time_)
+        self.components_ = fit.eigenfunctions(self.time_).T
+        self.explained_variance_ = fit.eigenvalues
+        self.explained_variance_ratio_ = fit.variance_explained
         return self
 
     def transform(self, X: Any) -> Floats:
@@ -143,8 +145,13 @@ class PLSRegression(
         scale: bool = False,
         n_threads: int | None = None,
     ) -> None:
-        self.n_components, self.max_components, self.select, self.folds = n_components, max_components, select, folds
-        self.dependence, self.scale, self.n_threads = dependence, scale, n_threads
+        self.n_components = n_components
+        self.max_components = max_components
+        self.select = select
+        self.folds = folds
+        self.dependence = dependence
+        self.scale = scale
+        self.n_threads = n_threads
 
     def fit(
         self, X: Any, y: Any, *, groups: Any = None, series: Any = None, time: Any = None, weights: Any = None
@@ -153,7 +160,9 @@ class PLSRegression(
         X, y = validate_data(self, unmasked(X), unmasked(y), multi_output=True, y_numeric=True, ensure_min_samples=2)
         by_row = {"groups": groups, "series": series, "time": time, "sample_weight": weights}
         self.result_ = fit = loeve.pls(_named(self, X), y, **by_row, **self.get_params(deep=False))
-        self.n_components_, self.coef_, self.intercept_ = fit.n_components, fit.coef.T, fit.intercept
+        self.n_components_ = fit.n_components
+        self.coef_ = fit.coef.T
+        self.intercept_ = fit.intercept
         self._n_features_out = fit.n_components
         return self
 
@@ -188,14 +197,19 @@ class BandedCovariance(base.BaseEstimator):
         select: str = "sure",
         n_threads: int | None = None,
     ) -> None:
-        self.bandwidth, self.weights, self.loss, self.alpha = bandwidth, weights, loss, alpha
-        self.select, self.n_threads = select, n_threads
+        self.bandwidth = bandwidth
+        self.weights = weights
+        self.loss = loss
+        self.alpha = alpha
+        self.select = select
+        self.n_threads = n_threads
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Fit to the rows of `X`."""
         X = validate_data(self, unmasked(X), ensure_min_samples=3)
         self.result_ = loeve.banded_covariance(_named(self, X), **self.get_params())
-        self.bandwidth_, self.location_ = self.result_.bandwidth, self.result_.mean
+        self.bandwidth_ = self.result_.bandwidth
+        self.location_ = self.result_.mean
         return self
 
     @property
@@ -242,17 +256,24 @@ class QuadroClassifier(base.ClassifierMixin, base.BaseEstimator):
         max_terms: int = 150,
         n_threads: int | None = None,
     ) -> None:
-        self.strength, self.moments, self.kurtosis, self.shrink = strength, moments, kurtosis, shrink
-        self.scale, self.max_terms, self.n_threads = scale, max_terms, n_threads
+        self.strength = strength
+        self.moments = moments
+        self.kurtosis = kurtosis
+        self.shrink = shrink
+        self.scale = scale
+        self.max_terms = max_terms
+        self.n_threads = n_threads
 
     def fit(self, X: Any, y: Any) -> Self:
         """Fit to rows with two distinct labels."""
         X, y = validate_data(self, unmasked(X), unmasked(y), ensure_min_samples=2)
         check_classification_targets(y)
-        if (kind := type_of_target(y)) != "binary":
+        kind = type_of_target(y)
+        if kind != "binary":
             raise InputError(f"Only binary classification is supported. The type of the target is {kind}.")
         self.result_ = loeve.quadro(_named(self, X), y, **self.get_params())
-        self.classes_, self.terms_ = np.unique(y), self.result_.terms
+        self.classes_ = np.unique(y)
+        self.terms_ = self.result_.terms
         return self
 
     def decision_function(self, X: Any) -> Floats:

@@ -24,9 +24,13 @@ fpca_local_linear <- function(data, id = "id", time = "time", value = "value", .
   trained(python("fpca_local_linear", training_subjects(layout, data)$curves, ...), layout, data, NULL, keep_data)
 }
 
-multivariate_fpca <- function(data, id = "id", time = "time", value = names(data), ..., keep_data = "session") {
-  layout <- c(layout_of(data, id, time, setdiff(value, c(id, time))), is_joint = TRUE)
-  trained(python("multivariate_fpca", training_subjects(layout, data)$curves, ...), layout, data, NULL, keep_data)
+multivariate_fpca <- function(data, id = "id", time = "time", value = names(data), covariates = NULL, ...,
+                              keep_data = "session") {
+  terms <- if (is.character(covariates)) covariates else if (inherits(covariates, "formula")) all.vars(covariates)
+  layout <- c(layout_of(data, id, time, setdiff(value, c(id, time, terms)), covariates), is_joint = TRUE)
+  subjects <- training_subjects(layout, data, covariates)
+  fit <- python("multivariate_fpca", subjects$curves, covariates = subjects$covariates, ...)
+  trained(fit, layout, data, covariates, keep_data)
 }
 
 training_subjects <- function(layout, data, covariates = NULL) {
@@ -48,7 +52,10 @@ for_each_subject <- function(fit, ...) by_levels(about_subjects(fit, ...), lengt
 
 for_each_row <- function(fit, method, newdata, covariates, ...) {
   found <- about_subjects(fit, method, newdata, covariates, ...)
-  in_order_of(newdata %or% kept(fit, "data"), found, attr(found, "rows"), fit$columns)
+  data <- newdata %or% kept(fit, "data")
+  ordered <- function(frame, table) in_order_of(table, frame, attr(frame, "rows"), fit$columns)
+  if (!isTRUE(fit[["is_joint"]])) return(ordered(found, data))
+  Map(ordered, found, marker_tables(data, names(found), TRUE)[names(found)])
 }
 
 default_times <- function(fit, name = NULL) {
@@ -66,22 +73,35 @@ mean.loeve_fpca <- function(x, t = NULL, name = NULL, ...) drop(at_times(x, "mea
 
 mean.loeve_multivariate_fpca <- mean.loeve_fpca
 
-mean.loeve_bootstrap <- function(x, t = NULL, ...) at_times(x, "mean", t, NULL, ...)
+mean.loeve_bootstrap <- function(x, t = NULL, name = NULL, ...) at_times(x, "mean", t, name, ...)
 
 eigenfunctions <- function(fit, t = NULL, name = NULL, ...) at_times(fit, "eigenfunctions", t, name, ...)
 
-noise_variance_at <- function(fit, t = NULL) at_times(fit, "noise_variance_at", t, NULL)
+noise_variance_at <- function(fit, t = NULL, name = NULL) at_times(fit, "noise_variance_at", t, name)
 
-covariance <- function(fit, s = NULL, t = NULL, names = NULL) {
+surface <- function(fit, method, s, t, names) {
   s <- s %or% default_times(fit, names[1])
-  if (is.null(names)) ask(fit, "covariance", s, t) else ask(fit, "covariance", s, t %or% s, names)
+  if (is.null(names)) ask(fit, method, s, t) else ask(fit, method, s, t %or% s, names)
 }
 
-raw_covariance <- function(fit, s = NULL, t = NULL) ask(fit, "raw_covariance", s %or% default_times(fit), t)
+covariance <- function(fit, s = NULL, t = NULL, names = NULL) surface(fit, "covariance", s, t, names)
 
-effect <- function(fit, name, t = NULL, ...) ask(fit, "effect", name, t %or% default_times(fit), ...)
+raw_covariance <- function(fit, s = NULL, t = NULL, names = NULL) surface(fit, "raw_covariance", s, t, names)
 
-test <- function(fit, name) ask(fit, "test", name)
+effect <- function(fit, name, t = NULL, marker = NULL, ...) {
+  t <- t %or% default_times(fit, marker)
+  if (is.null(marker)) ask(fit, "effect", name, t, ...) else ask(fit, "effect", name, t, marker, ...)
+}
+
+test <- function(fit, name, marker = NULL) {
+  if (is.null(marker)) ask(fit, "test", name) else ask(fit, "test", name, marker)
+}
+
+log_likelihood <- function(fit, newdata = NULL, covariates = NULL, ...) {
+  subjects <- subjects_of(fit, newdata, covariates)
+  found <- python("log_likelihood", fit, subjects$curves, covariates = subjects$covariates, ...)
+  by_levels(found, length(fit$columns$id))
+}
 
 scores <- function(fit, newdata = NULL, covariates = NULL, ...) {
   for_each_subject(fit, "scores", newdata, covariates, ...)
@@ -95,9 +115,8 @@ predict.loeve_fpca <- function(object, newdata = NULL, times = NULL, covariates 
   for_each_subject(object, "predict", newdata, covariates, times %or% default_times(object), ...)
 }
 
-predict.loeve_multivariate_fpca <- function(object, newdata = NULL, times = NULL, ...) {
-  subjects <- subjects_of(object, newdata)
-  markers <- ask(object, "predict", subjects$curves, times %or% lapply(object$domain, even_times), ...)
+predict.loeve_multivariate_fpca <- function(object, newdata = NULL, times = NULL, covariates = NULL, ...) {
+  markers <- about_subjects(object, "predict", newdata, covariates, times %or% lapply(object$domain, even_times), ...)
   n_ids <- length(object$columns$id)
   frames <- lapply(names(markers), function(name) {
     frame <- by_levels(markers[[name]], n_ids)
@@ -109,9 +128,20 @@ predict.loeve_multivariate_fpca <- function(object, newdata = NULL, times = NULL
 
 fitted.loeve_fpca <- function(object, newdata = NULL, covariates = NULL, ...) {
   visits <- about_subjects(object, "residuals", newdata, covariates)
-  ids <- seq_along(object$columns$id)
-  found <- about_subjects(object, "predict_at", newdata, covariates, visits[ids], visits[[length(ids) + 1]], ...)
-  in_order_of(newdata %or% kept(object, "data"), found, attr(visits, "rows"), object$columns)
+  fitted_at(object, visits, newdata %or% kept(object, "data"), newdata, covariates, ...)
+}
+
+fitted.loeve_multivariate_fpca <- function(object, newdata = NULL, covariates = NULL, ...) {
+  visits <- about_subjects(object, "residuals", newdata, covariates)
+  tables <- marker_tables(newdata %or% kept(object, "data"), names(visits), TRUE)
+  of_marker <- function(name) fitted_at(object, visits[[name]], tables[[name]], newdata, covariates, name, ...)
+  lapply(stats::setNames(nm = names(visits)), of_marker)
+}
+
+fitted_at <- function(fit, visits, table, newdata, covariates, ...) {
+  ids <- seq_along(fit$columns$id)
+  found <- about_subjects(fit, "predict_at", newdata, covariates, visits[ids], visits[[length(ids) + 1]], ...)
+  in_order_of(table, found, attr(visits, "rows"), fit$columns)
 }
 
 predict_at <- function(fit, id, time, newdata = NULL, covariates = NULL, ...) {
@@ -129,10 +159,17 @@ weights.loeve_fpca <- function(object, newdata = NULL, covariates = NULL, ...) {
   for_each_row(object, "weights", newdata, covariates, ...)
 }
 
+residuals.loeve_multivariate_fpca <- residuals.loeve_fpca
+
+weights.loeve_multivariate_fpca <- weights.loeve_fpca
+
 bootstrap <- function(fit, newdata = NULL, covariates = NULL, ...) {
   about_subjects(fit, "bootstrap", newdata, covariates, ...)
 }
 
 simulate.loeve_fpca <- function(object, nsim = 1, seed = NULL, times = NULL, ...) {
-  ask(object, "sample", nsim, times %or% default_times(object), seed = seed %or% sample.int(2^31 - 1, 1), ...)
+  times <- times %or% if (is.list(object$domain)) lapply(object$domain, even_times) else default_times(object)
+  ask(object, "sample", nsim, times, seed = seed %or% sample.int(2^31 - 1, 1), ...)
 }
+
+simulate.loeve_multivariate_fpca <- simulate.loeve_fpca

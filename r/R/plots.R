@@ -132,20 +132,27 @@ plot.loeve_fpca <- function(x, which = c("mean", "components", "variance", "cova
   ))
 }
 
-plot.loeve_multivariate_fpca <- function(x, ...) {
+plot.loeve_multivariate_fpca <- function(x, which = c("variance", "components"), ...) {
   chkDots(...)
-  panels(c(function() draw_scree(x), lapply(x$names, function(name) function() draw_components(x, name))))
-  invisible(x)
+  for_markers <- function(draw) lapply(x$names, function(name) function(fit) draw(fit, name))
+  of_term <- function(term) for_markers(function(fit, name) draw_around_zero(effect(fit, term, marker = name), name))
+  plot_some(x, which = which, list(
+    variance = draw_scree, components = for_markers(draw_components), scores = draw_scores,
+    effects = lapply(x[["effects"]], of_term)
+  ))
 }
 
 plot.loeve_bootstrap <- function(x, ...) {
   chkDots(...)
-  functions <- eigenfunctions(x)
-  functions <- utils::head(split(functions[-1], functions$component), 4)
-  panels(list(
-    function() draw_bands(list(mean(x)), main = "Mean"),
-    function() draw_bands(functions, paste0("pc", seq_along(functions)), "Components")
-  ))
+  of_marker <- function(name) {
+    functions <- eigenfunctions(x, name = name)
+    functions <- utils::head(split(functions[-1], functions$component), 4)
+    list(
+      function() draw_bands(list(mean(x, name = name)), main = "Mean"),
+      function() draw_bands(functions, paste0("pc", seq_along(functions)), "Components")
+    )
+  }
+  panels(unlist(lapply(if (isTRUE(x[["is_joint"]])) x$columns$value else list(NULL), of_marker)))
   invisible(x)
 }
 

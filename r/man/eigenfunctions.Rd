@@ -16,19 +16,20 @@ Evaluate the mean, the components, the covariance and the covariates' effects, a
 \usage{
 \method{mean}{loeve_fpca}(x, t = NULL, name = NULL, ...)
 \method{mean}{loeve_multivariate_fpca}(x, t = NULL, name = NULL, ...)
-\method{mean}{loeve_bootstrap}(x, t = NULL, ...)
+\method{mean}{loeve_bootstrap}(x, t = NULL, name = NULL, ...)
 eigenfunctions(fit, t = NULL, name = NULL, ...)
 covariance(fit, s = NULL, t = NULL, names = NULL)
-raw_covariance(fit, s = NULL, t = NULL)
-noise_variance_at(fit, t = NULL)
-effect(fit, name, t = NULL, ...)
-test(fit, name)
+raw_covariance(fit, s = NULL, t = NULL, names = NULL)
+noise_variance_at(fit, t = NULL, name = NULL)
+effect(fit, name, t = NULL, marker = NULL, ...)
+test(fit, name, marker = NULL)
 bootstrap(fit, newdata = NULL, covariates = NULL, ...)
 }
 \arguments{
 \item{x, fit}{A fit. For \code{mean} and \code{eigenfunctions}, its bootstrap gives bands.}
 \item{s, t}{Times. The default is an even grid on the domain.}
 \item{name, names}{A covariate, a level such as \code{"Diet[2]"}, or with several markers, one or two of those.}
+\item{marker}{One of several markers. Without it, \code{test} is of no effect on any, by Bonferroni's correction.}
 \item{newdata, covariates}{The training data, if the fit does not hold them.}
 \item{...}{\code{derivative}; for bands, \code{level} and \code{simultaneous}; for \code{mean}, a list of
 \code{covariates}; for \code{bootstrap}, \code{level = 0.95}, \code{n_resamples = 200} and \code{seed = 0}.}

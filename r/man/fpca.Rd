@@ -16,8 +16,8 @@ fpca_rkhs(data, id = "id", time = "time", value = "value", mean = NULL,
   domain = NULL, ..., keep_data = "session")
 fpca_local_linear(data, id = "id", time = "time", value = "value", ...,
   keep_data = "session")
-multivariate_fpca(data, id = "id", time = "time", value = names(data), ...,
-  keep_data = "session")
+multivariate_fpca(data, id = "id", time = "time", value = names(data),
+  covariates = NULL, ..., keep_data = "session")
 }
 \arguments{
 \item{data}{A data frame with a row for each visit, or a matrix with a row for each subject and \code{NA} where it was

@@ -21,7 +21,7 @@ Every fit prints, has a summary, and draws its plots in base graphics.
 \usage{
 \method{plot}{loeve_fpca}(x, which = c("mean", "components", "variance", "covariance"),
   ids = NULL, ...)
-\method{plot}{loeve_multivariate_fpca}(x, ...)
+\method{plot}{loeve_multivariate_fpca}(x, which = c("variance", "components"), ...)
 \method{plot}{loeve_bootstrap}(x, ...)
 \method{plot}{loeve_online_fpca}(x, ...)
 \method{plot}{loeve_fpca_sketch}(x, ...)
@@ -39,7 +39,7 @@ Every fit prints, has a summary, and draws its plots in base graphics.
 \arguments{
 \item{x, object}{A fit.}
 \item{which}{The panels. An FPCA also has \code{"scores"}, \code{"residuals"}, \code{"subjects"} and \code{"effects"},
-PLS has \code{"scores"} and \code{"loadings"}, and all have \code{"tuning"}.}
+several markers have \code{"scores"} and \code{"effects"}, PLS has \code{"scores"} and \code{"loadings"}, and all have \code{"tuning"}.}
 \item{ids}{For \code{"subjects"}.}
 \item{...}{Not used.}
 }

@@ -9,15 +9,22 @@
 \alias{residuals.loeve_fpca}
 \alias{weights.loeve_fpca}
 \alias{simulate.loeve_fpca}
+\alias{log_likelihood}
+\alias{fitted.loeve_multivariate_fpca}
+\alias{residuals.loeve_multivariate_fpca}
+\alias{weights.loeve_multivariate_fpca}
+\alias{simulate.loeve_multivariate_fpca}
 \title{Scores, predictions and residuals of subjects}
 \description{
 What an FPCA says of subjects, old or new, given their own visits.
 }
 \usage{
 \method{predict}{loeve_fpca}(object, newdata = NULL, times = NULL, covariates = NULL, ...)
-\method{predict}{loeve_multivariate_fpca}(object, newdata = NULL, times = NULL, ...)
+\method{predict}{loeve_multivariate_fpca}(object, newdata = NULL, times = NULL,
+  covariates = NULL, ...)
 predict_at(fit, id, time, newdata = NULL, covariates = NULL, ...)
 scores(fit, newdata = NULL, covariates = NULL, ...)
+log_likelihood(fit, newdata = NULL, covariates = NULL, ...)
 \method{coef}{loeve_fpca}(object, ...)
 \method{coef}{loeve_multivariate_fpca}(object, ...)
 \method{fitted}{loeve_fpca}(object, newdata = NULL, covariates = NULL, ...)
@@ -40,7 +47,8 @@ TRUE} for a band that holds at all the times at once; \code{derivative = 1} or 2
 A data frame under the data's own column names. Predictions have \code{lower}, \code{upper} and \code{sd}. Scores,
 which \code{coef} gives too, have their covariances as the attribute \code{covariance}. Residuals are leave-one-out,
 in standard deviations. Weights are below 1 for the outliers of a robust fit. These two and the fitted values are in
-the order of the data, under their row names. \code{simulate} gives a matrix with a row for each curve.
+the order of the data, under their row names. \code{simulate} gives a matrix with a row for each curve. With
+several markers, these four give a list by marker. \code{log_likelihood} gives each subject's Gaussian log density.
 }
 \examples{
 if (loeve_available()) withAutoprint({

@@ -4,12 +4,10 @@ import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import stats
 from sklearn.cross_decomposition import PLSRegression
 from sklearn.model_selection import KFold, RepeatedKFold, cross_val_predict
 
 import loeve
-from loeve._distributions import chi_squared_quantile, f_quantile
 from support import pls_twin
 from support.compare import assert_close
 from support.r import run_r
@@ -175,14 +173,6 @@ def test_limits_hold_ordinary_rows_and_not_odd_ones(n, p):
     assert 0.9 < np.mean(ordinary.q < ordinary.q_limit) < 0.99
     assert odd.q[0] > odd.q_limit
     assert odd.t2[1] > odd.t2_limit
-
-
-@pytest.mark.parametrize("level", [0.5, 0.95, 0.999])
-@pytest.mark.parametrize("freedom", [1, 3.5, 40, 1e5])
-def test_quantiles_equal_scipys(level, freedom):
-    assert chi_squared_quantile(level, freedom) == pytest.approx(stats.chi2.ppf(level, freedom), rel=1e-4)
-    for other in (1, 25):
-        assert f_quantile(level, other, freedom) == pytest.approx(stats.f.ppf(level, other, freedom), rel=1e-4)
 
 
 @pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame, dict])

@@ -27,6 +27,9 @@ make_samples <- function(...) {
   )
 }
 
+# For t intervals, whose ends 0.2.0 computed to only six digits.
+with_sd <- function(frame) c(frame[[2]], frame$sd)
+
 answers <- function(fits) {
   times <- c(0, 1000)
   with(fits, list(
@@ -36,8 +39,8 @@ answers <- function(fits) {
     grid = predict(grid, times = 3)$upper,
     rkhs = scores(rkhs)$pc1,
     markers = predict(markers, times = times)$upper,
-    bootstrap = mean(bootstrap, times)$upper,
-    regression = c(predict(regression)$upper, residuals(regression)),
+    bootstrap = with_sd(mean(bootstrap, times)),
+    regression = c(with_sd(predict(regression)), residuals(regression)),
     pls = c(predict(pls, mtcars)$fit, residuals(pls)),
     quadro = predict(quadro)$decision,
     banded = solve(banded, 1:4),

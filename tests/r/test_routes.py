@@ -97,8 +97,9 @@ def test_the_packages_tests_pass_in_the_embedded_r(by_rpy2, tmp_path):
     assert int((tmp_path / "count").read_text()) > 15
 
 
-def test_python_functions_take_rs_objects(beside_rpy2):
-    assert beside_rpy2("-W", "error::UserWarning:loeve", HERE / "with_rpy2.py").returncode == 0
+@pytest.mark.parametrize("script", ["with_rpy2.py", "every_argument.py"])
+def test_python_functions_take_rs_objects(beside_rpy2, script):
+    assert beside_rpy2("-W", "error::UserWarning:loeve", HERE / script).returncode == 0
 
 
 def test_the_docs_r_examples_run(by_reticulate, tmp_path):

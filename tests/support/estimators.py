@@ -7,7 +7,7 @@ import loeve
 
 def _stream(kind):
     def fit(curves, domain=None, **options):
-        times = np.sort(curves.to_dict()[curves._names.time])
+        times = np.sort(curves.to_dict()[curves._data.names.time])
         is_empty = not len(times) or times[0] == times[-1]
         stream = kind(((0, 1) if is_empty else times[[0, -1]]) if domain is None else domain)
         return stream.update(curves).fit(**options)
@@ -30,7 +30,7 @@ class OneMarker:
         self._fit, self._name, self.summary = fit, name, fit.summary
         self.domain, self.noise_variance, self.n_subjects = fit.domain[name], fit.noise_variance[name], fit.n_subjects
         self.notes, self.n_components = fit.notes, fit.n_components
-        self._unit = fit.spread[name] * np.sqrt(fit._markers[0].domain.length)
+        self._unit = fit.spread[name] * np.sqrt(fit._model.markers[0].domain.length)
         self.eigenvalues = fit.eigenvalues * self._unit**2
 
     def mean(self, t):

@@ -28,7 +28,7 @@ class Evidence:
     def __init__(self, x, y, known, model):
         (n, m), (k, q), p, theta = y.shape, model["theta"].shape, known.shape[1], model["theta"]
         xt = x.transpose(0, 2, 1)
-        self.kernels = np.stack([np.broadcast_to(np.eye(m), (n, m, m)), *(x * s @ xt for s in model["shapes"].T)])
+        self.kernels = np.stack([np.broadcast_to(np.eye(m), (n, m, m)), *(x * s @ xt for s in model["spectra"].T)])
         residual_covariance = np.tensordot(model["variances"], self.kernels, 1)
         self.inverse = np.linalg.inv(residual_covariance)
         self.error = y[:, :, None] - x @ (known @ theta[:p])[:, :, None]
@@ -70,8 +70,8 @@ def sum_subjects(groups, models):
         moments, variance = z[:, :, None] * z[:, None, :], np.diagonal(covariance, 0, 1, 2)
         moments[:, p:, p:] += covariance
         deviance = sum(part.deviance for part in parts) - np.sum(np.linalg.slogdet(covariance)[1])
-        worth = np.sum(z[:, p:] ** 2 / variance + np.log(variance), 0)
-        shared.update(moments=moments.sum(0), worth=worth, deviance=deviance - np.sum(pull * z[:, p:]))
+        deviance_gain = np.sum(z[:, p:] ** 2 / variance + np.log(variance), 0)
+        shared.update(moments=moments.sum(0), deviance_gain=deviance_gain, deviance=deviance - np.sum(pull * z[:, p:]))
         for sums, part in zip(markers, parts, strict=True):
             sums.update(part.sums(z, moments, covariance))
     return shared, markers
@@ -97,10 +97,10 @@ class Basis:
         self.curvature[:2] = 0
         self.functions[:, 0] = 1
         self.functions[:, 1] = np.sqrt(12) * (np.convolve(knots[1:-1], np.ones(3) / 3, "valid") - 0.5)
-        steepness, self.waves = eigh(self.functions.T @ gram(1, 1) @ self.functions)
+        steepness, self.spectral_basis = eigh(self.functions.T @ gram(1, 1) @ self.functions)
         x = steepness.clip(0)
-        shapes = {1: 1 / (1 + x), 1 / 8: 1 / (1 + x / 16), 1 / 32: 1 / (1 + x / 256), 1 / 16: x * np.exp(-x / 256)}
-        self.shapes = np.stack([s / s.sum() for lag, s in shapes.items() if np.mean(lags <= lag + 1e-7) > 0.1], 1)
+        spectra = {1: 1 / (1 + x), 1 / 8: 1 / (1 + x / 16), 1 / 32: 1 / (1 + x / 256), 1 / 16: x * np.exp(-x / 256)}
+        self.spectra = np.stack([s / s.sum() for lag, s in spectra.items() if np.mean(lags <= lag + 1e-7) > 0.1], 1)
 
     def __call__(self, u):
         return self.splines(u) @ self.functions
@@ -124,9 +124,9 @@ def start(x, y, counts, curvature, known):
     return theta.reshape(p, q), total, min(within, total)
 
 
-def step_variances(now, sums, freedom, noise_only, scale):
+def step_variances(now, sums, edf, noise_only, scale):
     dof = sums["expected"] @ now
-    expected = sums["expected"] * max(1 - freedom / dof, 0.05)
+    expected = sums["expected"] * max(1 - edf / dof, 0.05)
     rescale = np.sqrt(expected / sums["seen"])
     information, gradient = sums["information"] * np.outer(rescale, rescale), sums["seen"] - expected
     gradient[0] += 1 / now[0]
@@ -151,35 +151,40 @@ class Marker:
 
     def begin(self, known, rank, place, n_markers):
         p = known.shape[1]
-        counts, n_shapes = np.unique(self.ids, return_counts=True)[1], self.basis.shapes.shape[1]
+        counts, n_spectra = np.unique(self.ids, return_counts=True)[1], self.basis.spectra.shape[1]
         mean, total, self.scale = start(self.x, self.y, counts, self.basis.curvature, known[self.ids])
         own = p + np.arange(place, rank, n_markers)
         self.p, self.theta, sizes = p, np.zeros((p + rank, mean.shape[1])), np.full(p + rank, self.scale)
         sizes[own] = np.r_[total, self.scale / np.arange(2, len(own) + 1) ** 2]
         self.theta[:p], self.theta[own, np.arange(len(own))] = mean, np.sqrt(sizes[own])
         self.posterior = np.zeros((self.theta.size, self.theta.size))
-        self.variances = self.scale * np.r_[0.1, np.full(n_shapes, 0.02 / n_shapes)]
+        self.variances = self.scale * np.r_[0.1, np.full(n_spectra, 0.02 / n_spectra)]
         self.size, self.roughness = np.r_[[1e-6] * p, 1 / sizes[p:]], np.r_[[1e-4] * p, 1e-4 / sizes[p:]]
 
     def pass_input(self):
-        waves = np.kron(np.eye(len(self.theta)), self.basis.waves)
-        posterior = (waves.T @ self.posterior @ waves).reshape(self.theta.shape * 2)
-        theta = self.theta @ self.basis.waves
-        return {"theta": theta, "posterior": posterior, "shapes": self.basis.shapes, "variances": self.variances}
+        spectral_basis = np.kron(np.eye(len(self.theta)), self.basis.spectral_basis)
+        posterior = (spectral_basis.T @ self.posterior @ spectral_basis).reshape(self.theta.shape * 2)
+        theta = self.theta @ self.basis.spectral_basis
+        return {"theta": theta, "posterior": posterior, "spectra": self.basis.spectra, "variances": self.variances}
 
     def update(self, sums, iteration, tolerance):
-        """Returns each row's degrees of freedom, the divergence from the prior, and whether the noise rests."""
+        """Returns each row's degrees of edf, the divergence from the prior, and whether the noise rests."""
         (k, q), p, curvature = self.theta.shape, self.p, self.basis.curvature
-        waves, prior = np.kron(np.eye(k), self.basis.waves), self.size[:, None] + self.roughness[:, None] * curvature
-        self.posterior = np.linalg.inv(waves @ sums["precision"].reshape(k * q, -1) @ waves.T + np.diag(prior.ravel()))
+        spectral_basis, prior = (
+            np.kron(np.eye(k), self.basis.spectral_basis),
+            self.size[:, None] + self.roughness[:, None] * curvature,
+        )
+        self.posterior = np.linalg.inv(
+            spectral_basis @ sums["precision"].reshape(k * q, -1) @ spectral_basis.T + np.diag(prior.ravel())
+        )
         old = self.theta * (np.arange(k) < p)[:, None]
-        target = sums["target"] @ self.basis.waves.T - prior * old
+        target = sums["target"] @ self.basis.spectral_basis.T - prior * old
         theta = self.theta = old + (self.posterior @ target.ravel()).reshape(k, q)
         doubt = self.posterior.diagonal().reshape(k, q)
-        freedom = np.sum(1 - prior * doubt, 1)
+        edf = np.sum(1 - prior * doubt, 1)
         divergence = np.sum(prior * (theta**2 + doubt) - 1 - np.log(prior)) - np.linalg.slogdet(self.posterior)[1]
 
-        noise, used = self.variances[0], freedom.sum() * (iteration > 1)
+        noise, used = self.variances[0], edf.sum() * (iteration > 1)
         self.variances, noise_step = step_variances(self.variances, sums, used, iteration <= 2, self.scale)
         freed, caution = (1 / prior - doubt).clip(0), np.where(np.arange(k) < p, 1, 1.4)
         with np.errstate(divide="ignore"):
@@ -188,7 +193,7 @@ class Marker:
         self.size[p:] = size[p:].clip(max=1e8 / self.scale)
         roughness[p:] = np.maximum(roughness, self.size * (2 * self.basis.largest_gap / np.pi) ** 4)[p:]
         self.roughness = roughness.clip(max=1e8 / self.scale)
-        return freedom, divergence, abs(np.log(self.variances[0] / noise)) < 10 * tolerance or abs(noise_step) < 0.01
+        return edf, divergence, abs(np.log(self.variances[0] / noise)) < 10 * tolerance or abs(noise_step) < 0.01
 
     def rotate(self, turn, expansion):
         whole = np.kron(turn @ expansion, np.eye(self.theta.shape[1]))
@@ -197,7 +202,7 @@ class Marker:
 
     @property
     def remainder(self):
-        return self.basis.waves * (self.basis.shapes @ self.variances[1:]) @ self.basis.waves.T
+        return self.basis.spectral_basis * (self.basis.spectra @ self.variances[1:]) @ self.basis.spectral_basis.T
 
     def mean(self, t):
         return self.centre + self.unit * self.basis(t) @ self.theta[0]
@@ -218,7 +223,7 @@ def group_subjects(markers, known):
     for pattern in np.unique(counts, axis=0):
         chosen = (counts == pattern).all(1)
         rows = [first[:, None] + np.arange(m) for first, m in zip(firsts[chosen].T, pattern, strict=True)]
-        designs = [marker.x[own] @ marker.basis.waves for marker, own in zip(markers, rows, strict=True)]
+        designs = [marker.x[own] @ marker.basis.spectral_basis for marker, own in zip(markers, rows, strict=True)]
         groups.append(Group(known[chosen], designs, [m.y[own] for m, own in zip(markers, rows, strict=True)]))
     return groups
 
@@ -237,7 +242,7 @@ def iterate(markers, covariates=None):
         shared, sums = sum_subjects(groups, [marker.pass_input() for marker in markers])
         last_evidence, evidence = evidence, -(shared["deviance"] + divergence) / 2
         steps = [marker.update(own, iteration, tolerance) for marker, own in zip(markers, sums, strict=True)]
-        freedom, divergence, n_resting = map(sum, zip(*steps, strict=True))
+        edf, divergence, n_resting = map(sum, zip(*steps, strict=True))
 
         k, moments = len(before), shared["moments"] / n
         expansion, kept = np.eye(k), np.ones(k, bool)
@@ -247,7 +252,7 @@ def iterate(markers, covariates=None):
         expanded = expansion @ np.hstack([marker.theta for marker in markers])
         if iteration > 3 and change < 0.03:
             growing = np.sum(expanded**2 - before**2, 1) >= 0
-            kept[p + 1 :] = (shared["worth"][1:] >= freedom[p + 1 :]) | growing[p + 1 :]
+            kept[p + 1 :] = (shared["deviance_gain"][1:] >= edf[p + 1 :]) | growing[p + 1 :]
         selection = np.eye(k)[kept]
         vectors, values, _ = np.linalg.svd(selection[p:] @ expanded, full_matrices=False)
         rank = np.count_nonzero(values**2 > 1e-4 * min(values[0] ** 2, *(10 * m.variances.sum() for m in markers)))

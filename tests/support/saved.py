@@ -20,7 +20,7 @@ ANSWERS = {
     "online_local_linear": lambda stream: stream.estimate([0, 1000]).value,
     "local_linear": lambda fit: fit.sd,
     "pls": lambda fit: fit.forecast(ROW, (ROW, [1.0])),
-    "functional_regression": lambda fit: fit.predict(PATIENT, {"sex": {1: "f"}}).upper,
+    "functional_regression": lambda fit: with_sd(fit.predict(PATIENT, {"sex": {1: "f"}})),
     "banded_covariance": lambda fit: fit.solve(ROW[0]),
     "quadro": lambda fit: fit.decision_function(ROW),
     "robust_covariance": lambda fit: fit.covariance,
@@ -32,9 +32,14 @@ ANSWERS = {
     "fpca.pace": lambda fit: fit.predict(PATIENT, [0, 1000]).upper,
     "online_fpca.few_times": lambda stream: stream.fit().covariance([0, 1000]),
     "multivariate_fpca.robust": lambda fit: fit.predict({"albumin": PATIENT}, [0, 1000])["bili"].upper,
-    "bootstrap": lambda boot: boot.mean([0, 1000]).upper,
-    "functional_regression.markers": lambda fit: fit.predict({"albumin": PATIENT}).upper,
+    "bootstrap": lambda boot: with_sd(boot.mean([0, 1000])),
+    "functional_regression.markers": lambda fit: with_sd(fit.predict({"albumin": PATIENT})),
 }
+
+
+def with_sd(intervals):
+    """For t intervals, whose ends 0.2.0 computed to only six digits."""
+    return np.r_[intervals.value, intervals.sd]
 
 
 def patients(value="albumin", ids=range(1, 61)):
@@ -43,7 +48,7 @@ def patients(value="albumin", ids=range(1, 61)):
 
 def saved_names():
     """Return the path and type of everything that a file can hold. No name of a class or an attribute is in them."""
-    from loeve._saving.schema import KINDS, RECORDS
+    from loeve._saving.schema import ESTIMATORS, KINDS, RECORDS
 
     def described(path, hint):
         origin, arguments = typing.get_origin(hint) or hint, typing.get_args(hint)
@@ -58,7 +63,7 @@ def saved_names():
         hints = typing.get_type_hints(origin)
         return [line for name, own in RECORDS[origin].items() for line in described(f"{path}.{name}", hints[own])]
 
-    return sorted(line for kind, record in KINDS.items() for line in described(kind, record))
+    return sorted(line for kind, record in (KINDS | ESTIMATORS).items() for line in described(kind, record))
 
 
 def make_samples():

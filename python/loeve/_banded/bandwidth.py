@@ -4,12 +4,12 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .._checks import Floats, Integers, real_number
+from .._base.checks import Floats, Integers, real_number
+from .._base.folds import N_FOLDS, dealt
+from .._base.frozen import Columns
+from .._base.messages import InputError, Option
+from .._base.progress import Progress
 from .._engine import engine
-from .._folds import N_FOLDS, dealt
-from .._messages import InputError, Option
-from .._progress import Progress
-from .._results import Columns
 
 # The weight at each lag, for a bandwidth k.
 WEIGHTS: dict[str, Callable[[Integers, int], Floats]] = {
@@ -54,7 +54,8 @@ def search(lag_sums: LagSums, weights: str, p: int, progress: Progress) -> tuple
     width = FIRST_WIDTH
     while True:
         progress.update(min(np.log(width) / np.log(p + 1), 1))
-        sums, is_whole = lag_sums(width), width >= p - 1
+        sums = lag_sums(width)
+        is_whole = width >= p - 1
         beyond = np.geomspace(max(p - 1, 1), max(_widest(weights, p), 1), 30).round().astype(int) * (p > 1)
         candidates = np.unique(np.r_[np.arange(p), beyond]) if is_whole else np.arange(width + 1)
         risk = np.array([_risk(sums, weights, k) for k in candidates.tolist()]) / p
@@ -65,15 +66,18 @@ def search(lag_sums: LagSums, weights: str, p: int, progress: Progress) -> tuple
 
 def widened(bandwidth: int, weights: str, p: int, lag_sums: LagSums, correlations: Callable[[int], Floats]) -> int:
     """Cutting strong correlations short leaves a band that needs much repair, so a wider one may be better after it."""
-    best, least_risk = bandwidth, np.inf
+    best = bandwidth
+    least_risk = np.inf
     while True:
         width = max(bandwidth, FIRST_WIDTH)
         shrinkage = shrinkage_needed(weighted(correlations(width), weights, bandwidth))
         if shrinkage < _SMALL_SHRINKAGE and least_risk == np.inf:
             return best
         sums = lag_sums(width)
-        if (risk := _risk(sums, weights, bandwidth, shrinkage)) < least_risk:
-            best, least_risk = bandwidth, risk
+        risk = _risk(sums, weights, bandwidth, shrinkage)
+        if risk < least_risk:
+            best = bandwidth
+            least_risk = risk
         is_last = bandwidth >= _widest(weights, p) or min(bandwidth, p) > _WIDEST_TO_REPAIR
         if is_last or _risk(sums, weights, bandwidth) >= least_risk:
             return best
@@ -81,7 +85,8 @@ def widened(bandwidth: int, weights: str, p: int, lag_sums: LagSums, correlation
 
 
 def rate_bandwidth(n: int, loss: str, alpha: float | None, weights: str) -> int:
-    if alpha is None or real_number(alpha, "alpha") <= 0:
+    alpha = None if alpha is None else real_number(alpha, "alpha")
+    if alpha is None or alpha <= 0:
         raise InputError("The rate's bandwidth needs alpha > 0, for covariances that decay as lag^-(alpha + 1).")
     width = n ** (1 / (2 * alpha + (1 if loss == "operator" else 2)))
     return 2 * max(round(width / 2), 1) if weights == "taper" else round(width)
@@ -96,7 +101,8 @@ def rescaled(band: Floats, factors: Floats) -> Floats:
 
 def by_sure(correlations: Floats, n: int) -> tuple[Floats, Floats]:
     """For each lag, return the sum of the squared sample correlations, and an unbiased estimate of the true ones'."""
-    squares, v = np.einsum("hj,hj->h", correlations, correlations), n - 1
+    squares = np.einsum("hj,hj->h", correlations, correlations)
+    v = n - 1
     counts = correlations.shape[1] - np.arange(len(correlations))
     return squares, v * (v * squares - counts) / ((v + 2) * (v - 1))
 
@@ -106,7 +112,8 @@ def by_folds(correlations: Callable[[Integers], Floats], x: Floats, sd: Floats) 
     if len(x) < 2 * N_FOLDS:
         raise InputError(Option("select"), f'="cv" needs {2 * N_FOLDS} rows or more.')
     folds = dealt(np.argsort(np.sum(((x[:, :64] - x[:, :64].mean(axis=0)) / sd[:64]) ** 2, axis=1)))
-    squares, cross = [], []
+    squares = []
+    cross = []
     for fold in range(N_FOLDS):
         training, test = (correlations(np.flatnonzero(rows)) for rows in (folds != fold, folds == fold))
         squares.append(np.einsum("hj,hj->h", training, training))

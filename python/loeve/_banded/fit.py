@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from .._checks import Floats, Integers, check_output_size, flag, one_of, thread_count, whole_number
+from .._base.checks import Floats, Integers, check_output_size, flag, one_of, thread_count, whole_number
+from .._base.messages import InputError, Option, warn
+from .._base.progress import Progress
+from .._data.features import feature, read_features, require_finite
 from .._engine import engine
-from .._features import feature, read_features, require_finite
-from .._messages import InputError, Option, warn
-from .._progress import Progress
+from .._engine.types import SampleBand
 from .bandwidth import (
     FIRST_WIDTH,
     WEIGHTS,
@@ -70,10 +71,12 @@ def banded_covariance(
     1
     """
     x, names = read_features(X)
-    x, (n, p), threads = np.ascontiguousarray(x, float), x.shape, thread_count(n_threads)
-    one_of(weights, "weights", WEIGHTS)
-    one_of(loss, "loss", ("frobenius", "operator"))
-    one_of(select, "select", ("sure", "cv"))
+    threads = thread_count(n_threads)
+    n, p = x.shape
+    x = np.ascontiguousarray(x, float)
+    weights = one_of(weights, "weights", WEIGHTS)
+    loss = one_of(loss, "loss", ("frobenius", "operator"))
+    select = one_of(select, "select", ("sure", "cv"))
     if n < 3 or not p:
         raise InputError(f"X is {n} x {p}. A banded covariance needs three rows or more, and a column.")
     if bandwidth is not None:
@@ -81,12 +84,12 @@ def banded_covariance(
     elif alpha is not None or loss == "operator":
         bandwidth = rate_bandwidth(n, loss, alpha, weights)
 
-    def sample(width: int, rows: Integers | None = None) -> dict[str, Floats]:
+    def sample(width: int, rows: Integers | None = None) -> SampleBand:
         check_output_size(min(width + 1, p), p, remedy="Give a smaller bandwidth=.")
         return engine.sample_band(x, np.arange(n) if rows is None else rows, min(width, p - 1), threads)
 
-    found = sample(FIRST_WIDTH if bandwidth is None else bandwidth)
-    sd = np.sqrt(found["band"][0])
+    moments = sample(FIRST_WIDTH if bandwidth is None else bandwidth)
+    sd = np.sqrt(moments["band"][0])
     if not np.isfinite(sd).all():
         require_finite(x, names)
         raise InputError("X has values too large to square. Change their unit.")
@@ -95,20 +98,21 @@ def banded_covariance(
         raise InputError("Column ", feature(names, constant), " of X is constant. Leave it out.")
 
     def correlations(width: int, rows: Integers | None = None) -> Floats:
-        is_at_hand = rows is None and len(found["band"]) == min(width + 1, p)
-        return rescaled((found if is_at_hand else sample(width, rows))["band"], 1 / sd)
+        is_at_hand = rows is None and len(moments["band"]) == min(width + 1, p)
+        return rescaled((moments if is_at_hand else sample(width, rows))["band"], 1 / sd)
 
     def lag_sums(width: int) -> tuple[Floats, Floats]:
         return by_sure(correlations(width), n) if select == "sure" else by_folds(partial(correlations, width), x, sd)
 
-    repairs, tuning = flag(positive_definite, "positive_definite"), dict[str, Any]()
+    repairs = flag(positive_definite, "positive_definite")
+    tuning = dict[str, Any]()
     with Progress("banded_covariance", progress) as bar:
         if bandwidth is None:
             bandwidth, tuning = search(lag_sums, weights, p, bar)
             bandwidth = widened(bandwidth, weights, p, lag_sums, correlations) if repairs else bandwidth
-            found = found if bandwidth < len(found["band"]) or len(found["band"]) == p else sample(bandwidth)
+            moments = moments if bandwidth < len(moments["band"]) or len(moments["band"]) == p else sample(bandwidth)
 
-    band = weighted(found["band"], weights, bandwidth)
+    band = weighted(moments["band"], weights, bandwidth)
     shrinkage = shrinkage_needed(rescaled(band, 1 / sd)) if repairs else 0.0
     band[1:] *= 1 - shrinkage
     if shrinkage > _LARGE_SHRINKAGE and tuning:
@@ -118,4 +122,4 @@ def banded_covariance(
             Option("weights"),
             '="bartlett" needs no such repair.',
         )
-    return BandedCovariance(band, bandwidth, weights, found["mean"], shrinkage, tuning, names)
+    return BandedCovariance(band, bandwidth, weights, moments["mean"], shrinkage, tuning, names)

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from .._checks import Floats, check_output_size, thread_count
+from .._base.checks import Floats, check_output_size, thread_count
+from .._base.frozen import Columns, Frozen
+from .._base.messages import InputError, Option, Value
+from .._base.saveable import Saveable
 from .._data.numbers import finite_matrix, finite_vector
 from .._engine import engine
-from .._messages import InputError, Option, Value
-from .._results import Columns, Frozen
-from .._saving.saveable import Saveable
 
 
 @dataclass(frozen=True, eq=False, repr=False)

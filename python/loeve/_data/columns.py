@@ -11,8 +11,9 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import NDArray
 
-from .._checks import Integers
-from .._messages import InputError, InputTypeError, Phrase, Row, Value
+from .._base.checks import Integers
+from .._base.foreign import as_data
+from .._base.messages import InputError, InputTypeError, Phrase, Row, Value
 from .zones import in_zone
 
 _MISSING_TEXT = frozenset({"", "na", "nan", "nat"})
@@ -36,7 +37,7 @@ class Column:
     def ndim(self) -> int:
         return 1
 
-    def spread(self, values: NDArray[Any], fill: Any) -> NDArray[Any]:
+    def by_row(self, values: NDArray[Any], fill: Any) -> NDArray[Any]:
         """Return for each row what `values` has for its cell."""
         if self.codes is None:
             return values
@@ -51,7 +52,7 @@ class Column:
             codes = np.fromiter(map(places.__getitem__, self.cells.tolist()), np.int64, len(self.cells))
         except TypeError:
             raise InputTypeError(self.label, " must hold single numbers or text, not lists or the like.") from None
-        return replace(self, cells=objects(places), codes=self.spread(codes, -1), is_distinct=True)
+        return replace(self, cells=objects(places), codes=self.by_row(codes, -1), is_distinct=True)
 
     def refuse(self, index: int, *problem: Phrase) -> NoReturn:
         row = index if self.codes is None else int(np.argmax(self.codes == index))
@@ -90,12 +91,14 @@ def is_single(data: Any) -> bool:
 
 def read_cells(data: Any, label: Phrase) -> Column:
     """Read a column, or one cell as a column."""
+    data = as_data(data)
     if is_single(data):
         data = np.asarray(data).reshape(1) if hasattr(data, "shape") else [data]
     return read_column(data, label)
 
 
 def read_column(data: Any, label: Phrase) -> Column:
+    data = as_data(data)
     if isinstance(data, Column):
         return replace(data, label=label)
     if isinstance(data, Mapping | Set) or is_single(data):
@@ -136,13 +139,14 @@ def _codes_without(is_absent: NDArray[np.bool_]) -> Integers | None:
 
 def _read_series(series: nw.Series[Any], label: Phrase) -> Column:
     if series.implementation.is_pandas():
-        native, pandas = series.to_native(), nw.dependencies.get_pandas()
+        native = series.to_native()
+        pandas = nw.dependencies.get_pandas()
         if isinstance(native.dtype, np.dtype):  # whose missing cells are NaN, NaT or None
             return Column(label, native.to_numpy())
         if isinstance(native.dtype, pandas.CategoricalDtype):
             used = native.cat.remove_unused_categories().cat
             column = read_column(used.categories, label)
-            codes = column.spread(np.arange(len(column.cells)), -1)
+            codes = column.by_row(np.arange(len(column.cells)), -1)
             levels = tuple(native.cat.categories)
             return replace(column, codes=np.r_[codes, -1][used.codes.to_numpy()], is_distinct=True, levels=levels)
         if isinstance(native.array, pandas.arrays.ArrowExtensionArray):
@@ -153,7 +157,7 @@ def _read_series(series: nw.Series[Any], label: Phrase) -> Column:
         distinct = series.drop_nulls().unique(maintain_order=True).to_list()
         places = series.drop_nulls().replace_strict(distinct, range(len(distinct)), return_dtype=nw.Int64)
         rows = Column(label, places.to_numpy(), _codes_without(series.is_null().to_numpy()))
-        return Column(label, objects(distinct), rows.spread(rows.cells.astype(np.int64), -1), is_distinct=True)
+        return Column(label, objects(distinct), rows.by_row(rows.cells.astype(np.int64), -1), is_distinct=True)
 
     # Missing cells go first: with them, these libraries hand NumPy floats for integers, which merges large ids.
     present = series.drop_nulls() if series.null_count() else series
@@ -184,7 +188,7 @@ def joined(columns: Sequence[Column], label: Phrase) -> Column:
         return Column(label, cells)
     starts = np.cumsum([0, *(len(column.cells) for column in columns)])
     codes = [
-        column.spread(np.arange(start, end), -1)
+        column.by_row(np.arange(start, end), -1)
         for column, start, end in zip(columns, starts, starts[1:], strict=False)
     ]
     return Column(label, cells, np.concatenate(codes))

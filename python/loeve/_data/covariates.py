@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from .._checks import Floats
-from .._messages import ColumnName, InputError, InputTypeError, Message, Option, Value
+from .._base.checks import Floats
+from .._base.messages import ColumnName, InputError, InputTypeError, Message, Option, Value
 from .columns import is_from, is_single, objects, read_cells
-from .curves import Curves
+from .curve_data import CurveData
 from .ids import keys
 from .numbers import as_numbers
 from .per_subject import Factor, Values, per_subject
@@ -108,11 +108,11 @@ def require_independent(covariates: tuple[Covariate, ...], centred: Floats) -> N
 
 
 def learn_covariates(
-    data: Any, curves: Curves, among: Any = slice(None), wanted: list[str] | None = None
+    data: Any, curves: CurveData, among: Any = slice(None), wanted: list[str] | None = None
 ) -> tuple[tuple[Covariate, ...], Floats]:
     """Return the covariates' coding, and their design matrix without an intercept."""
     columns = {} if data is None else per_subject(data, curves, "covariates", wanted, among)
-    n = len(curves.ids[among])
+    n = len(curves.ids.values[among])
     covariates = tuple(
         describe_covariate(name, distinct_values(values), isinstance(values, Factor), n)
         for name, values in columns.items()
@@ -123,7 +123,9 @@ def learn_covariates(
     return covariates, design
 
 
-def apply_covariates(covariates: tuple[Covariate, ...], data: Any, curves: Curves, among: Any = slice(None)) -> Floats:
+def apply_covariates(
+    covariates: tuple[Covariate, ...], data: Any, curves: CurveData, among: Any = slice(None)
+) -> Floats:
     names = [covariate.name for covariate in covariates]
     if data is None and names:
         raise InputError(f"The fit has the covariates {names}, so pass ", Option("covariates"), "=.")
@@ -133,7 +135,7 @@ def apply_covariates(covariates: tuple[Covariate, ...], data: Any, curves: Curve
     for name in names:
         if name not in columns:
             raise InputError(Option("covariates"), " lacks ", ColumnName(name), ".")
-    return np.hstack([np.empty((len(curves.ids[among]), 0)), *(c.encode(columns[c.name]) for c in covariates)])
+    return np.hstack([np.empty((len(curves.ids.values[among]), 0)), *(c.encode(columns[c.name]) for c in covariates)])
 
 
 def encode_settings(covariates: tuple[Covariate, ...], settings: Any) -> Floats:

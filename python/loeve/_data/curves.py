@@ -1,36 +1,22 @@
 """The checked container for functional data."""
 
 from collections.abc import Mapping, Sequence
-from copy import copy
-from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._checks import Floats, Integers
-from .._messages import ColumnName, InputError, InputTypeError, Message, Option, Row
+from .._base.checks import Floats, Integers
+from .._base.foreign import as_data, as_option, is_from_r
+from .._base.messages import ColumnName, InputError, InputTypeError, Message, Option, Row
 from .columns import Column, as_series, is_from, is_single, joined, read_column
+from .curve_data import CurveData, Names, default_id_names
 from .frames import Named, Table
-from .given import Given
 from .ids import Ids, find_subjects, id_columns, number_subjects
 from .numbers import as_matrix, as_numbers
 from .storage import Grid, Rows
 from .tables import column_names, index_of, pick, read_named
-from .times import TimeAxis, Times, TimeType, read_times
-
-
-@dataclass(frozen=True)
-class Names:
-    ids: tuple[str, ...] = ("id",)
-    time: str = "time"
-    value: str = "value"
-
-    def id_columns(self, ids: Ids) -> Named:
-        """Return the id columns of a result. Subjects that have another number of them are called id1, id2, ..."""
-        names = self.ids if len(self.ids) == len(ids.columns) else _default_id_names(len(ids.columns))
-        return list(zip(names, ids.columns, strict=True))
+from .times import TimeAxis, Times, read_times
 
 
 class Curves(Table):
@@ -51,18 +37,12 @@ class Curves(Table):
     Curves(2 subjects, 3 observations of 'value', 1 row dropped)
     """
 
-    _ids: Ids
-    # Each row carries its "row" in the input, its "time" as given unless the float tells it, and any such "digits".
-    _stored: Rows | Grid
-    _axis: TimeAxis
-    _time_type: TimeType
-    _names: Names
-    _is_in_given_order: bool  # so that a bare array of outcomes can be matched by position
-    _dropped: Integers  # for each subject, then for rows without an id
+    _data: CurveData
 
     def __init__(self, id: Any, time: Any, value: Any) -> None:
+        id = as_data(id)
         ids = [_read(id, "id")] if is_single(id) else id_columns(id, "id")
-        self._read_table(ids, _read(time, "time"), _read(value, "value"), Names(_id_names(id, len(ids))))
+        self._data = _read_table(ids, _read(time, "time"), _read(value, "value"), Names(_id_names(id, len(ids))))
 
     @classmethod
     def from_frame(cls, frame: Any, *, id: Any, time: Any, value: Any) -> "Curves":
@@ -70,22 +50,24 @@ class Curves(Table):
 
         `id` may be a list of columns that together name a subject. The names reappear in outputs.
         """
+        frame = as_data(frame)
         id_names = as_id_names(id, frame)
+        time = as_option(time)
+        value = as_option(value)
         columns = {name: read_named(cells, name) for name, cells in pick(frame, [*id_names, time, value]).items()}
         names = Names(tuple(map(str, id_names)), str(time), str(value))
-        curves = cls.__new__(cls)
-        curves._read_table([columns[name] for name in id_names], columns[time], columns[value], names)
-        return curves
+        return cls._of(_read_table([columns[name] for name in id_names], columns[time], columns[value], names))
 
     @classmethod
     def from_lists(cls, times: Any, values: Any, *, ids: Any = None) -> "Curves":
         """Take one array of times and one of values for each subject. Subjects keep the given order."""
-        if any(is_single(lists) or isinstance(lists, Mapping) for lists in (times, values)):
-            raise InputTypeError("times and values must be lists with one array for each subject.")
+        times = _as_lists(times)
+        values = _as_lists(values)
         if len(times) != len(values):
             raise InputError(f"There are times for {len(times)} subjects, but values for {len(values)}.")
-        subjects = _given_ids(ids, len(times))
-        time_columns, value_columns = _read_lists(times, "time", subjects), _read_lists(values, "value", subjects)
+        subjects, names = _given_ids(ids, len(times))
+        time_columns = _read_lists(times, "time", subjects)
+        value_columns = _read_lists(values, "value", subjects)
         counts = np.array([len(column) for column in time_columns], np.int64)
         for place, column in enumerate(value_columns):
             if len(column) != counts[place]:
@@ -93,9 +75,7 @@ class Curves(Table):
                 raise InputError("Subject ", subjects.shown(place), lengths)
         subject = np.repeat(np.arange(len(subjects)), counts)
         value = np.concatenate([np.empty(0), *map(as_numbers, value_columns)])
-        curves = cls._of(subjects, Names(_id_names(ids, len(subjects.columns))), is_in_given_order=True)
-        curves._take_rows(subject, _read_times_together(time_columns), value)
-        return curves
+        return cls._of(_of_rows(subjects, names, True, subject, _read_times_together(time_columns), value))
 
     @classmethod
     def from_grid(cls, values: Any, time: Any, *, ids: Any = None) -> "Curves":
@@ -108,152 +88,139 @@ class Curves(Table):
         if len(times.values) != n_times:
             hint = " Should values be transposed, to one row a subject?" if len(times.values) == n else ""
             raise InputError(f"values has {n_times} columns, but there are {len(times.values)} times.{hint}")
-        ids = index_of(values) if ids is None else ids
-        subjects = _given_ids(ids, n)
-        curves = cls._of(subjects, Names(_id_names(ids, len(subjects.columns))), is_in_given_order=True)
+        subjects, names = _given_ids(index_of(values) if ids is None else ids, n)
         order = np.argsort(times.values)
         if np.isnan(times.values).any() or (np.diff(times.values[order]) == 0).any():
-            curves._take_rows(np.repeat(np.arange(n), n_times), times, matrix.ravel())
-            return curves
+            return cls._of(_of_rows(subjects, names, True, np.repeat(np.arange(n), n_times), times, matrix.ravel()))
         matrix = matrix if (np.diff(order) > 0).all() else matrix[:, order]
         grid = Grid(times.values[order], matrix, _carried(times, order), n_times * np.arange(n))
-        curves._stored, curves._dropped = grid, np.r_[np.count_nonzero(grid.unobserved, axis=1), 0]
-        curves._axis, curves._time_type = times.axis, times.type
-        return curves
+        dropped = np.r_[np.count_nonzero(grid.unobserved, axis=1), 0]
+        return cls._of(CurveData(subjects, names, True, grid, dropped, times.axis, times.type))
 
     @property
     def ids(self) -> NDArray[Any]:
         """The subjects' ids: sorted for a long table, and in the given order otherwise. Several columns give tuples."""
-        return self._ids.values
+        return self._data.ids.values
 
     @property
     def n_observations(self) -> int:
         """The number of values."""
-        if isinstance(self._stored, Grid):
-            return self._stored.values.size - int(np.count_nonzero(self._stored.unobserved))
-        return len(self._stored.value)
+        return self._data.n_observations
 
     @property
     def n_dropped(self) -> int:
         """The number of rows, or of a grid's cells, that were left out for a missing time or value."""
-        return int(self._dropped.sum())
+        return self._data.n_dropped
 
     def __len__(self) -> int:
-        return len(self._ids)
+        return len(self._data)
 
     def __repr__(self) -> str:
         dropped = f", {self.n_dropped} row{'s' * (self.n_dropped > 1)} dropped" if self.n_dropped else ""
-        return f"Curves({len(self)} subjects, {self.n_observations} observations of {self._names.value!r}{dropped})"
+        return (
+            f"Curves({len(self)} subjects, {self.n_observations} observations of {self._data.names.value!r}{dropped})"
+        )
 
     def select(self, ids: Any) -> "Curves":
         """Return the subjects with these ids, in the order asked."""
-        if id_columns(ids, "ids")[0].cells.dtype == bool and self._ids.columns[0].values.dtype != bool:
+        known = self._data.ids
+        if id_columns(ids, "ids")[0].cells.dtype == bool and known.columns[0].values.dtype != bool:
             raise InputTypeError("select takes ids, not a mask. Use curves.select(curves.ids[mask]).")
-        chosen = find_subjects(self._ids, ids, "ids")
-        _refuse_repeats(chosen, self._ids)
-        return self._take(chosen)
+        chosen = find_subjects(known, ids, "ids")
+        _refuse_repeats(chosen, known)
+        return self._of(self._data.take(chosen))
 
     def between(self, start: Any = None, end: Any = None) -> "Curves":
         """Return only the visits from `start` to `end`, both included. None is no bound. Every subject stays."""
-        first = -np.inf if start is None else self._one_time(start, "start")
-        last = np.inf if end is None else self._one_time(end, "end")
+        axis = self._data.axis
+        first = -np.inf if start is None else _one_time(start, "start", axis)
+        last = np.inf if end is None else _one_time(end, "end", axis)
         if first > last:
-            raise InputError(Option("start"), f" ({self._axis.show(first)}) is after end ({self._axis.show(last)}).")
-        stored = self._stored
-        return self._part(self._ids, stored.where((stored.time >= first) & (stored.time <= last)), self._dropped)
+            raise InputError(Option("start"), f" ({axis.show(first)}) is after end ({axis.show(last)}).")
+        times = self._data.stored.time
+        return self._of(self._data.where((times >= first) & (times <= last)))
 
     def _columns(self) -> Named:
-        rows = self._stored.whole()
-        ids = self._names.id_columns(self._ids[rows.subject])
-        return [*ids, (self._names.time, self._given_times(rows)), (self._names.value, rows.value)]
-
-    def _given_times(self, rows: Rows) -> Given:
-        return self._time_type.of_own(rows.columns["time"] if "time" in rows.columns else Given(rows.time))
-
-    def _read_as(self, axis: TimeAxis) -> "Curves":
-        """On an axis of plain numbers, those that happen to look like dates are numbers too."""
-        if axis.kind != "number" or self._time_type.form != "digits":
-            return self
-        stored = replace(self._stored, time=self._stored.columns["digits"])
-        curves = self._part(self._ids, stored, self._dropped)
-        curves._axis = axis
-        return curves
-
-    def _part(self, ids: Ids, stored: Rows | Grid, dropped: Integers) -> "Curves":
-        part = copy(self)
-        vars(part).pop("_rows", None)
-        part._ids, part._stored, part._dropped = ids, stored, dropped
-        return part
-
-    def _one_time(self, time: Any, name: str) -> float:
-        if isinstance(time, float) and np.isinf(time):
-            return time
-        times = self._axis.read(time, Option(name)).values
-        if len(times) != 1:
-            raise InputError(Option(name), f" must be one time, not {len(times)}.")
-        return float(times[0])
-
-    @cached_property
-    def _rows(self) -> Rows:
-        return self._stored.bare()
-
-    @property
-    def _has_data(self) -> NDArray[np.bool_]:
-        return np.diff(self._rows.offsets) > 0
-
-    def _take(self, chosen: Integers) -> "Curves":
-        return self._part(self._ids[chosen], self._stored.of(chosen), np.r_[self._dropped[chosen], 0])
+        data = self._data
+        rows = data.stored.whole()
+        ids = data.names.id_columns(data.ids[rows.subject])
+        return [*ids, (data.names.time, data.given_times(rows)), (data.names.value, rows.value)]
 
     @classmethod
-    def _of(cls, ids: Ids, names: Names, is_in_given_order: bool) -> "Curves":
+    def _of(cls, data: CurveData) -> "Curves":
         curves = cls.__new__(cls)
-        curves._ids, curves._names, curves._is_in_given_order = ids, names, is_in_given_order
+        curves._data = data  # noqa: SLF001
         return curves
 
-    def _read_table(self, ids: Sequence[Column], time: Column, value: Column, names: Names) -> None:
-        if len({len(column) for column in (*ids, time, value)}) > 1:
-            lengths = ", ".join(f"{Message(column.label)} has {len(column)}" for column in (*ids, time, value))
-            raise InputError(f"The columns must have the same number of rows: {lengths}.")
-        self._ids, subject = number_subjects(ids)
-        self._names, self._is_in_given_order = names, False
-        times, values = read_times(time), as_numbers(value)
-        nameless = np.flatnonzero(subject < 0)
-        with_data = nameless[~(np.isnan(times.values[nameless]) & np.isnan(values[nameless]))]
-        if len(with_data):
-            row = int(with_data[0])
-            label = next(column.label for column in ids if number_subjects([column], warns=False)[1][row] < 0)
-            remedy = "Give every row its subject's id, or remove the row."
-            raise InputError(label, " is missing", Row(row), f", which has data. {remedy}")
-        self._take_rows(subject, times, values)
 
-    def _take_rows(self, subject: Integers, times: Times, value: Floats) -> None:
-        """A grid's times repeat for each subject."""
-        n, time = len(self._ids), times.values
-        time = time if len(time) == len(value) else np.resize(time, len(value))
-        is_incomplete = np.isnan(time) | np.isnan(value)
-        self._dropped = np.bincount(subject[is_incomplete] % (n + 1), minlength=n + 1)
-        if is_incomplete.any():
-            complete = np.flatnonzero(~is_incomplete)
-            rows, order = Rows.group(subject[complete], n, time[complete], value[complete])
-            order = complete[order]
-        else:
-            rows, order = Rows.group(subject, n, time, value)
-        places = order if len(time) == len(times.values) else order % len(times.values)
-        self._stored = replace(rows, columns=_carried(times, places) | {"row": order})
-        self._axis, self._time_type = times.axis, times.type
-
-
-def as_curves(curves: Any) -> Curves:
+def data_of(curves: Any) -> CurveData:
+    if isinstance(curves, CurveData):
+        return curves
     if not isinstance(curves, Curves):
         raise InputTypeError(
             f"Expected Curves, not a {type(curves).__name__}. "
             "Make them with loeve.Curves.from_frame(table, id=..., time=..., value=...), from_lists or from_grid."
         )
-    return curves
+    return curves._data  # noqa: SLF001
+
+
+def _read_table(ids: Sequence[Column], time: Column, value: Column, names: Names) -> CurveData:
+    if len({len(column) for column in (*ids, time, value)}) > 1:
+        lengths = ", ".join(f"{Message(column.label)} has {len(column)}" for column in (*ids, time, value))
+        raise InputError(f"The columns must have the same number of rows: {lengths}.")
+    subjects, subject = number_subjects(ids)
+    times = read_times(time)
+    values = as_numbers(value)
+    nameless = np.flatnonzero(subject < 0)
+    with_data = nameless[~(np.isnan(times.values[nameless]) & np.isnan(values[nameless]))]
+    if len(with_data):
+        row = int(with_data[0])
+        label = next(column.label for column in ids if number_subjects([column], warns=False)[1][row] < 0)
+        remedy = "Give every row its subject's id, or remove the row."
+        raise InputError(label, " is missing", Row(row), f", which has data. {remedy}")
+    return _of_rows(subjects, names, False, subject, times, values)
+
+
+def _of_rows(
+    ids: Ids, names: Names, is_in_given_order: bool, subject: Integers, times: Times, value: Floats
+) -> CurveData:
+    """A grid's times repeat for each subject."""
+    n = len(ids)
+    time = times.values if len(times.values) == len(value) else np.resize(times.values, len(value))
+    is_incomplete = np.isnan(time) | np.isnan(value)
+    dropped = np.bincount(subject[is_incomplete] % (n + 1), minlength=n + 1)
+    if is_incomplete.any():
+        complete = np.flatnonzero(~is_incomplete)
+        rows, order = Rows.group(subject[complete], n, time[complete], value[complete])
+        order = complete[order]
+    else:
+        rows, order = Rows.group(subject, n, time, value)
+    places = order if len(time) == len(times.values) else order % len(times.values)
+    rows = rows.carrying(**_carried(times, places) | {"row": order})
+    return CurveData(ids, names, is_in_given_order, rows, dropped, times.axis, times.type)
+
+
+def _one_time(time: Any, name: str, axis: TimeAxis) -> float:
+    if isinstance(time, float) and np.isinf(time):
+        return time
+    times = axis.read(time, Option(name)).values
+    if len(times) != 1:
+        raise InputError(Option(name), f" must be one time, not {len(times)}.")
+    return float(times[0])
+
+
+def _as_lists(data: Any) -> Any:
+    lists = as_data(data)
+    if is_from_r(data) and isinstance(lists, Mapping):
+        return list(lists.values())  # as R's `split` names them
+    if is_single(lists) or isinstance(lists, Mapping):
+        raise InputTypeError("times and values must be lists with one array for each subject.")
+    return lists
 
 
 def as_id_names(id: Any, frame: Any) -> list[Any]:
     """Return the names of the id columns. In pandas, a tuple may be the name of one."""
+    id = as_option(id)
     is_several = isinstance(id, list) or (isinstance(id, tuple) and id not in (column_names(frame) or ()))
     names = list(id) if is_several or (isinstance(id, np.ndarray) and id.dtype.kind in "OU") else [id]
     if not names or (len(names) > 1 and len(set(map(str, names))) < len(names)):
@@ -265,16 +232,12 @@ def _read(data: Any, name: str) -> Column:
     return read_column(data, ColumnName(name, is_quoted=False))
 
 
-def _default_id_names(count: int) -> tuple[str, ...]:
-    return ("id",) if count == 1 else tuple(f"id{place + 1}" for place in range(count))
-
-
 def _id_names(ids: Any, count: int) -> tuple[str, ...]:
     """Several id columns keep their names, if they have any."""
     if count == 1:
-        return _default_id_names(1)
+        return default_id_names(1)
     if is_from("pandas", ids, "MultiIndex"):
-        return _default_id_names(count) if None in ids.names else tuple(map(str, ids.names))
+        return default_id_names(count) if None in ids.names else tuple(map(str, ids.names))
     series = None if column_names(ids) else as_series(ids)
     return tuple(map(str, column_names(ids) or [field.name for field in series.dtype.fields]))  # type: ignore[union-attr]
 
@@ -310,7 +273,13 @@ def _read_times_together(columns: list[Column]) -> Times:
         raise InputError(columns[place].label, *parts) from None
 
 
-def _given_ids(ids: Any, n_subjects: int) -> Ids:
+def _given_ids(ids: Any, n_subjects: int) -> tuple[Ids, Names]:
+    ids = as_data(ids)
+    subjects = _read_ids(ids, n_subjects)
+    return subjects, Names(_id_names(ids, len(subjects.columns)))
+
+
+def _read_ids(ids: Any, n_subjects: int) -> Ids:
     if isinstance(ids, Ids):
         return ids
     if ids is None or (is_from("pandas", ids, "RangeIndex") and ids.name is None and ids.equals(type(ids)(n_subjects))):

@@ -7,7 +7,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import NDArray
 
-from .._results import Columns, Frozen
+from .._base.frozen import Columns, Frozen
 from .given import Given
 
 Cells = TypeVar("Cells")
@@ -64,7 +64,8 @@ def as_frame(columns: Named, is_native: bool = False) -> Any:
 
 
 def _series(cells: Given, library: Any) -> nw.Series[Any]:
-    source, like = cells.source, cells.like
+    source = cells.source
+    like = cells.like
     if isinstance(source, nw.Series) and source.implementation is library:
         series = source
     else:
@@ -94,9 +95,14 @@ def _usable(values: NDArray[Any], library: Any) -> Any:
 
 def _cast(series: nw.Series[Any], like: nw.Series[Any]) -> nw.Series[Any]:
     """narwhals' own types leave out what a join needs, such as a category's levels and the width of Arrow's text."""
-    native, model = series.to_native(), like.to_native()
+    native = series.to_native()
+    model = like.to_native()
     if series.implementation.is_pandas():
         return nw.from_native(native.astype(model.dtype), series_only=True)
     return nw.from_native(
         native.cast(model.type if like.implementation.is_pyarrow() else model.dtype), series_only=True
     )
+
+
+def columns_of(table: Table) -> Named:
+    return table._columns()  # noqa: SLF001

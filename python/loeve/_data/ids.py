@@ -12,9 +12,10 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import NDArray
 
-from .._checks import Integers
-from .._messages import ColumnName, InputError, Message, Phrase, Row, Value, warn
-from .._results import read_only
+from .._base.checks import Integers
+from .._base.foreign import as_data
+from .._base.frozen import read_only
+from .._base.messages import ColumnName, InputError, Message, Phrase, Row, Value, warn
 from .columns import Column, as_series, is_from, is_missing, is_single, items, joined, objects, read_cells, read_column
 from .given import Given
 from .tables import column_names, pick
@@ -108,6 +109,7 @@ def stable_hashes(values: NDArray[Any], *, of_lookalikes: bool = False) -> NDArr
 
 def id_columns(data: Any, label: str) -> list[Column]:
     """Read one id or a column of them. A frame, a `MultiIndex` or a struct has several columns."""
+    data = as_data(data)
     if is_from("pandas", data, "MultiIndex"):
         data = data.to_frame(index=False, allow_duplicates=True)
     series = None if is_single(data) or len(getattr(data, "shape", ())) > 1 else as_series(data)
@@ -161,7 +163,7 @@ def number_cells(column: Column, warns: bool = True) -> tuple[Given, Integers]:
             f" holds floats as large as {np.abs(values).max():.6g}, at which different ids round to the same number. "
             "Read the column as integers or text.",
         )
-    places = column.spread(places.astype(np.int64, copy=False), -1)
+    places = column.by_row(places.astype(np.int64, copy=False), -1)
     source = None if column.source is None else column.source[_one_row_of_each(places, len(values))]
     if column.zone is not None:
         is_pandas = isinstance(source, nw.Series) and source.implementation.is_pandas()  # which keeps nanoseconds
@@ -228,7 +230,8 @@ def _check_text(column: Column, values: NDArray[Any], warns: bool) -> None:
             if not isinstance(id, str) and spelling in spellings:
                 both = Message(column.label, " has both ", Value(id), " and the text ", Value(spellings[spelling]))
                 raise InputError(both, ". If they are one, read the whole column as text. If not, rename one.")
-    if warns and (absent := _MARKS_OF_ABSENCE.intersection(texts)):
+    absent = _MARKS_OF_ABSENCE.intersection(texts)
+    if warns and absent:
         advice = "It is kept like any other text. If it marks missing cells, read them as missing."
         warn(column.label, " has the text ", Value(min(absent)), f". {advice}", topic="text for missing")
     if warns and len({text.strip().casefold() for text in texts}) < len(texts):

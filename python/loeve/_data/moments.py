@@ -27,7 +27,8 @@ def is_moment(cell: Any) -> bool:
 def as_moments(column: Column, cells: list[Any]) -> tuple[NDArray[Any], Any]:
     """Return the column's parsed cells as datetime64 or timedelta64, and their zone if they have one."""
     ticks = np.full(len(cells), _NOT_A_TIME)
-    first_kind, zone = None, None
+    first_kind = None
+    zone = None
     for index, cell in enumerate(cells):
         if not is_moment(cell) or cell != cell:
             if is_missing(cell):

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._checks import Floats
-from .._messages import ColumnNumber, InputError, InputTypeError, Message, Phrase, Row, Value
+from .._base.checks import Floats
+from .._base.foreign import as_data
+from .._base.messages import ColumnNumber, InputError, InputTypeError, Message, Phrase, Row, Value
 from .columns import Column, is_missing, read_column
 
 _PLAIN_NUMBERS = frozenset({float, int, bool, np.float64, np.float32, np.int64, np.int32})
@@ -46,7 +47,7 @@ def as_numbers(column: Column, expected: str = "a number") -> Floats:
     if infinite.any():
         remedy = "which is infinite. Was it the log of 0? Correct it, or set it to "
         column.refuse(int(infinite.argmax()), remedy, Value(np.nan), ".")
-    return column.spread(values, np.nan)
+    return column.by_row(values, np.nan)
 
 
 def unmasked(data: Any) -> Any:
@@ -60,6 +61,7 @@ def unmasked(data: Any) -> Any:
 
 def as_matrix(data: Any, label: str, *, copy: bool = False) -> Floats:
     """Return a matrix of floats, with NaN for missing cells. Without `copy` it may share the user's memory."""
+    data = as_data(data)
     if hasattr(data, "toarray"):
         raise InputTypeError(f"{label} must be dense. Pass its .toarray().")
     cells = np.asarray(unmasked(data)) if hasattr(data, "__array__") else np.array(data, object)

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from .._checks import Floats, Integers
-from .._messages import Api, ColumnName, InputError, InputTypeError, Message, Option, Phrase, Value
+from .._base.checks import Floats, Integers
+from .._base.messages import Api, ColumnName, InputError, InputTypeError, Message, Option, Phrase, Value
 from .columns import Column, is_from, is_missing, is_single, items, objects, read_column
-from .curves import Curves
+from .curve_data import CurveData
 from .ids import Ids, id_columns, keys, number_cells, number_subjects
 from .numbers import as_numbers
 from .tables import as_long_table, column_names, index_names, index_of, pick
@@ -56,7 +56,7 @@ def is_factor(column: Column) -> bool:
 
 
 def per_subject(
-    data: Any, curves: Curves, label: str, wanted: Collection[str] | None = None, among: Any = slice(None)
+    data: Any, curves: CurveData, label: str, wanted: Collection[str] | None = None, among: Any = slice(None)
 ) -> dict[str, Values]:
     """Return named columns with an entry for each of the curves' subjects.
 
@@ -66,7 +66,7 @@ def per_subject(
     for name, (subject, cells) in _columns(data, curves, label, wanted).items():
         if wanted is None or name in wanted:
             own_label = Option(label) if name == label else Message(ColumnName(name), " in ", Option(label))
-            matched[name] = _match(subject, read_column(cells, own_label), curves._ids, among)
+            matched[name] = _match(subject, read_column(cells, own_label), curves.ids, among)
     return matched
 
 
@@ -84,13 +84,14 @@ def only(columns: dict[str, Any], label: str) -> Any:
 
 
 def _columns(
-    data: Any, curves: Curves, label: str, wanted: Collection[str] | None = None
+    data: Any, curves: CurveData, label: str, wanted: Collection[str] | None = None
 ) -> dict[str, tuple[Integers, Any]]:
     """Return each column of any layout, after the place among the curves of each row's subject."""
     data = as_long_table(data)
     if is_from("pandas", data, "Series"):
         data = data.to_frame(label if data.name is None else data.name)
-    names, id_names = column_names(data), curves._names.ids
+    names = column_names(data)
+    id_names = curves.names.ids
     by_text = {str(name): name for name in [*index_names(data), *(names or ())]}
     others = [name for name in names or () if str(name) not in id_names and (wanted is None or str(name) in wanted)]
     if set(id_names) <= by_text.keys():
@@ -102,7 +103,7 @@ def _columns(
         subject = _subjects(id_columns(data.index, f"The index of {label}"), curves)
         # After training, a table may well have other subjects too. One with a row for each visit is still suspect.
         is_suspect = wanted is None or len(data) == curves.n_observations + curves.n_dropped
-        if is_suspect and not curves._is_in_given_order and _may_number_rows(data.index, subject):
+        if is_suspect and not curves.is_in_given_order and _may_number_rows(data.index, subject):
             raise InputError(
                 Option(label),
                 f" has no column {id_names[0]!r}, and its index may only number its rows. Include the id column, "
@@ -113,13 +114,13 @@ def _columns(
         return _columns_of_mapping(data, curves, label)
 
     if names is None and not is_single(data) and len(data) and all(isinstance(name, str) for name in data):
-        is_names = not curves._is_in_given_order or len(data) != len(curves)
+        is_names = not curves.is_in_given_order or len(data) != len(curves)
         if is_names and label == "covariates":
             refuse_ids_as_covariates(data, id_names)
             raise InputTypeError(
                 Option(label), f" must hold values, and not only names. Pass the table's columns {[*id_names, *data]}."
             )
-    if not curves._is_in_given_order:
+    if not curves.is_in_given_order:
         raise InputTypeError(
             Option(label),
             " must say which subject each value belongs to, since a long table's subjects are sorted. Pass ",
@@ -140,7 +141,7 @@ def _may_number_rows(index: Any, subject: Integers) -> bool:
     return index.name is None and index.dtype.kind in "iu" and 0 in index and bool((subject < 0).any())
 
 
-def _columns_of_mapping(data: Mapping[Any, Any], curves: Curves, label: str) -> dict[str, tuple[Integers, Any]]:
+def _columns_of_mapping(data: Mapping[Any, Any], curves: CurveData, label: str) -> dict[str, tuple[Integers, Any]]:
     """It is a value by id, a row by id, or a column of any layout by name."""
     first = next(iter(data.values()), None)
     if is_single(first):
@@ -149,20 +150,20 @@ def _columns_of_mapping(data: Mapping[Any, Any], curves: Curves, label: str) -> 
             raise InputError(
                 Option(label),
                 f" has the keys {list(data)!r:.100}, which are no subject's id. ",
-                f"Give each subject's values, as in a table with the column {curves._names.ids[0]!r}.",
+                f"Give each subject's values, as in a table with the column {curves.names.ids[0]!r}.",
             )
         return {label: (subject, list(data.values()))}
-    if isinstance(first, Mapping) and not set(keys(objects(data))).isdisjoint(keys(curves.ids)):
+    if isinstance(first, Mapping) and not set(keys(objects(data))).isdisjoint(keys(curves.ids.values)):
         return _columns({name: {id: row.get(name) for id, row in data.items()} for name in first}, curves, label)
     return {str(name): only(_columns(column, curves, repr(name)), repr(name)) for name, column in data.items()}
 
 
-def _subjects(columns: Sequence[Column], curves: Curves, must_match: bool = True) -> Integers:
+def _subjects(columns: Sequence[Column], curves: CurveData, must_match: bool = True) -> Integers:
     """Return -1 for a row whose subject the curves do not have."""
     distinct, which = number_subjects(columns, warns=False)
-    places = curves._ids.places_of(distinct)
+    places = curves.ids.places_of(distinct)
     if len(distinct) and len(curves) and (places < 0).all() and must_match:
-        theirs = Message(", but the curves' look like ", curves._ids.shown(0), ". Give both the same ids, in one type.")
+        theirs = Message(", but the curves' look like ", curves.ids.shown(0), ". Give both the same ids, in one type.")
         raise InputError(columns[0].label, " matches no subject. Its ids look like ", distinct.shown(0), theirs)
     return np.r_[places, -1][which]
 
@@ -173,7 +174,8 @@ def _match(subject: Integers, column: Column, ids: Ids, among: Any) -> Values:
     factor = Factor.of(column) if is_factor(column) else None
     values = as_numbers(column) if factor is None else np.where(factor.codes < 0, np.nan, factor.codes)
     is_known = (subject >= 0) & ~np.isnan(values)
-    subject, values = subject[is_known], values[is_known]
+    subject = subject[is_known]
+    values = values[is_known]
     matched = np.full(len(ids), np.nan)
     matched[subject] = values
 

@@ -1,15 +1,17 @@
 """The two ways in which curves are kept: rows by subject, and a grid."""
 
-from dataclasses import dataclass, field
-from functools import cached_property
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, reduce
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._checks import Floats, Integers, thread_count
+from .._base.checks import Floats, Integers, thread_count
+from .._base.frozen import Frozen
 from .._engine import engine
-from .._results import Frozen
+from .._engine.types import CurvesArgument
 
 
 def _at(columns: dict[str, Any], places: Integers) -> dict[str, Any]:
@@ -31,18 +33,29 @@ class Rows(Frozen):
         grouped = engine.group_rows(subject, n_subjects, time, value, thread_count(None))
         return Rows(grouped["offsets"], grouped["time"], grouped["value"]), grouped["order"]
 
+    @staticmethod
+    def interleaved(markers: Sequence["Rows"]) -> "Rows":
+        """Return the rows of several markers of the same subjects: for each subject, each marker's in turn."""
+        subject = np.concatenate([rows.subject for rows in markers])
+        offsets = np.sum([rows.offsets for rows in markers], axis=0)
+        return reduce(Rows.__add__, markers)._take(offsets, np.argsort(subject, kind="stable"))  # noqa: SLF001
+
     @property
     def subject(self) -> Integers:
         return np.repeat(np.arange(len(self.offsets) - 1), np.diff(self.offsets))
 
     @property
-    def argument(self) -> tuple[Any, ...]:
+    def argument(self) -> CurvesArgument:
         """As the core takes rows whose times are on [0, 1] already."""
-        return self.offsets, self.time, self.value, (0, 1), (0, 1)
+        return CurvesArgument(self.offsets, self.time, self.value)
 
     def __add__(self, other: "Rows") -> "Rows":
         offsets = np.r_[self.offsets, other.offsets[1:] + self.offsets[-1]]
-        return Rows(offsets, np.r_[self.time, other.time], np.r_[self.value, other.value])
+        columns = {name: np.r_[column, other.columns[name]] for name, column in self.columns.items()}
+        return Rows(offsets, np.r_[self.time, other.time], np.r_[self.value, other.value], columns)
+
+    def carrying(self, **columns: Any) -> "Rows":
+        return replace(self, columns=self.columns | columns)
 
     def where(self, kept: NDArray[np.bool_]) -> "Rows":
         return self._take(np.r_[0, np.cumsum(kept)][self.offsets], np.flatnonzero(kept))
@@ -95,7 +108,8 @@ class Grid(Frozen):
     def whole(self) -> Rows:
         """Return the rows with all that they carry."""
         subject, place = np.nonzero(~self.unobserved)
-        rows, columns = self.bare(), _at(self.columns, place)
+        rows = self.bare()
+        columns = _at(self.columns, place)
         if self.first_rows is not None:
             columns["row"] += self.first_rows[subject]
         return Rows(rows.offsets, rows.time, rows.value, columns)

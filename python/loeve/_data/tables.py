@@ -8,7 +8,8 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from .._messages import ColumnName, InputError, InputTypeError, Message
+from .._base.foreign import as_data
+from .._base.messages import ColumnName, InputError, InputTypeError, Message
 from .columns import Column, is_from, read_column
 
 
@@ -34,6 +35,7 @@ def index_names(data: Any) -> list[Any]:
 
 def as_long_table(data: Any, wanted: Sequence[Any] | None = None) -> Any:
     """Return a Dask frame, or xarray's cells by their coordinates, as a pandas frame. Anything else stays as it is."""
+    data = as_data(data)
     if is_from("dask.dataframe", data, "DataFrame"):
         return data[[name for name in data.columns if wanted is None or name in wanted]].compute()
     if is_from("xarray", data, "DataArray"):
@@ -51,7 +53,8 @@ def pick(table: Any, wanted: Sequence[Any]) -> dict[Any, Any]:
                 f"Name each column, as in time='day'; got a {type(name).__name__}. Curves(...) takes arrays."
             )
     table = as_long_table(table, wanted)
-    names, in_index = column_names(table), index_names(table)
+    names = column_names(table)
+    in_index = index_names(table)
     if is_from("pandas", table, "Series"):  # one row of a frame, or one column
         table = table.to_frame() if table.name in wanted else table.to_dict()
         names = column_names(table)

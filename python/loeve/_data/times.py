@@ -7,8 +7,8 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from .._checks import Floats
-from .._messages import InputError, InputTypeError, Phrase, Row, written
+from .._base.checks import Floats
+from .._base.messages import InputError, InputTypeError, Phrase, Row, written
 from .columns import Column, is_missing, read_cells
 from .given import Given
 from .moments import KINDS, as_moments, is_moment
@@ -41,12 +41,12 @@ class TimeAxis:
 
     def read(self, times: Any, label: Phrase) -> "Times":
         """Return one time, or a column of them, on this axis."""
-        found = read_times(read_cells(times, label), self)
-        if np.isnan(found.values).any():
-            raise InputError(label, " has a missing time", Row(int(np.isnan(found.values).argmax())), ".")
-        if len(found.values):
-            self.check_same_kind(found.axis, label)
-        return Times(found.values, self, found.column, found.form)
+        asked = read_times(read_cells(times, label), self)
+        if np.isnan(asked.values).any():
+            raise InputError(label, " has a missing time", Row(int(np.isnan(asked.values).argmax())), ".")
+        if len(asked.values):
+            self.check_same_kind(asked.axis, label)
+        return Times(asked.values, self, asked.column, asked.form)
 
     def restore(self, values: Floats) -> NDArray[Any]:
         """Return times on this axis as floats, datetime64, timedelta64 or aware datetimes."""
@@ -153,7 +153,8 @@ class Times:
 
 def read_times(column: Column, axis: TimeAxis | None = None) -> Times:
     """Read times of any kind. Dates count from a given axis's origin. On an axis of numbers, 20221231 is a number."""
-    cells, zone = column.cells, column.zone
+    cells = column.cells
+    zone = column.zone
     form: Form = "typed"
     if cells.dtype.kind in "OUT":
         first = next((cell for cell in cells if not is_missing(cell)), "")
@@ -165,8 +166,8 @@ def read_times(column: Column, axis: TimeAxis | None = None) -> Times:
         return Times(as_numbers(Column(column.label, cells, column.codes)), TimeAxis("duration"), column, form)
     if cells.dtype.kind == "M":
         values, origin = _days_since(cells, axis)
-        found = TimeAxis("date", origin) if zone is None else TimeAxis("instant", origin, zone_name(zone))
-        return Times(column.spread(values, np.nan), found, column, form)
+        own_axis = TimeAxis("date", origin) if zone is None else TimeAxis("instant", origin, zone_name(zone))
+        return Times(column.by_row(values, np.nan), own_axis, column, form)
 
     numbers = as_numbers(column, "a number or a date such as 2026-04-03")
     moments = None if axis and axis.kind == "number" else parse_digits(column, numbers)

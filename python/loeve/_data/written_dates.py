@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._checks import Floats
-from .._messages import Api, Value
+from .._base.checks import Floats
+from .._base.messages import Api, Value
 from .columns import Column, is_missing
 
 MONTH_FIRST, DAY_FIRST, YEAR_FIRST = ORDERS = ("month first", "day first", "year first")
@@ -122,7 +122,7 @@ def _read_dates(column: Column, texts: set[str]) -> dict[str, dt.datetime | None
         for rival in rivals:
             if date and rival[text] and rival[text] != date:
                 refuse(text, "which could be ", Value(date), " or ", Value(rival[text]), ". No row shows which.")
-    years = {text: date.year for text in short_years if (date := best[text])}
+    years = {text: date.year for text, date in best.items() if date and "Y" not in shapes[text]}
     if years and max(years.values()) - min(years.values()) > _MOST_YEARS_APART:
         refuse(max(years, key=years.__getitem__), "whose century is not known.")
     return best
@@ -195,7 +195,9 @@ def _from_digits(numbers: Floats, n_digits: int) -> NDArray[Any]:
     is_whole = (numbers % 1 == 0) & (np.abs(numbers) < 10.0**n_digits)
     digits = np.where(is_whole, numbers, 0).astype(np.int64) * 10 ** (14 - n_digits) + 10**6 * (n_digits == 6)
     days, clock = np.divmod(digits, 10**6)
-    hours, minutes, seconds = clock // 10**4, clock // 100 % 100, clock % 100
+    hours = clock // 10**4
+    minutes = clock // 100 % 100
+    seconds = clock % 100
     distinct, places = np.unique(days, return_inverse=True)
     midnights = np.array([_day(day) for day in distinct.tolist()], "M8[s]")[places]
     moments = midnights + (3600 * hours + 60 * minutes + seconds).astype("m8[s]")

@@ -7,16 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from .._checks import Floats, Integers
+from .._base.checks import Floats, Integers
+from .._base.frozen import Columns, Frozen
+from .._base.messages import Api, InputError
 from .._engine import engine
-from .._messages import Api, InputError
-from .._results import Columns, Frozen
+from .._engine.types import CurvesArgument
 from .sums import LocalFits, grid_points, relative_width
 
 ROW_NODES = 1001
 PAIR_NODES = 301
 # Cross-validation needs only a coarse picture.
-_TUNING_NODES, _TUNING_GRID = 101, 51
+_TUNING_NODES = 101
+_TUNING_GRID = 51
 _MEAN_BANDWIDTHS = np.geomspace(1, 0.008, 31)
 _COVARIANCE_BANDWIDTHS = np.geomspace(0.8, 0.03, 16)
 # A Gaussian likelihood would give 2. Rows of one subject are correlated, so they say less.
@@ -33,7 +35,8 @@ def _hats(n_nodes: int, n_coarse: int) -> Floats:
 def _less(pairs: Floats, first: Any, second: Any) -> Floats:
     """Return the pairs' channels after `first` is taken from y and `second` from z."""
     one, y, z, yz, yy, zz = np.moveaxis(pairs, -1, 0)
-    new_y, new_z = y - first * one, z - second * one
+    new_y = y - first * one
+    new_z = z - second * one
     return np.stack(
         [one, new_y, new_z, yz - first * z - second * new_y, yy - first * (y + new_y), zz - second * (z + new_z)], -1
     )
@@ -46,7 +49,7 @@ class RowBins(Frozen):
     sums: Floats
 
     @staticmethod
-    def of(curves: tuple[Any, ...], folds: Integers, n_folds: int, by_subject: bool = False) -> "RowBins":
+    def of(curves: CurvesArgument, folds: Integers, n_folds: int, by_subject: bool = False) -> "RowBins":
         return RowBins(engine.bin_rows(curves, folds, n_folds, ROW_NODES, by_subject).reshape(n_folds, -1, 3))
 
     def less(self, offset: float) -> "RowBins":
@@ -61,7 +64,8 @@ class RowBins(Frozen):
     def tune(self, gaussian: bool, n_rows: int) -> Columns:
         """Cross-validate. The curve is flat and noisy near its least, so each bandwidth gets a weight by its error."""
         n_nodes = ROW_NODES // 4 + 1
-        folds, nodes = _hats(ROW_NODES, n_nodes).T @ self.sums, np.linspace(0, 1, n_nodes)
+        folds = _hats(ROW_NODES, n_nodes).T @ self.sums
+        nodes = np.linspace(0, 1, n_nodes)
         table = _cross_validate(
             _MEAN_BANDWIDTHS,
             gaussian,
@@ -69,7 +73,8 @@ class RowBins(Frozen):
             folds[..., 1],
             lambda fold, width: _line_sums(folds[fold, :, :2], nodes, width, gaussian),
         )
-        errors, (weight, _, squares) = table["validation_error"], self.sums.sum(axis=(0, 1))
+        errors = table["validation_error"]
+        weight, _, squares = self.sums.sum(axis=(0, 1))
         residual_variance = max(squares / weight + errors.min(), 1e-9 * squares / weight) or 1
         weights = np.exp((errors.min() - errors) * n_rows / (_TEMPERATURE * residual_variance))
         return table | {"weight": weights / weights.sum()}
@@ -87,12 +92,12 @@ class PairBins(Frozen):
 
     @staticmethod
     def of(
-        curves: tuple[Any, ...], folds: Integers, n_folds: int, n_threads: int, by_subject: bool = False
+        curves: CurvesArgument, folds: Integers, n_folds: int, n_threads: int, by_subject: bool = False
     ) -> "PairBins":
         sums = engine.bin_pairs(curves, folds, n_folds, PAIR_NODES, by_subject, False, n_threads)
         return PairBins(sums.reshape(n_folds, -1, 6))
 
-    def with_curves(self, curves: tuple[Any, ...], folds: Integers, n_threads: int) -> "PairBins":
+    def with_curves(self, curves: CurvesArgument, folds: Integers, n_threads: int) -> "PairBins":
         """Return these sums and the curves'. Adding in place spares a second large array for each small block."""
         sums = engine.bin_pairs(curves, folds, len(self.sums), PAIR_NODES, False, False, n_threads)
         sums += self.sums.reshape(sums.shape)
@@ -112,10 +117,12 @@ class PairBins(Frozen):
         return np.array([self.sums[..., channel].take(packed, axis=1) for channel in (ONE, YZ)])
 
     def moments(self, n_grid: int, bandwidth: float, gaussian: bool) -> Floats:
-        return engine.binned_pair_sums(*self._squares.sum(axis=1), n_grid, bandwidth, gaussian)
+        counts, products = self._squares.sum(axis=1)
+        return engine.binned_pair_sums(counts, products, n_grid, bandwidth, gaussian)
 
     def tune(self, gaussian: bool) -> Columns:
-        coarsen, to_grid = _hats(PAIR_NODES, _TUNING_NODES), _hats(_TUNING_NODES, _TUNING_GRID)
+        coarsen = _hats(PAIR_NODES, _TUNING_NODES)
+        to_grid = _hats(_TUNING_NODES, _TUNING_GRID)
         counts, products = coarsen.T @ self._squares @ coarsen
         table = _cross_validate(
             _COVARIANCE_BANDWIDTHS,
@@ -159,7 +166,7 @@ def _cross_validate(
     return {"bandwidth": bandwidths, "validation_error": errors / counts.sum()}
 
 
-def bin_lags(curves: tuple[Any, ...], by_subject: bool = False, n_threads: int = 1) -> Floats:
+def bin_lags(curves: CurvesArgument, by_subject: bool = False, n_threads: int = 1) -> Floats:
     """Return for each lag in nodes the pairs' sums of 1 and of (y - z)^2 / 2."""
     one_fold = np.zeros(len(curves[0]) - 1, np.int64)
     return _variogram(engine.bin_pairs(curves, one_fold, 1, PAIR_NODES, by_subject, True, n_threads))
@@ -182,11 +189,13 @@ def noise_from_lags(sums: Floats) -> float:
 
     `sums` is from `bin_lags`. The answer is 0 if the lags cannot tell.
     """
-    lags, (counts, halves) = np.linspace(0, 1, len(sums)), sums.T
+    lags = np.linspace(0, 1, len(sums))
+    counts, halves = sums.T
     # Lag zero already holds both orders of each pair, and the other lags one.
     sides = np.where(lags > 0, 2, 1)
     for reach in _NOISE_LAG * 1.5 ** np.arange(8):
-        kernel, square = sides * np.maximum(1 - (lags / reach) ** 2, 0), (lags / reach) ** 2
+        kernel = sides * np.maximum(1 - (lags / reach) ** 2, 0)
+        square = (lags / reach) ** 2
         moments = np.array(
             [[*(kernel * counts @ square**p for p in range(3)), kernel @ halves, kernel * square @ halves]]
         )

@@ -4,14 +4,16 @@ from typing import Any
 
 import numpy as np
 
-from .._checks import Floats, positive
+from .._base.checks import Floats, positive
+from .._base.foreign import as_data, as_option
+from .._base.messages import InputError, Option
 from .._data.columns import Column, is_single, read_cells, read_column
 from .._data.numbers import as_matrix, as_numbers, finite_matrix, finite_vector
 from .._data.times import TimeAxis, read_times
-from .._messages import InputError, Option
 
 
 def is_matrix(data: Any) -> bool:
+    data = as_data(data)
     if is_single(data) or isinstance(data, Column):
         return False
     return len(data.shape) > 1 if hasattr(data, "shape") else any(np.ndim(row) for row in list(data)[:1])
@@ -32,17 +34,19 @@ def read_xy(
 ) -> tuple[Floats, Floats, TimeAxis]:
     """Return n x d points and their values, with NaN in missing cells, and the axis: that which is given, or x's."""
     if is_matrix(x):
-        points, found = as_matrix(x, "x"), TimeAxis()
+        points = as_matrix(x, "x")
+        own_axis = TimeAxis()
     else:
         times = read_times(read_cells(x, "x"), axis)
-        points, found = times.values[:, None], times.axis
+        points = times.values[:, None]
+        own_axis = times.axis
         points = points if n_dimensions in (None, 1) else points.T
     if axis is not None and not np.isnan(points).all():
-        axis.check_same_kind(found, "x")
+        axis.check_same_kind(own_axis, "x")
     values = as_numbers(read_column(y, "y"))
     if len(_with_coordinates(points, "x", n_dimensions)) != len(values):
         raise InputError(f"x has {len(points)} rows, but y has {len(values)}.")
-    return points, values, axis or found
+    return points, values, axis or own_axis
 
 
 def complete_rows(points: Floats, values: Floats) -> tuple[Floats, Floats]:
@@ -57,6 +61,7 @@ def _with_coordinates(points: Floats, label: str, n_dimensions: int | None) -> F
 
 
 def per_axis(bandwidth: Any, n_dimensions: int, axis: TimeAxis | None = None) -> Floats:
+    bandwidth = as_option(bandwidth)
     given = [bandwidth] if is_single(bandwidth) else list(bandwidth)
     widths = np.array([positive((axis or TimeAxis()).span(width), "bandwidth") for width in given])
     if len(widths) not in (1, n_dimensions):

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._checks import Floats, flag, thread_count
+from .._base.checks import Floats, flag, thread_count
+from .._base.frozen import Columns, Frozen, read_only
+from .._base.messages import ColumnNumber, InputError, Option
+from .._base.progress import Progress
+from .._base.saveable import Saveable
 from .._data.times import TimeAxis
 from .._data.written_dates import date_digits
 from .._engine import engine
-from .._messages import ColumnNumber, InputError, Option
-from .._progress import Progress
-from .._results import Columns, Frozen, read_only
-from .._saving.saveable import Saveable
 from .points import as_points, complete_rows, per_axis, read_xy
 from .sums import MOST_INFLATION, LocalFits, is_gaussian, relative_width
 
@@ -71,12 +71,16 @@ class _Smoother:
     """Points, scaled to the unit cube, and their values' departures from an offset."""
 
     def __init__(self, x: Floats, y: Floats, gaussian: bool, n_threads: int) -> None:
-        self._x, self._y, self.gaussian, self._n_threads = x, y, gaussian, n_threads
+        self._x = x
+        self._y = y
+        self.gaussian = gaussian
+        self._n_threads = n_threads
         self.n, self.d = x.shape
         self.low, self.high = engine.extremes(x)
         if np.isnan(self.low).any():
             raise _NotFinite
-        self.span, self.offset = self.high - self.low, float(y[0])
+        self.span = self.high - self.low
+        self.offset = float(y[0])
 
     def _finite_y(self) -> Floats:
         if not np.isfinite(self._y).all():
@@ -130,15 +134,17 @@ class _Smoother:
 
     def fit(self, rows: tuple[Floats, Floats], at: Floats, widths: Floats) -> tuple[Floats, Floats, Floats]:
         """Return the value, its standard error (NaN if the window leaves no residual) and its inflation."""
-        k, (i, j) = self.d + 1, np.triu_indices(self.d + 1)
-        sums, squared = self.sums(rows, at, widths), self.sums((rows[0], rows[1][:, :2]), at, widths, True)
+        k = self.d + 1
+        i, j = np.triu_indices(self.d + 1)
+        sums = self.sums(rows, at, widths)
+        squared = self.sums((rows[0], rows[1][:, :2]), at, widths, True)
         fits = LocalFits(sums[:, :-k], self.d)
         squared_gram = np.empty((len(at), k, k))
         squared_gram[:, i, j] = squared_gram[:, j, i] = squared[:, : len(i)]
         systems = (np.concatenate([sums[:, : len(i)], squared_gram[:, a]], axis=1) for a in range(k))
-        freedom = fits.mass - sum(LocalFits(system, self.d).coefficients[:, a] for a, system in enumerate(systems))
+        residual_df = fits.mass - sum(LocalFits(system, self.d).coefficients[:, a] for a, system in enumerate(systems))
         residual = np.maximum(sums[:, -k] - np.sum(fits.coefficients * sums[:, -2 * k : -k], axis=1), 0)
-        noise = residual / np.where(freedom > 1e-6 * fits.mass, freedom, np.nan)
+        noise = residual / np.where(residual_df > 1e-6 * fits.mass, residual_df, np.nan)
         sd = np.sqrt(noise * np.einsum("ma,mab,mb->m", fits.influence, squared_gram, fits.influence).clip(0))
         return self.offset + fits.value, sd, np.where(np.isnan(sd), np.inf, fits.inflation)
 
@@ -147,7 +153,8 @@ class _Smoother:
     ) -> tuple[Floats, Floats, Floats]:
         """Fit, widening the window of each point that needs it. Returns the factors that it took, too."""
         value, sd, inflation = self.fit(rows, at, widths)
-        factors, factor = np.ones(len(at)), 1.0
+        factors = np.ones(len(at))
+        factor = 1.0
         while (poor := np.flatnonzero(inflation > most_inflation)).size and factor * widths.min() < _WIDEST:
             factors[poor] = factor = factor * _WIDENING
             value[poor], sd[poor], inflation[poor] = self.fit(rows, at[poor], factor * widths)
@@ -248,7 +255,8 @@ def _smooth(
     unit = (targets - smoother.low) / smoother.span
     value, sd, factors = smoother.fit_widening(rows, unit, widths, MOST_INFLATION if bandwidth is None else 1e9)
     if bandwidth is not None and factors.max(initial=1) > 1:
-        place, enough = targets[factors.argmax()], 1.01 * factors.max() * widths * smoother.span
+        place = targets[factors.argmax()]
+        enough = 1.01 * factors.max() * widths * smoother.span
         where = axis.show(place[0]) if d == 1 else _shown(place)
         raise InputError(
             f"The bandwidth is too small at {where}, where the window holds too few points. ",

@@ -7,18 +7,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._checks import Floats, check_output_size, one_of, thread_count, whole_number
+from .._base.checks import Floats, check_output_size, one_of, thread_count, whole_number
+from .._base.frozen import Frozen, read_only
+from .._base.messages import InputError, Option
 from .._data.numbers import finite_vector
 from .._engine import engine
-from .._messages import InputError, Option
-from .._results import Frozen, read_only
 from .points import as_points, per_axis
 
 # A local line whose variance is more than this many times the window's average's is an extrapolation.
 # At the edge of even data the figure is 3.4, and in a cube's corner about 8.
 MOST_INFLATION = 25
 # A fit is too noisy to keep if it rests on less than both this share of the average window and this many points.
-_THIN_SHARE, _THIN_POINTS = 0.1, 5
+_THIN_SHARE = 0.1
+_THIN_POINTS = 5
 
 
 def relative_width(gaussian: bool) -> float:
@@ -40,7 +41,8 @@ def interpolate(values: Floats, u: Floats) -> Floats:
     """Interpolate linearly between values at the even nodes of the unit cube."""
     position = np.clip(u, 0, 1) * (len(values) - 1)
     low = np.minimum(position.astype(int), len(values) - 2)
-    share, total = position - low, np.zeros(len(u))
+    share = position - low
+    total = np.zeros(len(u))
     for corner in np.ndindex((2,) * values.ndim):
         total += values[tuple((low + corner).T)] * np.where(corner, share, 1 - share).prod(axis=1)
     return total
@@ -52,7 +54,8 @@ def fill_from_neighbours(values: Floats) -> Floats:
     if values.ndim == 1 and len(known):
         return np.interp(np.arange(len(values)), known, values[known])
     while (unknown := np.isnan(values)).any() and not unknown.all():
-        padded, inner = np.pad(values, 1, constant_values=np.nan), (slice(1, -1),) * values.ndim
+        padded = np.pad(values, 1, constant_values=np.nan)
+        inner = (slice(1, -1),) * values.ndim
         around = np.array([np.roll(padded, step, axis)[inner] for axis in range(values.ndim) for step in (1, -1)])
         count = np.count_nonzero(~np.isnan(around), axis=0)
         values = np.where(unknown & (count > 0), np.nansum(around, axis=0) / count.clip(1), values)
@@ -67,7 +70,8 @@ class LocalFits:
         self.coefficients: Floats = solved["coefficients"]
         self.influence: Floats = solved["influence"]
         self.inflation: Floats = solved["inflation"]
-        self.mass, self._total = moments[:, 0], moments[:, -self.coefficients.shape[1]]
+        self.mass = moments[:, 0]
+        self._total = moments[:, -self.coefficients.shape[1]]
         self._first = moments[:, 1 : 1 + n_dimensions]
 
     @property
@@ -85,12 +89,13 @@ class LocalFits:
         with hardly any, is filled in from its neighbours.
         """
         mass = np.where(self.mass > 0, self.mass, np.nan)
-        average, off_centre = self._total / mass, np.abs(self._first).max(axis=1) / mass > half_width / 2
+        average = self._total / mass
+        off_centre = np.abs(self._first).max(axis=1) / mass > half_width / 2
         values = average + np.minimum(MOST_INFLATION / self.inflation, 1) * (self.value - average)
         support = self.mass / np.where(self.singular, 1, np.minimum(self.inflation, MOST_INFLATION))
         thin = support < min(_THIN_SHARE * self.mass.mean(), _THIN_POINTS * (0.75 / half_width) ** len(shape))
-        trusted = np.where(off_centre | thin, np.nan, values)
-        return fill_from_neighbours((values if np.isnan(trusted).all() else trusted).reshape(shape))
+        reliable = np.where(off_centre | thin, np.nan, values)
+        return fill_from_neighbours((values if np.isnan(reliable).all() else reliable).reshape(shape))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -145,20 +150,25 @@ def kernel_sums(
     >>> np.linalg.solve(sums.gram[0], sums.moment[0])  # the value and the slope
     array([2., 2.])
     """
-    points, values = as_points(x, "x"), finite_vector(y, "y")
+    points = as_points(x, "x")
+    values = finite_vector(y, "y")
     n, d = points.shape
     weight = np.ones(n) if weights is None else finite_vector(weights, "weights")
     if not n == len(values) == len(weight):
         raise InputError(f"x has {n} rows, y has {len(values)} and weights has {len(weight)}. They must be equal.")
-    if whole_number(degree, "degree", 0) > 3:
+    degree = whole_number(degree, "degree", 0)
+    if degree > 3:
         raise InputError(Option("degree"), f" must be at most 3, not {degree}.")
-    targets, widths = as_points(at, "at", d), per_axis(bandwidth, d)
+    targets = as_points(at, "at", d)
+    widths = per_axis(bandwidth, d)
     design = np.array(engine.monomials(d, degree))[:, :d]
     powers = design[design.sum(axis=1) <= degree]
     check_output_size(len(targets), len(powers), len(powers), remedy="Ask for fewer points.")
 
-    origin, totals = points[:1].sum(axis=0), np.c_[weight, weight * values]
-    points, targets = (points - origin) / widths, (targets - origin) / widths
+    origin = points[:1].sum(axis=0)
+    totals = np.c_[weight, weight * values]
+    points = (points - origin) / widths
+    targets = (targets - origin) / widths
     sums = engine.point_sums(points, totals, targets, 1, is_gaussian(kernel), degree, False, thread_count(n_threads))
     sums *= np.prod(widths ** (np.r_[design, powers] - 1), axis=1)
     products = ((powers[:, None] + powers)[:, :, None] == design).all(axis=3).argmax(axis=2)

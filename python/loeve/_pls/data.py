@@ -4,20 +4,22 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from .._checks import LARGEST_VALUE, Floats
+from .._base.checks import LARGEST_VALUE, Floats
+from .._base.foreign import as_data
+from .._base.messages import InputError, InputTypeError, Option
 from .._data.columns import Column, read_column
+from .._data.features import FeatureNames, read_features, require_finite
 from .._data.numbers import finite_vector
 from .._data.tables import column_names
-from .._features import Names, read_features, require_finite
-from .._messages import InputError, InputTypeError, Option
 from .dependence import ARIMA, Runs
 from .rows import Rows
 
 _SAMPLE_ROWS = 7
 
 
-def read_responses(y: Any, n: int) -> tuple[Floats, Names, bool]:
+def read_responses(y: Any, n: int) -> tuple[Floats, FeatureNames, bool]:
     """Return an n x q matrix, its names, and whether it came as a vector."""
+    y = as_data(y)
     shape = getattr(y, "shape", None)
     if shape or isinstance(y, Column) or column_names(y) is not None:
         is_vector = column_names(y) is None and len(shape or ()) < 2
@@ -55,7 +57,8 @@ class Data:
         # A rough centre, for accuracy alone. A median is exact for a constant column, and ignores an outlier.
         sample = np.arange(self.n) if self.weights is None else np.flatnonzero(self.weights)
         sample = sample[:: max(len(sample) // _SAMPLE_ROWS, 1)]
-        x_sample, y_sample = self.x[sample].astype(float, copy=False), self.y[sample]
+        x_sample = self.x[sample].astype(float, copy=False)
+        y_sample = self.y[sample]
         self.x_shift, self.y_shift = (np.sort(rows, axis=0)[len(rows) // 2] for rows in (x_sample, y_sample))
         sizes = np.abs(x_sample).max(), np.abs(self.y).max()
         if not all(size == 0 or 1 / LARGEST_VALUE < size < LARGEST_VALUE for size in sizes):
@@ -68,14 +71,21 @@ class Data:
 
     def rows(self, runs: Runs | None = None, model: ARIMA | Floats | None = None, n_threads: int = 1) -> Rows:
         roots = np.ones(self.n) if self.weights is None else np.sqrt(self.weights)
-        x, shift, y, constant = self.x, self.x_shift, self.y - self.y_shift, np.ones(self.n)
+        x = self.x
+        shift = self.x_shift
+        y = self.y - self.y_shift
+        constant = np.ones(self.n)
         if runs is not None and model is not None:
             require_finite(x, self.names)
             whitened = np.empty((self.n, self.p + y.shape[1] + 1))
             np.subtract(x, shift, out=whitened[:, : self.p])
-            whitened[:, self.p : -1], whitened[:, -1] = y, 1
+            whitened[:, self.p : -1] = y
+            whitened[:, -1] = 1
             whitened = runs.whiten(whitened, model, n_threads)
-            x, shift, y, constant = whitened[:, : self.p], 0 * shift, whitened[:, self.p : -1], whitened[:, -1].copy()
+            x = whitened[:, : self.p]
+            shift = 0 * shift
+            y = whitened[:, self.p : -1]
+            constant = whitened[:, -1].copy()
         return Rows(x, shift, roots, roots[:, None] * y, roots * constant, self._rounding)
 
     def residuals(self, coefficients: Floats, rows: Any = slice(None)) -> Floats:

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from .._checks import Floats, Integers, whole_number
+from .._base.checks import Floats, Integers, whole_number
+from .._base.messages import InputError, InputTypeError, Option, Row
 from .._data.columns import read_column
 from .._data.ids import id_columns, number_subjects
 from .._data.numbers import finite_matrix, finite_vector
 from .._data.times import read_times
 from .._engine import engine
-from .._messages import InputError, InputTypeError, Option, Row
 
 MAX_ORDER = 1000
 _GAP = 1.5  # times the usual step
@@ -66,8 +66,10 @@ class Runs:
             if len(times) != n or np.isnan(times).any():
                 raise InputError(Option("time"), f" needs one time, and no missing one, for each of the {n} rows.")
             self.order = np.lexsort((times, label))
-            starts, steps = np.diff(label[self.order]) != 0, np.diff(times[self.order])
-            if (repeated := ~starts & (steps == 0)).any():
+            starts = np.diff(label[self.order]) != 0
+            steps = np.diff(times[self.order])
+            repeated = ~starts & (steps == 0)
+            if repeated.any():
                 first, second = self.order[repeated.argmax() + np.arange(2)]
                 raise InputError(
                     "The time",
@@ -84,7 +86,8 @@ class Runs:
             order = self.in_order(np.arange(n))
             used = weights[order] > 0
             run = np.cumsum(np.r_[False, starts] | ~used)[used]
-            self.order, starts = order[used], np.diff(run) != 0
+            self.order = order[used]
+            starts = np.diff(run) != 0
         self.offsets: Integers = np.r_[0, np.flatnonzero(starts) + 1, len(starts) + 1]
 
     def in_order(self, rows: Any) -> Any:
@@ -93,10 +96,10 @@ class Runs:
     def fit(self, series: Floats, most: int | None = None) -> tuple[ARIMA, float]:
         """Return the AR model that BIC prefers, and the share of the variance that it leaves."""
         n = int(self.offsets[-1])
-        found = engine.fit_autoregression(
+        autoregression = engine.fit_autoregression(
             self.in_order(series), self.offsets, min(most or int(10 * np.log10(n)), n // 10)
         )
-        return ARIMA(found["ar"]), found["variance_left"]
+        return ARIMA(autoregression["ar"]), autoregression["variance_left"]
 
     def whiten(self, rows: Floats, model: ARIMA | Floats, n_threads: int) -> Floats:
         """Return the rows' innovations, each in its row's place. `rows` may be overwritten."""

@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from .._checks import Floats, check_output_size, flag, one_of, thread_count, whole_number
-from .._messages import InputError, Option, Value, warn
-from .._progress import Progress
+from .._base.checks import Floats, check_output_size, flag, one_of, thread_count, whole_number
+from .._base.foreign import as_option
+from .._base.messages import InputError, Option, Value, warn
+from .._base.progress import Progress
 from .data import Data
 from .dependence import ARIMA, Runs, covariance_root
 from .folds import make_folds
@@ -16,8 +17,10 @@ from .selection import Fit
 _SELECTIONS = ("cv", "one_se", "discrepancy")
 _REFITS = 2
 # Plain PLS warns if an AR model of at most this order leaves less than this share of the residuals' variance.
-_CHECKED_ORDER, _CHECKED_SHARE = 3, 0.8
-_FEWEST_CHECKED_ROWS, _MOST_CHECKED_ROWS = 30, 2000
+_CHECKED_ORDER = 3
+_CHECKED_SHARE = 0.8
+_FEWEST_CHECKED_ROWS = 30
+_MOST_CHECKED_ROWS = 2000
 
 
 def pls(
@@ -79,11 +82,15 @@ def pls(
     array([1., 2., 3.])
     """
     data = Data(X, y, sample_weight)
-    one_of(select, "select", _SELECTIONS)
+    select = one_of(select, "select", _SELECTIONS)
     most = min(whole_number(max_components, "max_components"), data.p, data.n_used - 1)
     count = most if n_components is None else whole_number(n_components, "n_components", 0)
     check_output_size(count + 1, data.p, data.y.shape[1], remedy="Ask for fewer components.")
-    runs, threads, scale = Runs(data.n, series, time, data.weights), thread_count(n_threads), flag(scale, "scale")
+    folds = as_option(folds)
+    dependence = as_option(dependence)
+    runs = Runs(data.n, series, time, data.weights)
+    threads = thread_count(n_threads)
+    scale = flag(scale, "scale")
 
     with Progress("pls", progress) as bar:
 
@@ -94,21 +101,22 @@ def pls(
             return Fit(data, runs, model, count, own_folds, rule, scale, threads, bar)
 
         if dependence is None:
-            found = fit(None)
-            _warn_of_dependence(data, runs, found)
+            selected = fit(None)
+            _warn_of_dependence(data, runs, selected)
         elif isinstance(dependence, ARIMA):
-            found = fit(None if dependence == ARIMA() else dependence)
+            selected = fit(None if dependence == ARIMA() else dependence)
         elif not isinstance(dependence, str):
             if data.n_used < data.n:
                 raise InputError("With a row covariance, leave out the rows of weight 0, in the covariance too.")
-            found = fit(covariance_root(dependence, data.n))
+            selected = fit(covariance_root(dependence, data.n))
         elif dependence == "auto":
             _refuse_sorted(runs.in_order(data.y))
             model = runs.fit(data.y)[0]
-            found = fit(model if model.ar else None)
+            selected = fit(model if model.ar else None)
             for _ in range(_REFITS):
-                previous, model = model, ARIMA() if found.is_exact else runs.fit(data.residuals(found.coef))[0]
-                found = found if model == previous else fit(model if model.ar else None)
+                previous = model
+                model = ARIMA() if selected.is_exact else runs.fit(data.residuals(selected.coef))[0]
+                selected = selected if model == previous else fit(model if model.ar else None)
         else:
             raise InputError(
                 Option("dependence"),
@@ -116,7 +124,7 @@ def pls(
                 Value(None),
                 f', "auto", an ARIMA or a covariance matrix, not {dependence!r}.',
             )
-    return found.result()
+    return selected.result()
 
 
 def _refuse_sorted(y: Floats) -> None:
@@ -129,11 +137,11 @@ def _refuse_sorted(y: Floats) -> None:
         )
 
 
-def _warn_of_dependence(data: Data, runs: Runs, found: Fit) -> None:
-    if data.n_used >= _FEWEST_CHECKED_ROWS and not found.is_exact:
+def _warn_of_dependence(data: Data, runs: Runs, selected: Fit) -> None:
+    if data.n_used >= _FEWEST_CHECKED_ROWS and not selected.is_exact:
         # In plain order, the first rows tell as much as all would.
         rows = slice(_MOST_CHECKED_ROWS if runs.order is None else None)
-        residuals = data.residuals(found.coef, rows)
+        residuals = data.residuals(selected.coef, rows)
         left = (runs if len(residuals) == data.n else Runs(len(residuals), None, None)).fit(residuals, _CHECKED_ORDER)[
             1
         ]

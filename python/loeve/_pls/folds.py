@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from .._checks import Integers, whole_number
-from .._messages import InputError, Option
+from .._base.checks import Integers, whole_number
+from .._base.messages import InputError, Option
 from .data import Data
 from .dependence import Runs, row_labels
 from .rows import Fold

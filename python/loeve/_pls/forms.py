@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
-from .._checks import Floats
+from .._base.checks import Floats
 from .._engine import engine
+from .._engine.types import PlsPath
 from .rows import Fold, Path, Rows, are_a_partition, error_squares
 
 # The Gram and dual forms square the condition number. Past this ratio of the steps' sizes they keep under ten digits.
@@ -58,8 +58,13 @@ class Solver:
         form: str | None = None,
     ) -> None:
         """`refuse` raises for data that are not finite, which the first sums reveal at no cost."""
-        self._rows, self._count, self._scale, self._n_threads, self._refuse = rows, count, scale, n_threads, refuse
-        self._is_forced, self._form = form is not None, form or _choose_form(rows.n, rows.p, count, len(folds), scale)
+        self._rows = rows
+        self._count = count
+        self._scale = scale
+        self._n_threads = n_threads
+        self._refuse = refuse
+        self._is_forced = form is not None
+        self._form = form or _choose_form(rows.n, rows.p, count, len(folds), scale)
         # Each fold's Gram matrix is kept if the folds share out the rows and all fit in half of x's memory.
         shares_out = sum(len(fold.test) for fold in folds) == rows.n and are_a_partition(folds)
         keeps_grams = self._form == "gram" and shares_out and 2 * len(folds) * rows.p <= rows.n
@@ -79,11 +84,9 @@ class Solver:
         if self._form == "dual":
             parts, constant, x_squares = self._in_dual(fold)
             if self._is_accurate(parts, x_squares, 0):
-                path, rows, projector = (
-                    Path("dual", parts, np.zeros(0), np.zeros(0), 0, np.zeros(0)),
-                    self._rows,
-                    _projector(constant),
-                )
+                path = Path("dual", parts, np.zeros(0), np.zeros(0), 0, np.zeros(0))
+                rows = self._rows
+                projector = _projector(constant)
                 rotations, y_loadings = (path.padded(name, self._count) for name in ("rotations", "y_loadings"))
                 scores = (
                     self._kernel[fold.test] - rows.constant[fold.test, None] * (projector @ self._kernel)
@@ -95,15 +98,15 @@ class Solver:
         return FoldFit(self._squared_errors(path, fold), rotations, path.padded("y_loadings", self._count), False)
 
     def coefficients(self, fits: list[FoldFit], size: int) -> list[Floats]:
-        found = [fit.rotations[:, :size] @ fit.y_loadings[:, :size].T for fit in fits]
+        coefficients = [fit.rotations[:, :size] @ fit.y_loadings[:, :size].T for fit in fits]
         duals = [place for place, fit in enumerate(fits) if fit.is_dual]
         if duals:
-            primal = self._rows.transposed_times(np.concatenate([found[place] for place in duals], axis=1))
-            for place, coefficients in zip(duals, np.split(primal, len(duals), axis=1), strict=True):
-                found[place] = coefficients
-        return found
+            primal = self._rows.transposed_times(np.concatenate([coefficients[place] for place in duals], axis=1))
+            for place, own in zip(duals, np.split(primal, len(duals), axis=1), strict=True):
+                coefficients[place] = own
+        return coefficients
 
-    def _is_accurate(self, parts: dict[str, Any], x_squares: float, rounding_share: float) -> bool:
+    def _is_accurate(self, parts: PlsPath, x_squares: float, rounding_share: float) -> bool:
         largest = parts["sizes"].max(initial=np.sqrt(max(x_squares, 0) / self._rows.p))
         is_well_conditioned = largest < _MOST_CONDITION * parts["sizes"].min(initial=np.inf)
         return bool(is_well_conditioned and not parts["ran_out_of_rank"] and rounding_share < 1)
@@ -115,9 +118,12 @@ class Solver:
 
     def _squared_errors(self, path: Path, fold: Fold) -> Floats:
         if fold in self._fold_grams and path.form == "gram":
-            coefficients, p, q = path.coefficients(self._count), self._rows.p, self._rows.y.shape[1]
+            coefficients = path.coefficients(self._count)
+            p = self._rows.p
+            q = self._rows.y.shape[1]
             vectors = np.empty((len(coefficients), q, p + q + 1))
-            vectors[..., :p], vectors[..., p:-1] = coefficients.transpose(0, 2, 1), -np.eye(q)
+            vectors[..., :p] = coefficients.transpose(0, 2, 1)
+            vectors[..., p:-1] = -np.eye(q)
             vectors[..., -1] = path.centre[p:] - path.centre[:p] @ coefficients
             vectors = vectors.reshape(-1, p + q + 1)
             squares = np.sum(vectors @ self._fold_grams[fold] * vectors, axis=1).reshape(-1, q)
@@ -147,7 +153,9 @@ class Solver:
         return total
 
     def _by_gram(self, fold: Fold | None) -> Path:
-        rows, p, gram = self._rows, self._rows.p, self._gram
+        rows = self._rows
+        p = self._rows.p
+        gram = self._gram
         if fold is not None and fold.train is not None:
             gram = rows.gram(fold.train)
         elif fold is not None:
@@ -165,7 +173,8 @@ class Solver:
 
     def _training(self, fold: Fold | None) -> tuple[Floats, Floats, Floats]:
         """Return 1 for each training row and 0 for the others, and on those rows the constant and the centred y."""
-        rows, used = self._rows, np.full(self._rows.n, float(fold is None or fold.train is None))
+        rows = self._rows
+        used = np.full(self._rows.n, float(fold is None or fold.train is None))
         if fold is not None:
             used[fold.test if fold.train is None else fold.train] = fold.train is not None
         constant = used * rows.constant
@@ -175,23 +184,19 @@ class Solver:
     def _kernel(self) -> Floats:
         return self._checked(self._rows.kernel())
 
-    def _in_dual(self, fold: Fold | None) -> tuple[dict[str, Any], Floats, float]:
+    def _in_dual(self, fold: Fold | None) -> tuple[PlsPath, Floats, float]:
         used, constant, y = self._training(fold)
         x_squares = used @ self._kernel.diagonal() - _projector(constant) @ self._kernel @ constant
         return engine.pls_dual(self._kernel, constant, used, y, self._count), constant, float(x_squares)
 
     def _by_kernel(self, fold: Fold | None) -> Path:
-        rows, (parts, constant, x_squares), names = (
-            self._rows,
-            self._in_dual(fold),
-            ("rotations", "weights", "loadings"),
-        )
-        primal = rows.transposed_times(np.column_stack([_projector(constant), *(parts[name] for name in names)]))
-        parts.update(zip(names, np.split(primal[:, 1:], len(names), axis=1), strict=True))
-        centre, y_squares = (
-            np.r_[primal[:, 0], _projector(constant) @ rows.y],
-            np.sum(self._training(fold)[2] ** 2, axis=0),
-        )
+        rows = self._rows
+        parts, constant, x_squares = self._in_dual(fold)
+        dual = np.column_stack([_projector(constant), parts["rotations"], parts["weights"], parts["loadings"]])
+        primal = rows.transposed_times(dual)
+        parts["rotations"], parts["weights"], parts["loadings"] = np.split(primal[:, 1:], 3, axis=1)
+        centre = np.r_[primal[:, 0], _projector(constant) @ rows.y]
+        y_squares = np.sum(self._training(fold)[2] ** 2, axis=0)
         return Path("dual", parts, centre, np.ones(rows.p), x_squares, y_squares)
 
     @cached_property
@@ -199,8 +204,11 @@ class Solver:
         return np.ascontiguousarray(self._rows.x, float)
 
     def _directly(self, fold: Fold | None) -> Path:
-        rows, threads, (used, constant, y) = self._rows, self._n_threads, self._training(fold)
-        design, constant_squares = (self._by_rows, rows.shift, used * rows.row_factors), float(constant @ constant)
+        rows = self._rows
+        threads = self._n_threads
+        used, constant, y = self._training(fold)
+        design = (self._by_rows, rows.shift, used * rows.row_factors)
+        constant_squares = float(constant @ constant)
         raw_squares = self._checked(engine.pls_column_squares(*design, threads))
         x_centre = engine.pls_transposed_times(*design, _projector(constant)[:, None], threads)[:, 0]
         squares = raw_squares - constant_squares * x_centre**2

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from .._checks import Floats, check_output_size, one_of, thread_count, whole_number
-from .._results import Frozen
+from .._base.checks import Floats, check_output_size, one_of, thread_count, whole_number
+from .._base.frozen import Frozen
 from .data import Data
 from .forms import Solver
 from .rows import Rows
@@ -57,9 +57,10 @@ def krylov_pls(
     >>> loeve.core.krylov_pls([[1, 0], [0, 2]], [1, 1], 2).coef_path[2]
     array([1. , 0.5])
     """
-    data, count = Data(X, y), whole_number(n_components, "n_components", 0)
+    data = Data(X, y)
+    count = whole_number(n_components, "n_components", 0)
     if form is not None:
-        one_of(form, "form", _FORMS)
+        form = one_of(form, "form", _FORMS)
     check_output_size(count + 1, data.p, data.y.shape[1], remedy="Ask for fewer components.")
     if form in ("gram", "dual"):
         check_output_size(*[data.p if form == "gram" else data.n] * 2, remedy="Use another form.")

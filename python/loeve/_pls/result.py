@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from .._checks import Floats, check_output_size, share, whole_number
-from .._distributions import chi_squared_quantile, f_quantile
+from .._base.checks import Floats, check_output_size, share, whole_number
+from .._base.foreign import as_data
+from .._base.frozen import Frozen
+from .._base.messages import InputError, InputTypeError, Option
+from .._base.saveable import Saveable
+from .._data.features import read_new_features
 from .._engine import engine
-from .._features import read_new_features
-from .._messages import InputError, InputTypeError, Option
-from .._results import Frozen
-from .._saving.saveable import Saveable
 from .data import read_responses
 from .dependence import ARIMA
 
@@ -139,9 +139,11 @@ class PLS(Frozen, Saveable):
         """
         if self._had_row_covariance:
             raise InputError("A row covariance says nothing of future rows. Fit with an ARIMA model to forecast.")
+        history = as_data(history)
         if not isinstance(history, tuple | list) or len(history) != 2:
             raise InputTypeError(Option("history"), " must be the pair (X, y) of the rows that came before.")
-        fitted, prediction = self.predict(history[0]), self.predict(X)
+        fitted = self.predict(history[0])
+        prediction = self.predict(X)
         y, names, _ = read_responses(history[1], len(fitted))
         if names and self.response_names and names != self.response_names:
             raise InputError(
@@ -167,16 +169,22 @@ class PLS(Frozen, Saveable):
 
     def diagnose(self, X: Any, *, level: float = 0.95) -> Diagnostics:
         """Return Hotelling's T2 and the residual Q of new rows, with limits that assume roughly Gaussian features."""
-        level, n, exists = share(level, "level"), self._n_rows, self.x_weights.any(axis=0)
+        from scipy.special import chdtri, fdtri
+
+        level = share(level, "level")
+        n = self._n_rows
+        exists = self.x_weights.any(axis=0)
         rows = self._centred(X) / self.x_scale
-        scores, k = rows @ self.x_rotations, int(np.count_nonzero(exists))
+        scores = rows @ self.x_rotations
+        k = int(np.count_nonzero(exists))
         q = np.sum((rows - scores @ self.x_loadings.T) ** 2, axis=1)
         covariance = self._score_covariance[np.ix_(exists, exists)]
         t2 = np.sum(scores[:, exists] * np.linalg.solve(covariance, scores[:, exists].T).T, axis=1)
-        t2_limit = k * (n * n - 1) / (n * (n - k)) * f_quantile(level, k, n - k) if k else 0.0
+        t2_limit = k * (n * n - 1) / (n * (n - k)) * float(fdtri(k, n - k, level)) if k else 0.0
         # Box's scaled chi-squared, with the mean and variance of Q.
         unit = max(self._q_variance / (2 * self._q_mean), 1e-6 * self._q_mean) if self._q_mean else 0
-        return Diagnostics(t2, t2_limit, q, unit and unit * chi_squared_quantile(level, self._q_mean / unit), level)
+        q_limit = unit * float(chdtri(self._q_mean / unit, 1 - level)) if unit else 0.0
+        return Diagnostics(t2, t2_limit, q, q_limit, level)
 
     def _centred(self, X: Any) -> Floats:
         return read_new_features(X, self.feature_names, len(self.x_mean)) - self.x_mean

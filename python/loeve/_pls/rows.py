@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._checks import Floats, Integers
+from .._base.checks import Floats, Integers
 from .._engine import engine
+from .._engine.types import PlsPath
 
 _CHUNK_CELLS = 2**17
 
@@ -24,7 +25,7 @@ class Path:
     """Components with scores of unit length, for columns that were centred and multiplied by `column_factors`."""
 
     form: str
-    parts: dict[str, Any]  # as the core gives them
+    parts: PlsPath
     centre: Floats  # of [X, Y], from the rows' shift
     column_factors: Floats
     x_squares: float
@@ -33,7 +34,7 @@ class Path:
     def __len__(self) -> int:
         return len(self.parts["sizes"])
 
-    def padded(self, name: str, count: int) -> Floats:
+    def padded(self, name: Literal["weights", "rotations", "loadings", "y_loadings", "sizes"], count: int) -> Floats:
         """Return a part with `count` components, of which those that do not exist are zero."""
         part = self.parts[name][..., :count]
         absent = count - part.shape[-1]
@@ -41,7 +42,8 @@ class Path:
 
     def coefficients(self, count: int) -> Floats:
         """Return (count + 1, p, responses), for 0 to `count` components."""
-        rotations, q = self.padded("rotations", count), len(self.y_squares)
+        rotations = self.padded("rotations", count)
+        q = len(self.y_squares)
         steps = np.tri(count + 1, count, -1)[:, None] * self.padded("y_loadings", count)
         path = steps.reshape((count + 1) * q, count) @ rotations.T
         path *= self.column_factors
@@ -68,13 +70,18 @@ class Rows:
         self, x: NDArray[Any], shift: Floats, row_factors: Floats, y: Floats, constant: Floats, rounding: Floats
     ) -> None:
         self.x = x if x.flags.aligned and min(x.strides) > 0 else np.ascontiguousarray(x)
-        self.shift, self.row_factors, self.y, self.constant = shift, row_factors, y, constant
+        self.shift = shift
+        self.row_factors = row_factors
+        self.y = y
+        self.constant = constant
         self.rounding = rounding  # of one entry of each column
         self.n, self.p = x.shape
-        self._rest, self._buffer = np.c_[y, constant], np.empty((0, 0))
+        self._rest = np.c_[y, constant]
+        self._buffer = np.empty((0, 0))
 
     def chunks(self, rows: Integers | None = None) -> Iterator[Floats]:
-        rows, width = np.arange(self.n) if rows is None else rows, self.p + self._rest.shape[1]
+        rows = np.arange(self.n) if rows is None else rows
+        width = self.p + self._rest.shape[1]
         step = min(max(min(max(_CHUNK_CELLS // width, 2 * width), self.n // 4), 16), len(rows))
         if len(self._buffer) < step:
             self._buffer = np.empty((step, width))
@@ -84,10 +91,12 @@ class Rows:
             yield chunk
 
     def column_chunks(self) -> Iterator[Floats]:
-        step, rows = max(min(max(_CHUNK_CELLS // self.n, 2 * self.n), self.p // 4), 16), np.arange(self.n)
+        step = max(min(max(_CHUNK_CELLS // self.n, 2 * self.n), self.p // 4), 16)
+        rows = np.arange(self.n)
         buffer = np.empty(self.n * step)
         for start in range(0, self.p, step):
-            x, shift = self.x[:, start : start + step], self.shift[start : start + step]
+            x = self.x[:, start : start + step]
+            shift = self.shift[start : start + step]
             chunk = buffer[: x.size].reshape(x.shape)
             engine.pls_pack_rows(x, shift, self.row_factors, np.empty((self.n, 0)), rows, chunk)
             yield chunk
@@ -99,9 +108,12 @@ class Rows:
         return _sum_of_squares(chunk.T for chunk in self.column_chunks())
 
     def transposed_times(self, columns: Floats) -> Floats:
-        product, start = np.empty((self.p, columns.shape[1])), 0
+        product = np.empty((self.p, columns.shape[1]))
+        start = 0
         for chunk in self.column_chunks():
-            np.matmul(chunk.T, columns, out=product[start : (start := start + chunk.shape[1])])
+            end = start + chunk.shape[1]
+            np.matmul(chunk.T, columns, out=product[start:end])
+            start = end
         return product
 
     def squared_errors(self, path: Path, count: int, rows: Integers) -> Floats:
@@ -118,9 +130,11 @@ class Rows:
 def _sum_of_squares(chunks: Iterator[Floats]) -> Floats:
     with np.errstate(all="ignore"):
         first = next(chunks)
-        total, part = first.T @ first, None
+        total = first.T @ first
+        part = None
         for chunk in chunks:
-            total += (part := np.matmul(chunk.T, chunk, out=part))
+            part = np.matmul(chunk.T, chunk, out=part)
+            total += part
     return total
 
 

@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .._checks import Floats
-from .._messages import InputError, Option
-from .._progress import Progress
+from .._base.checks import Floats
+from .._base.messages import InputError, Option
+from .._base.progress import Progress
 from .data import Data
 from .dependence import ARIMA, Runs
 from .forms import FoldFit, Solver
@@ -40,7 +40,10 @@ class Fit:
         n_threads: int,
         progress: Progress,
     ) -> None:
-        self._data, self._runs, self._model, self._count = data, runs, model, count
+        self._data = data
+        self._runs = runs
+        self._model = model
+        self._count = count
         self._n = data.n_used - (runs.n_used_up(model) if isinstance(model, ARIMA) else 0)
         if self._n < 2:
             raise InputError("Differencing leaves fewer than two rows. Check ", Option("series"), "= and time=.")
@@ -52,7 +55,8 @@ class Fit:
         self._residual_squares = np.maximum(path.y_squares - explained, 0)
         self._validation = self._validate(solver, folds, progress) if folds else None
 
-        self._one_se, self._coef_sd = None, None
+        self._one_se = None
+        self._coef_sd = None
         if self._validation:
             errors = self._validation.criterion
             self._one_se = int(np.argmax(errors * (1 - 1 / np.sqrt(self._n)) <= errors.min()))
@@ -73,13 +77,15 @@ class Fit:
         return bool(self._residual_squares[self.size].sum() <= 1e-12 * self._residual_squares[0].sum())
 
     def _discrepancy_size(self) -> int:
-        path, steps = self._path, np.arange(len(self._path))
+        path = self._path
+        steps = np.arange(len(self._path))
         x_left = path.x_squares - np.r_[0, np.cumsum(np.sum(path.parts["loadings"] ** 2, axis=0))][:-1]
         noise = self._residual_squares[steps].sum(axis=1) / np.maximum(self._n - 1 - steps, 1)
         return int(np.argmax(np.r_[path.parts["gradients"] ** 2 <= _DISCREPANCY_MARGIN * noise * x_left, True]))
 
     def _validate(self, solver: Solver, folds: list[Fold], progress: Progress) -> _Validation:
-        data, count = self._data, self._count
+        data = self._data
+        count = self._count
         raw = None if self._model is None else data.rows()
         squares, raw_squares = np.zeros((2, count + 1, data.y.shape[1]))
         fits = []
@@ -109,7 +115,8 @@ class Fit:
         """Differences say nothing of the level, so it is anchored at the last row, or at the last before a fold."""
         if not (isinstance(self._model, ARIMA) and self._model.d):
             return path
-        data, order = self._data, self._runs.in_order(np.arange(self._data.n))
+        data = self._data
+        order = self._runs.in_order(np.arange(self._data.n))
         row = order[-1]
         if fold is not None:
             held = np.isin(order, fold.test)
@@ -124,14 +131,18 @@ class Fit:
         self, x_mean: Floats, x_scale: Floats, rotations: Floats, loadings: Floats, sizes: Floats
     ) -> tuple[Floats, float, float]:
         """Return the scores' covariance, and the mean and variance of a new row's Q."""
-        data, is_plain, k = self._data, self._model is None, len(sizes)
+        data = self._data
+        is_plain = self._model is None
+        k = len(sizes)
         used = np.arange(data.n) if data.weights is None else np.flatnonzero(data.weights)
         wanted = min(max(len(used) // 5, _ROWS_FOR_LIMITS[0]), _ROWS_FOR_LIMITS[1])
         rows = data.x[used[:: max(len(used) // wanted, 1)] if is_plain else used].astype(float, copy=False)
         rows -= x_mean
         if (x_scale != 1).any():
             rows /= x_scale
-        scores, total, products = rows @ rotations, np.einsum("ij,ij->i", rows, rows), loadings.T @ loadings
+        scores = rows @ rotations
+        total = np.einsum("ij,ij->i", rows, rows)
+        products = loadings.T @ loadings
         q = np.maximum(total + np.sum(scores * (scores @ products - 2 * (rows @ loadings)), axis=1), 1e-14 * total)
         if is_plain and q.any():
             q *= (
@@ -145,21 +156,19 @@ class Fit:
         return covariance, float(q.mean()), float(q.var())
 
     def result(self) -> PLS:
-        data, path, k, p, validation = (
-            self._data,
-            self._with_level(self._path),
-            self.size,
-            self._data.p,
-            self._validation,
-        )
-        x_centre, y_centre = data.x_shift + path.centre[:p], data.y_shift + path.centre[p:]
+        data = self._data
+        path = self._with_level(self._path)
+        k = self.size
+        p = self._data.p
+        validation = self._validation
+        x_centre = data.x_shift + path.centre[:p]
+        y_centre = data.y_shift + path.centre[p:]
         sizes = path.padded("sizes", k)
         per_size = 1 / np.where(sizes > 0, sizes, 1)
-        rotations, loadings = path.padded("rotations", k) * sizes, path.padded("loadings", k) * per_size
-        y_loadings, x_scale = (
-            path.padded("y_loadings", k),
-            1 / np.where(path.column_factors > 0, path.column_factors, 1),
-        )
+        rotations = path.padded("rotations", k) * sizes
+        loadings = path.padded("loadings", k) * per_size
+        y_loadings = path.padded("y_loadings", k)
+        x_scale = 1 / np.where(path.column_factors > 0, path.column_factors, 1)
         x_mean = x_centre if self._model is None else np.average(data.x, axis=0, weights=data.weights).astype(float)
 
         covariance, q_mean, q_variance = self._spread(x_mean, x_scale, rotations, loadings, sizes)

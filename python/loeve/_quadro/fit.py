@@ -6,23 +6,24 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._checks import Floats, Integers, flag, one_of, real_number, thread_count, whole_number
+from .._base.checks import Floats, Integers, flag, one_of, real_number, thread_count, whole_number
+from .._base.folds import N_FOLDS, dealt
+from .._base.frozen import Columns
+from .._base.messages import ConvergenceWarning, InputError, InputTypeError, Option, Row, warn
+from .._base.progress import Progress
 from .._data.columns import items, read_column
 from .._data.ids import number_cells
 from .._engine import engine
-from .._folds import N_FOLDS, dealt
-from .._messages import ConvergenceWarning, InputError, InputTypeError, Option, Row, warn
-from .._progress import Progress
-from .._results import Columns
-from .._robust import read_sample
 from .moments import KINDS, Sample
 from .result import Quadro
+from .robust import read_sample
 
 MAX_TERMS = 5000
 _FEWEST_FOLDS = 3
 _SHARES = np.geomspace(0.98, 0.01, 20)
 # Penalty weights, relative to a square's. A product of two independent features has half a square's variance.
-_LINEAR_WEIGHTS, _CROSS_WEIGHT = [0.25, 0.5, 1.0, 2.0], 0.5**0.5
+_LINEAR_WEIGHTS = [0.25, 0.5, 1.0, 2.0]
+_CROSS_WEIGHT = 0.5**0.5
 
 
 def quadro(
@@ -76,18 +77,19 @@ def quadro(
     >>> next(iter(loeve.quadro(X, ["wide"] * 100 + ["narrow"] * 100).terms))
     'x3^2'
     """
-    (x, names), threads = read_sample(X), thread_count(n_threads)
+    x, names = read_sample(X)
+    threads = thread_count(n_threads)
     labels, is_second = _read_labels(y, len(x), _FEWEST_FOLDS if strength is None else 2)
-    one_of(moments, "moments", ("auto", *KINDS))
-    if kurtosis is not None and real_number(kurtosis, "kurtosis") < 0:
+    moments = one_of(moments, "moments", ("auto", *KINDS))
+    kurtosis = None if kurtosis is None else real_number(kurtosis, "kurtosis")
+    if kurtosis is not None and kurtosis < 0:
         raise InputError(Option("kurtosis"), f" must not be negative, but is {kurtosis}.")
-    if whole_number(max_terms, "max_terms") > MAX_TERMS:
+    max_terms = whole_number(max_terms, "max_terms")
+    if max_terms > MAX_TERMS:
         raise InputError(Option("max_terms"), f" must be at most {MAX_TERMS}, not {max_terms}.")
-    kinds, shrink, scale = (
-        ["sample", "t"] if moments == "auto" else [moments],
-        flag(shrink, "shrink"),
-        flag(scale, "scale"),
-    )
+    kinds = ["sample", "t"] if moments == "auto" else [moments]
+    shrink = flag(shrink, "shrink")
+    scale = flag(scale, "scale")
 
     def sample_of(rows: Any) -> Sample:
         return Sample(x[rows], is_second[rows], kurtosis, shrink, scale)
@@ -99,45 +101,49 @@ def quadro(
             which, weighting, step = np.unravel_index(
                 tuning["chosen"].argmax(), (len(kinds), len(_LINEAR_WEIGHTS), len(_SHARES))
             )
-            kind, linear_weight = kinds[which], _LINEAR_WEIGHTS[weighting]
+            kind = kinds[which]
+            linear_weight = _LINEAR_WEIGHTS[weighting]
         else:
             quadratic_strength, linear_strength = _two_strengths(strength)
-            kind, linear_weight = kinds[0], linear_strength / (2 * quadratic_strength)
+            kind = kinds[0]
+            linear_weight = linear_strength / (2 * quadratic_strength)
         standardised = sample_of(slice(None)).standardised(kind, threads)
         if strength is None:
-            found = engine.quadro_at_share(
+            projection = engine.quadro_at_share(
                 standardised.classes, linear_weight, _CROSS_WEIGHT, _SHARES[: step + 1], max_terms
             )
         else:
-            found = engine.quadro_at_strength(standardised.classes, linear_weight, 1, quadratic_strength, MAX_TERMS)
+            projection = engine.quadro_at_strength(
+                standardised.classes, linear_weight, 1, quadratic_strength, MAX_TERMS
+            )
 
-    if not len(found["coefficients"]):
+    if not len(projection["coefficients"]):
         raise InputError("The classes have the same means and covariances, or every feature is constant.")
-    if len(found["coefficients"]) > MAX_TERMS:
+    if len(projection["coefficients"]) > MAX_TERMS:
         raise InputError(
             f"So weak a penalty needs more than {MAX_TERMS} terms. Raise ", Option("strength"), "=, or leave it out."
         )
-    if not found["converged"]:
+    if not projection["converged"]:
         warn(
-            f"quadro did not converge in {found['n_iterations']} sweeps, and may be inexact.",
+            f"quadro did not converge in {projection['n_iterations']} sweeps, and may be inexact.",
             category=ConvergenceWarning,
         )
     return Quadro(
         classes=labels,
-        rayleigh_quotient=found["rayleigh_quotient"],
-        strength=(found["strength"], 2 * linear_weight * found["strength"]),
+        rayleigh_quotient=projection["rayleigh_quotient"],
+        strength=(projection["strength"], 2 * linear_weight * projection["strength"]),
         moments=kind,
         kurtosis=float(standardised.classes["kurtosis"]),
         tuning=tuning,
-        converged=found["converged"],
-        n_iterations=found["n_iterations"],
+        converged=projection["converged"],
+        n_iterations=projection["n_iterations"],
         feature_names=names,
         _centre=standardised.centre,
         _factors=standardised.factors,
-        _first=found["first"],
-        _second=found["second"],
-        _coefficients=found["coefficients"],
-        _threshold=found["threshold"],
+        _first=projection["first"],
+        _second=projection["second"],
+        _coefficients=projection["coefficients"],
+        _threshold=projection["threshold"],
     )
 
 
@@ -186,11 +192,10 @@ def _cross_validate(
     progress: Progress,
 ) -> Columns:
     """Score every setting on held-out rows, with everything estimated again in each fold."""
-    folds, decisions = (
-        _stratified_folds(x, is_second),
-        np.empty((len(x), len(kinds), len(_LINEAR_WEIGHTS) * len(_SHARES))),
-    )
-    for fold in range(n_folds := folds.max() + 1):
+    folds = _stratified_folds(x, is_second)
+    decisions = np.empty((len(x), len(kinds), len(_LINEAR_WEIGHTS) * len(_SHARES)))
+    n_folds = folds.max() + 1
+    for fold in range(n_folds):
         sample = sample_of(folds != fold)
         for place, kind in enumerate(kinds):
             progress.update((fold + place / len(kinds)) / n_folds)

@@ -1,16 +1,17 @@
 """The two classes' moments, on a scale that the features' origins and units do not affect."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._checks import Floats
-from .._robust import robust_covariance
+from .._base.checks import Floats
+from .._engine.types import ClassMoments
+from .robust import robust_covariance
 
 KINDS = ("sample", "t", "catoni")
-_T_FREEDOM, _T_STEPS = 5, 5
+_T_FREEDOM = 5
+_T_STEPS = 5
 
 
 def _inverse(values: Floats) -> Floats:
@@ -19,15 +20,18 @@ def _inverse(values: Floats) -> Floats:
 
 class _Class:
     def __init__(self, x: Floats) -> None:
-        self._x, self._n = x, len(x)
+        self._x = x
+        self._n = len(x)
         self._mean = x[0] + np.mean(x - x[0], axis=0)  # exact for a constant column
         self._centred = x - self._mean
         self._variance = np.mean(self._centred**2, axis=0)
         self._products = self._centred.T @ self._centred
 
-        scale, d = _inverse(self._variance), int(np.count_nonzero(self._variance))
+        scale = _inverse(self._variance)
+        d = int(np.count_nonzero(self._variance))
         squares = self._centred**2 * scale
-        radii, correlation_squares = squares.sum(axis=1), scale @ self._products**2 @ scale / self._n**2
+        radii = squares.sum(axis=1)
+        correlation_squares = scale @ self._products**2 @ scale / self._n**2
         # The correlations' sampling variance over their size is the share by which it pays to shrink them.
         off_diagonal = max(correlation_squares - d, 0)
         noise = (np.mean(radii**2) - np.sum(squares**2) / self._n - off_diagonal) / (self._n - 1)
@@ -44,7 +48,8 @@ class _Class:
         # The weights of a t distribution with a diagonal scale, so that nothing need be inverted. A column that is
         # mostly one value, such as a rare flag, would lose all its variance to them, so it keeps its plain moments.
         is_spread = np.mean(self._x == np.median(self._x, axis=0), axis=0) <= 0.5
-        shift, variance = 0 * self._mean, self._variance * is_spread
+        shift = 0 * self._mean
+        variance = self._variance * is_spread
         for _ in range(_T_STEPS):
             weights = (_T_FREEDOM + is_spread.sum()) / (_T_FREEDOM + (self._centred - shift) ** 2 @ _inverse(variance))
             shift = weights @ self._centred / weights.sum() * is_spread
@@ -60,7 +65,7 @@ class _Class:
 class Standardised:
     centre: Floats
     factors: Floats  # zero for a constant feature
-    classes: dict[str, Any]  # as the core takes them
+    classes: ClassMoments
 
     def rows(self, x: Floats) -> Floats:
         return np.c_[np.ones(len(x)), (x - self.centre) * self.factors]
@@ -70,16 +75,21 @@ class Sample:
     def __init__(
         self, x: Floats, is_second: NDArray[np.bool_], kurtosis: float | None, shrink: bool, scale: bool
     ) -> None:
-        self._classes, self._shrink, self._scale = [_Class(x[~is_second]), _Class(x[is_second])], shrink, scale
+        self._classes = [_Class(x[~is_second]), _Class(x[is_second])]
+        self._shrink = shrink
+        self._scale = scale
         self._priors = np.array([1 - is_second.mean(), is_second.mean()])
         estimated = max(float(np.mean([group.kurtosis for group in self._classes])), 0)
-        self.kurtosis, self._varies = estimated if kurtosis is None else kurtosis, np.ptp(x, axis=0) > 0
+        self.kurtosis = estimated if kurtosis is None else kurtosis
+        self._varies = np.ptp(x, axis=0) > 0
 
     def standardised(self, kind: str, n_threads: int) -> Standardised:
         means, covariances = zip(*(group.moments(kind, n_threads) for group in self._classes), strict=True)
-        centre, factors = np.zeros(len(self._varies)), self._varies.astype(float)
+        centre = np.zeros(len(self._varies))
+        factors = self._varies.astype(float)
         if self._scale:
-            within, distance = self._priors @ [covariance.diagonal() for covariance in covariances], means[1] - means[0]
+            within = self._priors @ [covariance.diagonal() for covariance in covariances]
+            distance = means[1] - means[0]
             centre = means[0] + self._priors[1] * distance
             factors = self._varies * _inverse(np.where(within > 0, np.sqrt(within), np.abs(distance)))
 
@@ -90,7 +100,7 @@ class Sample:
             covariance *= factors
             np.fill_diagonal(covariance, variances)
             padded.append(np.pad(covariance, (1, 0)).T)
-        classes = {
+        classes: ClassMoments = {
             "priors": self._priors.tolist(),
             "means": [np.r_[1, (mean - centre) * factors] for mean in means],
             "covariances": padded,

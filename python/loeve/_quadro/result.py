@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._checks import Floats, Integers
-from .._features import read_new_features
-from .._results import Columns, Frozen, read_only
-from .._saving.saveable import Saveable
+from .._base.checks import Floats, Integers
+from .._base.frozen import Columns, Frozen, read_only
+from .._base.saveable import Saveable
+from .._data.features import read_new_features
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -10,13 +10,13 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.typing import NDArray
 
+from .._base.messages import ColumnName, InputError, InputTypeError, Option
 from .._data.columns import Column, items, objects, read_column
 from .._data.curves import Curves
 from .._data.ids import Ids
 from .._data.numbers import as_numbers
 from .._data.tables import read_named
 from .._data.times import read_times
-from .._messages import ColumnName, InputError, InputTypeError, Option
 from .._pls.dependence import ARIMA
 from .._saving.files import from_bytes
 from .classed import Classed
@@ -93,15 +93,18 @@ def _array(vector: Vector, kind: str | None, is_column: bool) -> Any:
         column = Column("", objects(vector.get("levels")), items.clip(0).astype(np.int64) - 1, is_distinct=True)
         if is_column and "dim" not in vector.attributes:
             return column
-        array = column.spread(column.cells, None)
+        array = column.by_row(column.cells, None)
     elif vector.type == "double":
         array = items
     else:
-        array, absent = items.astype(bool if vector.type == "logical" else np.int64), items == NA_INTEGER
+        array = items.astype(bool if vector.type == "logical" else np.int64)
+        absent = items == NA_INTEGER
         array = np.ma.array(array, mask=absent) if absent.any() else array
-    if (shape := vector.get("dim")) is None:
+    shape = vector.get("dim")
+    if shape is None:
         return array
-    array, names = array.reshape(shape, order="F"), vector.get("colnames")
+    array = array.reshape(shape, order="F")
+    names = vector.get("colnames")
     return _Table(zip(names, array.T, strict=True)) if names and len(set(names)) == len(names) else array
 
 
@@ -114,29 +117,32 @@ def _interpolation(times: Any, values: Any) -> Callable[[Any], Any]:
     return lambda at: np.interp(days(at), days(times), values)
 
 
-def adapted(value: Any, parameter: inspect.Parameter | None) -> Any:
+def _adapted(value: Any, parameter: inspect.Parameter | None) -> Any:
     """R has no scalars. Since data come first and options by keyword, an option of length 1 is one."""
-    if (
-        isinstance(value, dict)
-        and parameter
-        and parameter.name in ("times", "values")
-        and not isinstance(value, _Table)
-    ):
+    if parameter is None:
+        return as_scalar(value)
+    if parameter.name in ("times", "values") and type(value) is dict:
         return list(value.values())  # as `split` names them
-    hints = () if parameter is None else typing.get_args(parameter.annotation) or (parameter.annotation,)
-    is_option = parameter is None or parameter.kind is parameter.KEYWORD_ONLY or bool({int, float, str} & set(hints))
-    if is_option and isinstance(value, Column) and len(value) == 1 and value.zone is None:
-        value = value.spread(objects(items(value.cells)), None)
-    if not is_option or not isinstance(value, np.ndarray) or value.shape != (1,):
+    hints = typing.get_args(parameter.annotation) or (parameter.annotation,)
+    is_option = parameter.kind is parameter.KEYWORD_ONLY or bool({int, float, str} & set(hints))
+    return as_scalar(value) if is_option else value
+
+
+def as_scalar(value: Any) -> Any:
+    """Return a vector of length 1 as its one value, and anything else as it is."""
+    if isinstance(value, Column) and len(value) == 1 and value.zone is None:
+        value = value.by_row(objects(items(value.cells)), None)
+    if not isinstance(value, np.ndarray) or value.shape != (1,):
         return value
-    if np.ma.is_masked(item := value[0]) or item is None:
+    item = value[0]
+    if np.ma.is_masked(item) or item is None:
         return np.nan
     if isinstance(item, float) and item.is_integer() and abs(item) < 2**53:
         return int(item)
     return item.item() if isinstance(item, np.floating | np.int64 | np.bool_) else item
 
 
-def parameters_of(function: Any, n_unnamed: int, names: list[str]) -> list[inspect.Parameter | None]:
+def _parameters_of(function: Any, n_unnamed: int, names: list[str]) -> list[inspect.Parameter | None]:
     """Return the parameter of each unnamed argument, and then of each named one."""
     known = inspect.signature(function).parameters
     return [*[*known.values(), *[None] * n_unnamed][:n_unnamed], *map(known.get, names)]
@@ -144,13 +150,15 @@ def parameters_of(function: Any, n_unnamed: int, names: list[str]) -> list[inspe
 
 def call(function: Any, arguments: Vector) -> Any:
     pairs = list(zip(arguments.get("names") or [""] * len(arguments.items), arguments.items, strict=True))
-    unnamed, named = [item for name, item in pairs if not name], {name: item for name, item in pairs if name}
-    parameters = parameters_of(function, len(unnamed), list(named))
-    if unknown := [name for name, found in zip(named, parameters[len(unnamed) :], strict=True) if found is None]:
+    unnamed = [item for name, item in pairs if not name]
+    named = {name: item for name, item in pairs if name}
+    parameters = _parameters_of(function, len(unnamed), list(named))
+    unknown = [name for name, parameter in zip(named, parameters[len(unnamed) :], strict=True) if parameter is None]
+    if unknown:
         known = inspect.signature(function).parameters
         hint = "".join(f" Did you mean {name!r}?" for name in difflib.get_close_matches(unknown[0], known, n=1))
         raise InputTypeError("There is no argument '", Option(unknown[0]), f"'.{hint}")
     values = [
-        adapted(to_python(item), each) for item, each in zip([*unnamed, *named.values()], parameters, strict=True)
+        _adapted(to_python(item), each) for item, each in zip([*unnamed, *named.values()], parameters, strict=True)
     ]
     return function(*values[: len(unnamed)], **dict(zip(named, values[len(unnamed) :], strict=True)))

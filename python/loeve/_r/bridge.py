@@ -8,11 +8,14 @@ import numpy as np
 
 import loeve
 
+from .._base.checks import Floats
+from .._base.messages import InputError
 from .._data.columns import read_cells
+from .._data.curves import data_of
 from .._data.ids import id_columns, number_subjects
 from .._data.times import read_times
-from .._fpca.criteria import deviances
-from .._messages import InputError
+from .._fits.fit import Fit, model_of
+from .._model.subjects import Subjects
 from .._tuning import tuning_of
 from . import wire
 from .arguments import call, to_python
@@ -33,11 +36,27 @@ def _match(wanted: Any, table: Any) -> Any:
     return first_rows[ids.places_of(own)[which]]
 
 
-def _visits(curves: loeve.Curves) -> Any:
+def _deviances(fit: loeve.FPCA, curves: loeve.Curves) -> Floats:
+    """Return -2 times the log-likelihood with 1 to K components, less its constant, as fdapace's criteria take it."""
+    subjects = Subjects(model_of(fit), curves, None, None)
+    totals = np.array([subjects.log_likelihoods(count).sum() for count in range(1, fit.n_components + 1)])
+    return -2 * totals - subjects.listed.n_observations * np.log(2 * np.pi)
+
+
+def _log_likelihood(fit: Fit, curves: Any, *, covariates: Any = None, n_threads: int | None = None) -> Any:
+    """With the ids beside it."""
+    model = model_of(fit)
+    subjects = Subjects(model, curves, covariates, n_threads)
+    ids = model.markers[0].names.id_columns(subjects.listed.ids)
+    return frame_of([*ids, ("log_likelihood", subjects.log_likelihoods(model.joint.rank))])
+
+
+def _visits(given: loeve.Curves) -> Any:
     """For plots, which need times that are not text."""
-    rows = curves._rows
-    ids = curves._names.id_columns(curves._ids[rows.subject])
-    return frame_of([*ids, ("t", curves._axis.restore(rows.time)), ("y", rows.value)])
+    curves = data_of(given)
+    rows = curves.rows
+    ids = curves.names.id_columns(curves.ids[rows.subject])
+    return frame_of([*ids, ("t", curves.axis.restore(rows.time)), ("y", rows.value)])
 
 
 def _extent(x: Any) -> Any:
@@ -52,14 +71,16 @@ _FUNCTIONS: dict[str, Any] = {
     "match": _match,
     "keep": _keep,
     "visits": _visits,
-    "deviances": deviances,
+    "deviances": _deviances,
+    "log_likelihood": _log_likelihood,
     "tuning": tuning_of,
 }
 
 
 def answer(request: Any) -> bytearray:
     """The request lists the R package's version, a function's name, the fit whose method it is, and the arguments."""
-    value, error = None, None
+    value = None
+    error = None
     with warnings.catch_warnings(record=True, action="always") as caught:
         try:
             *head, owner, arguments = wire.read(request).items  # type: ignore[union-attr]

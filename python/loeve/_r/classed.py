@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .._base.messages import InputError
 from .._data.columns import Column, objects
-from .._messages import InputError
 from .wire import NA_INTEGER, Vector
 
-_EPOCH, _MICROSECOND = np.datetime64(0, "us"), np.timedelta64(1, "us")
+_EPOCH = np.datetime64(0, "us")
+_MICROSECOND = np.timedelta64(1, "us")
 _NA_INTEGER64 = np.iinfo(np.int64).min
 _LONGEST = 2.0**62  # microseconds
 
@@ -29,20 +30,23 @@ class Classed:
         return self.vector.get("kind")[0]
 
     def column(self) -> Column:
-        items, kind = self.vector.items, self.kind
+        items = self.vector.items
+        kind = self.kind
         if kind == "factor":
             levels = self.vector.get("levels")
             used, codes = np.unique(np.r_[0, items.clip(0)], return_inverse=True)
             cells = objects([levels[code - 1] for code in used[1:]])
             return Column("", cells, codes[1:] - 1, is_distinct=True, levels=tuple(levels), source=self)
         if kind == "integer64":
-            is_known = (whole := items.view(np.int64)) != _NA_INTEGER64
+            whole = items.view(np.int64)
+            is_known = whole != _NA_INTEGER64
             return Column("", whole[is_known], np.where(is_known, np.cumsum(is_known) - 1, -1), source=self)
         numbers = np.where(items == NA_INTEGER, np.nan, items) if self.vector.type == "integer" else items
         ticks = np.rint(numbers * (1e6 * self.vector.get("seconds")[0]))
         if (np.abs(ticks) > _LONGEST).any():
             raise InputError(f"A {kind} is infinite, or far out of range. Correct it, or set it to NA.")
-        spans, zone = ticks.astype("m8[us]"), (self.vector.get("zone") or [None])[0]
+        spans = ticks.astype("m8[us]")
+        zone = (self.vector.get("zone") or [None])[0]
         return Column("", spans if kind == "difftime" else _EPOCH + spans, zone=zone, source=self)
 
     def restored(self) -> Vector:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._messages import Api, ColumnName, Dialect, LoeveError, LoeveWarning, Row
+from .._base.messages import Api, ColumnName, Dialect, LoeveError, LoeveWarning, Row
 
 _API = {
     Api.FPCA: "fpca()",

@@ -2,26 +2,26 @@
 
 import dataclasses
 import datetime as dt
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._data.curves import Names
-from .._data.frames import Named, Table, uniquely_named
+from .._base.messages import InputError
+from .._base.saveable import Saveable
+from .._data.frames import Named, Table, columns_of, uniquely_named
 from .._data.given import Given
-from .._fpca.bootstrap import Bootstrap
-from .._fpca.outputs import Prediction, Residuals, Scores, Weights
-from .._fpca.result import FPCA
-from .._intervals import Intervals
-from .._messages import InputError
-from .._multivariate.result import MultivariateFPCA
+from .._fits.bootstrap import Bootstrap, MarkerDraws, all_draws
+from .._fits.fit import Fit, model_of
+from .._model.intervals import Intervals
+from .._model.model import Marker
+from .._model.outputs import Prediction, Residuals, Scores, Weights
+from .._outcomes.result import FunctionalRegression
 from .._pls.dependence import ARIMA
-from .._regression.result import FunctionalRegression
 from .._saving.files import to_bytes
-from .._saving.saveable import Saveable
 from .._saving.schema import kind_of
-from .._saving.stream import Stream
+from .._streams.stream import Stream, protected
 from .classed import Classed
 from .dialect import RDialect
 from .wire import NA_INTEGER, Vector
@@ -51,7 +51,8 @@ def to_vector(value: Any) -> Vector | None:
 
 
 def _with(vector: Vector, **attributes: Any) -> Vector:
-    given = {name: item for name, value in attributes.items() if (item := to_vector(value)) is not None}
+    converted = {name: to_vector(value) for name, value in attributes.items()}
+    given = {name: item for name, item in converted.items() if item is not None}
     return dataclasses.replace(vector, attributes=vector.attributes | given)
 
 
@@ -69,7 +70,7 @@ def frame_of(columns: Named, **attributes: Any) -> Vector:
 
 
 def _table(table: Table) -> Vector:
-    columns = table._columns()
+    columns = columns_of(table)
     if isinstance(table, Prediction | Intervals):
         columns.append(("sd", table.sd.ravel("C" if isinstance(table, Prediction) else "F")))
     covariance = table.covariance if isinstance(table, Scores) else None
@@ -80,7 +81,8 @@ def _table(table: Table) -> Vector:
 
 def _given(cells: Given) -> Vector:
     """Return ids or times in the data's own class."""
-    source, like = cells.source, cells.like
+    source = cells.source
+    like = cells.like
     if isinstance(like, Classed) and not (isinstance(source, Classed) and source.is_like(like)):
         source = like.holding(cells.values) or source
     if isinstance(source, Classed):
@@ -108,9 +110,10 @@ def _fit(fit: Any) -> Vector:
         # R keeps the exact state beside the list, where saveRDS does not see it.
         members["exact_state"] = members["state"]
         try:
-            members["state"] = _state(fit._protected())
+            members["state"] = _state(protected(fit))
         except InputError as refusal:
-            members["state"], members["unsaved"] = None, RDialect().word(refusal.message)
+            members["state"] = None
+            members["unsaved"] = RDialect().word(refusal.message)
     return _list(members, **{"class": [f"loeve_{kind_of(fit)}", "loeve_fit"]})
 
 
@@ -118,29 +121,33 @@ def _state(fit: Saveable) -> Vector:
     return Vector("raw", np.frombuffer(to_bytes(fit), np.uint8))
 
 
-def _column_names(names: Names) -> dict[str, Any]:
-    return {"id": names.ids, "time": names.time, "value": names.value}
-
-
 def _layout(fit: Any) -> dict[str, Any]:
     """Return what R needs to read new subjects for a fit, and to choose its default times."""
     if isinstance(fit, FunctionalRegression):
-        return _layout(fit.fpca) | {"covariates": [covariate.name for covariate in fit._covariates]}
-    if isinstance(fit, MultivariateFPCA):
-        return {"columns": _column_names(fit._markers[0].names) | {"value": fit.names}, "is_joint": True}
-    if isinstance(fit, FPCA) and (effects := fit._effects):
-        return {
-            "columns": _column_names(fit._names),
-            "covariates": [each.name for each in effects.covariates],
-            "effects": effects.terms,
-        }
-    return (
-        {"columns": _column_names(fit._names), "domain": fit._domain.ends} if isinstance(fit, FPCA | Bootstrap) else {}
-    )
+        return _layout(fit.fpca) | {"covariates": fit.covariates}
+    if isinstance(fit, Bootstrap):
+        return _layout_of_markers(*all_draws(fit))
+    if not isinstance(fit, Fit):
+        return {}
+    model = model_of(fit)
+    layout = _layout_of_markers(model.markers, model.is_joint)
+    if model.covariates:
+        layout["covariates"] = [covariate.name for covariate in model.covariates]
+        layout["effects"] = model.markers[0].known_effects.terms
+    return layout
+
+
+def _layout_of_markers(markers: Sequence[Marker | MarkerDraws], is_joint: bool) -> dict[str, Any]:
+    names = markers[0].names
+    columns = {"id": names.ids, "time": names.time, "value": [marker.name for marker in markers]}
+    if is_joint:
+        return {"columns": columns, "domain": {marker.name: marker.domain.ends for marker in markers}, "is_joint": True}
+    return {"columns": columns, "domain": markers[0].domain.ends}
 
 
 def _array(array: NDArray[Any]) -> Vector:
-    flat, kind = array.ravel("F"), array.dtype.kind
+    flat = array.ravel("F")
+    kind = array.dtype.kind
     if kind == "M":
         vector = _with(Vector("double", (flat - np.datetime64(0, "D")) / np.timedelta64(1, "D")), **{"class": "Date"})
     elif kind == "m":

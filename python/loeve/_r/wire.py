@@ -9,11 +9,23 @@ from typing import Any
 
 import numpy as np
 
-from .._messages import InputError
+from .._base.messages import InputError
 
-_SYMBOL, _PAIR, _CHARS, _LOGICAL, _INTEGER, _DOUBLE, _TEXT, _LIST, _RAW = 1, 2, 9, 10, 13, 14, 16, 19, 24
-_NULL, _REFERENCE = 254, 255
-_IS_OBJECT, _HAS_ATTRIBUTES, _HAS_TAG, _IS_UTF8 = 1 << 8, 1 << 9, 1 << 10, 1 << 15
+_SYMBOL = 1
+_PAIR = 2
+_CHARS = 9
+_LOGICAL = 10
+_INTEGER = 13
+_DOUBLE = 14
+_TEXT = 16
+_LIST = 19
+_RAW = 24
+_NULL = 254
+_REFERENCE = 255
+_IS_OBJECT = 1 << 8
+_HAS_ATTRIBUTES = 1 << 9
+_HAS_TAG = 1 << 10
+_IS_UTF8 = 1 << 15
 _TYPES = {"logical": _LOGICAL, "integer": _INTEGER, "double": _DOUBLE, "text": _TEXT, "list": _LIST, "raw": _RAW}
 _NAMES = {code: name for name, code in _TYPES.items()}
 _DTYPES = {"logical": np.int32, "integer": np.int32, "double": np.float64, "raw": np.uint8}
@@ -37,7 +49,9 @@ class _Unmarked(str):
 
 class _Reader:
     def __init__(self, data: Any) -> None:
-        self._data, self._place, self._symbols = memoryview(data).cast("B"), len(_HEADER), list[str]()
+        self._data = memoryview(data).cast("B")
+        self._place = len(_HEADER)
+        self._symbols = list[str]()
 
     def item(self) -> Any:
         flags = self._integer()
@@ -52,13 +66,17 @@ class _Reader:
         if code == _PAIR:
             return {self.item(): self.item()} | (self.item() or {})
         if code == _CHARS:
-            if (size := self._integer()) < 0:
+            size = self._integer()
+            if size < 0:
                 return None
             text = str(self._take(size), "utf-8", "surrogateescape")  # which is refused if that column is read
             return text if flags & _IS_UTF8 or text.isascii() else _Unmarked(text)
-        if (length := self._integer()) < 0:
+        length = self._integer()
+        if length < 0:
             raise InputError("A vector from R may have at most 2^31 - 1 entries.")
-        if dtype := _DTYPES.get(name := _NAMES[code]):
+        name = _NAMES[code]
+        dtype = _DTYPES.get(name)
+        if dtype:
             items: Any = np.frombuffer(self._take(length * np.dtype(dtype).itemsize), dtype).copy()  # which aligns it
         else:
             items = [self.item() for _ in range(length)]
@@ -77,7 +95,8 @@ def read(data: Any) -> Vector | None:
 
 
 def write(vector: Vector | None) -> bytes:
-    _write(vector, parts := [_HEADER])
+    parts = [_HEADER]
+    _write(vector, parts)
     return b"".join(parts)
 
 

@@ -8,11 +8,11 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from .._messages import InputError
+from .._base.messages import InputError
+from .._base.saveable import Saveable
 from .destination import write_bytes
 from .migrations import migrated
 from .plain import from_plain, to_plain
-from .saveable import Saveable
 from .schema import FORMAT_VERSION
 
 _HEADER = "loeve.json"
@@ -22,12 +22,14 @@ def to_bytes(saveable: Saveable) -> bytes:
     arrays: dict[str, Any] = {}
 
     def set_aside(array: Any) -> dict[str, str]:
-        arrays[name := f"array{len(arrays)}"] = array
+        name = f"array{len(arrays)}"
+        arrays[name] = array
         return {"array": name}
 
     header = json.dumps({"version": FORMAT_VERSION} | to_plain(saveable), default=set_aside)
     arrays[_HEADER] = np.frombuffer(header.encode(), np.uint8)
-    np.savez(file := io.BytesIO(), **arrays)
+    file = io.BytesIO()
+    np.savez(file, **arrays)
     return file.getvalue()
 
 

@@ -37,38 +37,129 @@ def _names(names: Plain) -> Plain:
     return {"ids": [names["id"]], "time": names["time"], "value": names["value"]}
 
 
+def _renamed(record: Plain, **new_names: str) -> Plain:
+    return {new_names.get(name, name): value for name, value in record.items()}
+
+
+def _only(record: Plain, names: str) -> Plain:
+    return {name: record[name] for name in names.split()}
+
+
+_REPORT = "n_components converged n_iterations tuning notes n_subjects"
+_DESCRIPTION = "domain n_subjects n_observations n_dropped"
+
+
 def _fpca(fit: Plain) -> Plain:
-    options: Plain = {}
-    if "trace_share" in fit["details"]:
-        options = {"psd": True, "knows_mean": False}
-    elif "mean_bandwidth" in fit["details"]:
-        options = {"kernel": "epanechnikov", "n_grid": 101, "by_subject": False}
-    changed = {"model": _PLAIN_NOISE | fit["model"], "names": _names(fit["names"])}
-    return {"effects": None} | fit | changed | {"options": options | fit.get("options", {})}
+    effects = fit.get("effects")
+    marker = _only(fit, _DESCRIPTION) | {
+        "name": fit["names"]["value"],
+        "names": _names(fit["names"]),
+        "process": _PLAIN_NOISE | fit["model"],
+        "effects": effects and _renamed(effects, freedom="df"),
+        "unit": 1.0,
+        "alone": None,
+    }
+    model = {"markers": [marker], "is_joint": False}
+    return _only(fit, f"method details {_REPORT}") | {"model": model, "estimator": _estimator(fit)}
+
+
+def _estimator(fit: Plain) -> Plain:
+    """It was not saved, but the details show it."""
+    details = fit["details"]
+    options = {"psd": True, "knows_mean": False, "mean_penalty": None}
+    options |= {"kernel": "epanechnikov", "n_grid": 101, "by_subject": False} | fit.get("options", {})
+    if "strength" in details:
+        fields = _only(details, "trace_share strength") | _only(options, "psd knows_mean mean_penalty")
+        return {"kind": "rkhs", "fields": fields}
+    if "mean_bandwidth" in details:
+        smoothing = _only(details, "mean_bandwidth covariance_bandwidth") | _only(options, "kernel n_grid")
+        smoothing |= {"undersmooths": False, "may_widen": True}
+        return {"kind": "pace", "fields": {"options": smoothing, "by_subject": options["by_subject"], "binned": None}}
+    if fit["method"] == "moments at the few visit times":
+        return {"kind": "plain_moments", "fields": {}}
+    return {"kind": "likelihood", "fields": {"robust": None}}
 
 
 def _multivariate_fpca(fit: Plain) -> Plain:
-    model = _PLAIN_NOISE | fit["model"]
-    markers = [
-        marker | {"names": _names(marker["names"]), "alone": _PLAIN_NOISE | (marker.get("alone") or model)}
-        for marker in fit["markers"]
-    ]
-    return fit | {"model": model, "markers": markers}
+    """The markers lay end to end on [0, 1], each over its spread."""
+    markers = []
+    for place, marker in enumerate(fit["markers"]):
+        unit = marker["spread"]
+        alone = marker.get("alone") and _scaled(_PLAIN_NOISE | marker["alone"], unit)
+        process = _PLAIN_NOISE | _stretch(fit["model"], place, len(fit["markers"]), unit)
+        if alone:
+            process |= _only(alone, "level_profile heavy_tails most_noise")
+        own = {"names": _names(marker["names"]), "process": process, "effects": None, "unit": unit, "alone": alone}
+        markers.append(_only(marker, f"name {_DESCRIPTION}") | own)
+    return _only(fit, _REPORT) | {
+        "method": "penalised likelihood",
+        "details": {},
+        "model": {"markers": markers, "is_joint": True},
+        "estimator": {"kind": "likelihood", "fields": {"robust": None}},
+    }
+
+
+def _stretch(joined: Plain, place: int, n_markers: int, unit: float) -> Plain:
+    """Return one marker's part of a joined process, on all of [0, 1] and in its own unit."""
+    splines, own = _splines_of(joined["splines"], place, n_markers)
+    noise_splines, of_noise = _splines_of(joined["noise_profile"]["splines"], place, n_markers)
+    logs = joined["noise_profile"]["logs"][of_noise]
+    return {
+        "mean_splines": splines,
+        "mean": unit * joined["mean"][own],
+        "splines": splines,
+        "eigenvalues": joined["eigenvalues"],
+        "eigenfunctions": unit * joined["eigenfunctions"][own],
+        "uncertainty": unit**2 * joined["uncertainty"][own, own],
+        "noise_variance": float(unit**2 * joined["noise_variance"] * np.exp(logs.mean())),
+        "noise_profile": {"splines": noise_splines, "logs": logs - logs.mean()},
+    }
+
+
+def _splines_of(joined: Plain, place: int, n_markers: int) -> tuple[Plain, slice]:
+    """Return one marker's splines, and where its coefficients are."""
+    knots = joined["knots"]
+    start, end = np.searchsorted(knots, np.array([place, place + 1]) / n_markers)
+    own = (knots[start:end] - knots[start]) * n_markers
+    return {"knots": np.r_[own, np.ones(joined["degree"] + 1)], "degree": joined["degree"]}, slice(start, end)
+
+
+def _scaled(process: Plain, unit: float) -> Plain:
+    by_level = process["level_profile"]
+    variances = {
+        name: unit**2 * process[name] for name in ("eigenvalues", "uncertainty", "noise_variance", "most_noise")
+    }
+    by_level = by_level and by_level | {"levels": unit * by_level["levels"]}
+    return process | variances | {"mean": unit * process["mean"], "level_profile": by_level}
+
+
+def _bootstrap(bootstrap: Plain) -> Plain:
+    marker = _only(bootstrap, "domain mean_splines splines means eigenfunctions")
+    marker |= {"name": bootstrap["names"]["value"], "names": _names(bootstrap["names"])}
+    length = bootstrap["domain"]["end"] - bootstrap["domain"]["start"]
+    return _only(bootstrap, "level n_subjects eigenvalues") | {
+        "markers": [marker],
+        "is_joint": False,
+        "measure": length,
+    }
 
 
 def _functional_regression(fit: Plain) -> Plain:
     kind = "multivariate_fpca" if "_markers" in fit["fpca"] else "fpca"
-    return fit | {"fpca": _to_format_3({"kind": kind, "fields": fit["fpca"]})}
+    return _renamed(fit, freedom="df") | {"fpca": _to_format_3({"kind": kind, "fields": fit["fpca"]})}
 
 
 def _tally(tally: Plain) -> Plain:
     ids = {"hashes": np.ones(1024), "ceiling": 1.0, "evidence": 0.0}
     survey = tally.get("survey")
-    return tally | {"ids": ids, "names": _names(tally["names"]), "survey": survey and _survey(survey)}
+    summary = tally | {"ids": ids, "names": _names(tally["names"]), "survey": survey and _survey(survey)}
+    return _renamed(summary, survey="design_summary")
 
 
 def _survey(survey: Plain) -> Plain:
-    census, visits, trend = survey["census"], survey["visits"], survey["trend"]
+    census = survey["census"]
+    visits = survey["visits"]
+    trend = survey["trend"]
     times = np.r_[census["first"], census["last"]][np.tile(census["counts"], 2) > 0]
     return {
         "is_seen": np.bincount(np.minimum(64 * times, 63).astype(int), minlength=64) > 0,
@@ -94,12 +185,13 @@ def _marks(weights: NDArray[Any], of_one_subject: float) -> NDArray[np.int64]:
 
 
 def _fpca_sketch(sketch: Plain) -> Plain:
-    sums, tally = sketch["sums"], _tally(sketch["sums"]["tally"])
+    sums = sketch["sums"]
+    tally = _tally(sketch["sums"]["tally"])
     # Fewer than this many of an average subject's rows, or pairs, lie close together.
     n_visits = max(tally["n_observations"] / max(tally["n_subjects"], 1), 1)
     rows, pairs = (np.pad(sums[name]["sums"], [(0, 1), (0, 0), (0, 0)]) for name in ("rows", "pairs"))
     state = {
-        "tally": tally,
+        "summary": tally,
         "rows": {"sums": rows},
         "pairs": {"sums": pairs},
         "row_marks": _marks(rows[..., 0].sum(axis=0), n_visits**0.5),
@@ -112,7 +204,7 @@ def _fpca_sketch(sketch: Plain) -> Plain:
 
 
 def _opened(regression: Plain, no_rows: Any) -> Plain:
-    return {"opening": None if regression["n"] else no_rows, "spread": regression["variance"] ** 0.5}
+    return {"opening": None if regression["n"] else no_rows, "sd": regression["variance"] ** 0.5}
 
 
 def _online_fpca(stream: Plain) -> Plain:
@@ -120,7 +212,8 @@ def _online_fpca(stream: Plain) -> Plain:
     one, _, _, products, first_squares, second_squares = state["lags"].T
     lags = np.c_[one, (first_squares + second_squares) / 2 - products]
     no_rows = {"offsets": np.zeros(1, np.int64), "time": np.empty(0), "value": np.empty(0)}
-    return {"state": state | {"tally": _tally(state["tally"]), "lags": lags} | _opened(state["mean"], no_rows)}
+    state = state | {"tally": _tally(state["tally"]), "lags": lags} | _opened(state["mean"], no_rows)
+    return {"state": _renamed(state, tally="summary")}
 
 
 def _online_local_linear(stream: Plain) -> Plain:
@@ -130,7 +223,7 @@ def _online_local_linear(stream: Plain) -> Plain:
 
 
 _KINDS_3: dict[str, Callable[[Plain], Plain]] = {
-    "bootstrap": lambda fit: fit | {"names": _names(fit["names"])},
+    "bootstrap": _bootstrap,
     "fpca": _fpca,
     "fpca_sketch": _fpca_sketch,
     "functional_regression": _functional_regression,

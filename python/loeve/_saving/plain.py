@@ -8,17 +8,19 @@ from typing import Any
 
 import numpy as np
 
-from .saveable import Saveable
-from .schema import KINDS, RECORDS, kind_of
-from .stream import Stream
+from .._base.saveable import Saveable
+from .._estimation.estimator import Estimator
+from .._streams.stream import Stream, stream_with
+from .schema import ESTIMATORS, KINDS, RECORDS, kind_of
 
 _hints: Any = functools.cache(typing.get_type_hints)
+_RECORD_OF = KINDS | ESTIMATORS
 _MOMENTS: dict[str, Any] = {"datetime": dt.datetime, "date": dt.date}  # as a factor's levels may be
 
 
 def to_plain(value: Any) -> Any:
-    if isinstance(value, Saveable):
-        return {"kind": kind_of(value), "fields": _fields(value, KINDS[kind_of(value)])}
+    if isinstance(value, Saveable | Estimator):
+        return {"kind": kind_of(value), "fields": _fields(value, _RECORD_OF[kind_of(value)])}
     if type(value) in RECORDS:
         return _fields(value, type(value))
     if isinstance(value, tuple):
@@ -36,15 +38,16 @@ def _fields(value: Any, record: type) -> dict[str, Any]:
 
 def from_plain(value: Any, hint: Any) -> Any:
     """Build a value of the hinted type, or raise if the plain value is not one."""
-    origin, arguments = typing.get_origin(hint) or hint, typing.get_args(hint)
+    origin = typing.get_origin(hint) or hint
+    arguments = typing.get_args(hint)
     if hint is Any:
         return _single(value)
     if origin in (types.UnionType, typing.Union):
         if types.NoneType in arguments:
             return None if value is None else from_plain(value, arguments[0])
         return _checked(from_plain(value, Saveable), hint)
-    if issubclass(origin, Saveable):
-        return _checked(_record(value["fields"], KINDS[value["kind"]]), origin)
+    if issubclass(origin, Saveable | Estimator):
+        return _checked(_record(value["fields"], _RECORD_OF[value["kind"]]), origin)
     if origin in RECORDS:
         return _record(value, origin)
     if origin is tuple:
@@ -57,12 +60,12 @@ def from_plain(value: Any, hint: Any) -> Any:
 
 
 def _record(fields: dict[str, Any], record: Any) -> Any:
-    attributes, hints = RECORDS[record], _hints(record)
+    attributes = RECORDS[record]
+    hints = _hints(record)
     if fields.keys() != attributes.keys():
         raise TypeError(f"found other fields than expected: {sorted(fields.keys() ^ attributes.keys())}")
     members = {attribute: from_plain(fields[name], hints[attribute]) for name, attribute in attributes.items()}
-    # A stream's constructor makes an empty one.
-    return record.__new__(record)._with(members["_state"]) if issubclass(record, Stream) else record(**members)
+    return stream_with(record, members["_state"]) if issubclass(record, Stream) else record(**members)
 
 
 def _single(value: Any) -> Any:

@@ -5,36 +5,42 @@ it means, raise `FORMAT_VERSION` and add a step to `migrations.py`.
 """
 
 from .._banded.result import BandedCovariance
+from .._base.saveable import Saveable
 from .._data.covariates import Covariate
-from .._data.curves import Names
+from .._data.curve_data import Names
+from .._data.domain import Domain
 from .._data.storage import Rows
 from .._data.times import TimeAxis
-from .._fpca.bootstrap import Bootstrap
-from .._fpca.domain import Domain
-from .._fpca.effects import Effects, EffectTest
-from .._fpca.few_times import VisitMoments
-from .._fpca.model import LevelProfile, Model, Profile
-from .._fpca.online import OnlineFPCA, OnlineState
-from .._fpca.recurrence import IdSample
-from .._fpca.result import FPCA
-from .._fpca.sketch import FPCASketch
-from .._fpca.sketch_sums import SketchSums
-from .._fpca.stream import Tally
-from .._fpca.survey import Survey
-from .._fpca.trend import Trend
+from .._estimation.estimator import Estimator
+from .._estimation.trend import Trend
+from .._fits.bootstrap import Bootstrap, MarkerDraws
+from .._fits.fpca import FPCA
+from .._fits.multivariate import MultivariateFPCA
+from .._likelihood.estimator import Likelihood
 from .._local.binned import PairBins, RowBins
-from .._local.online import Regression, Track
-from .._local.online_regression import OnlineLocalLinear, RegressionState
 from .._local.regression import LocalLinear
-from .._multivariate.result import Marker, MultivariateFPCA
+from .._model.effects import Effects, EffectTest
+from .._model.model import Marker, Model
+from .._model.process import LevelVarianceFunction, Process, VarianceFunction
+from .._model.splines import Splines
+from .._outcomes.result import Coefficient, FunctionalRegression
+from .._outcomes.scores import ScorePrior
 from .._pls.dependence import ARIMA
 from .._pls.result import PLS
 from .._quadro.result import Quadro
-from .._regression.result import Coefficient, FunctionalRegression
-from .._regression.scores import ScorePrior
-from .._robust import RobustCovariance
-from .._spline import Splines
-from .saveable import Saveable
+from .._quadro.robust import RobustCovariance
+from .._smoothers.few_times import PlainMoments, VisitMoments
+from .._smoothers.pace import Pace
+from .._smoothers.rkhs import Rkhs
+from .._smoothers.surface import SmoothingOptions
+from .._streams.design_summary import DesignSummary
+from .._streams.online_fpca import OnlineFPCA, OnlineState
+from .._streams.online_regression import OnlineLocalLinear, RegressionState
+from .._streams.recurrence import IdSample
+from .._streams.recursion import Regression, Track
+from .._streams.sketch import FPCASketch
+from .._streams.sketch_sums import SketchSums
+from .._streams.summary import StreamSummary
 
 FORMAT_VERSION = 3
 
@@ -53,9 +59,20 @@ KINDS: dict[str, type] = {
     "robust_covariance": RobustCovariance,
 }
 
+# A fit keeps one of these, for its refits.
+ESTIMATORS: dict[str, type] = {
+    "likelihood": Likelihood,
+    "pace": Pace,
+    "plain_moments": PlainMoments,
+    "rkhs": Rkhs,
+}
 
-def kind_of(saveable: Saveable) -> str:
-    return next(kind for kind, record in KINDS.items() if isinstance(saveable, record))
+
+def kind_of(value: Saveable | Estimator) -> str:
+    for kind, record in (KINDS | ESTIMATORS).items():
+        if isinstance(value, record):
+            return kind
+    raise TypeError(f"{type(value).__name__} cannot be saved until loeve/_saving/schema.py lists it.")
 
 
 def _saved(public: str = "", *, private: str = "", **others: str) -> dict[str, str]:
@@ -63,38 +80,47 @@ def _saved(public: str = "", *, private: str = "", **others: str) -> dict[str, s
     return {name: name for name in public.split()} | {name: f"_{name}" for name in private.split()} | others
 
 
+_FIT = _saved("method n_components converged n_iterations tuning details notes n_subjects", private="model estimator")
+
 RECORDS: dict[type, dict[str, str]] = {
     # FPCA
-    FPCA: _saved(
-        "method n_components converged n_iterations tuning details notes n_subjects n_observations n_dropped",
-        private="model domain names effects options",
-    ),
-    MultivariateFPCA: _saved("n_components converged n_iterations tuning notes n_subjects", private="model markers"),
-    Bootstrap: _saved("level n_subjects", private="domain names mean_splines splines means eigenvalues eigenfunctions"),
-    Marker: _saved("name domain names spread n_subjects n_observations n_dropped alone"),
-    Model: _saved(
+    FPCA: _FIT,
+    MultivariateFPCA: _FIT,
+    Model: _saved("markers is_joint"),
+    Marker: _saved("name names domain n_subjects n_observations n_dropped process effects unit alone"),
+    Bootstrap: _saved("level n_subjects", private="eigenvalues markers is_joint measure"),
+    MarkerDraws: _saved("name names domain mean_splines splines means eigenfunctions"),
+    Process: _saved(
         "mean_splines mean splines eigenvalues eigenfunctions uncertainty noise_variance noise_profile level_profile "
         "heavy_tails most_noise"
     ),
     Splines: _saved("knots degree"),
-    Profile: _saved("splines logs"),
-    LevelProfile: _saved("levels logs"),
+    VarianceFunction: _saved("splines logs"),
+    LevelVarianceFunction: _saved("levels logs"),
     Domain: _saved("axis start end"),
     TimeAxis: _saved("kind origin zone"),
     Names: _saved("ids time value"),
-    Effects: _saved("covariates centre coefficients covariances freedom tests"),
+    Effects: _saved("covariates centre coefficients covariances df tests"),
     EffectTest: _saved("name statistic p_value"),
     Covariate: _saved("name levels"),
+    # Estimators
+    Likelihood: _saved("robust"),
+    Rkhs: _saved("trace_share psd strength knows_mean mean_penalty"),
+    Pace: _saved("options by_subject binned"),
+    SmoothingOptions: _saved("mean_bandwidth covariance_bandwidth kernel n_grid undersmooths may_widen"),
+    PlainMoments: _saved(),
     # Streams
     FPCASketch: _saved(private="state"),
     OnlineFPCA: _saved(private="state"),
     OnlineLocalLinear: _saved(private="state"),
-    SketchSums: _saved("tally rows pairs row_marks pair_marks lags log_constants n_pooled"),
-    OnlineState: _saved("tally design pilot_blocks mean covariance lags opening spread n_blocks"),
-    RegressionState: _saved("low high axis pilot_blocks regression opening offset spread n_blocks n_dropped"),
-    Tally: _saved("domain ids names offset n_subjects n_observations n_dropped n_pairs n_triples n_quadruples survey"),
+    SketchSums: _saved("summary rows pairs row_marks pair_marks lags log_constants n_pooled"),
+    OnlineState: _saved("summary design pilot_blocks mean covariance lags opening sd n_blocks"),
+    RegressionState: _saved("low high axis pilot_blocks regression opening offset sd n_blocks n_dropped"),
+    StreamSummary: _saved(
+        "domain ids names offset n_subjects n_observations n_dropped n_pairs n_triples n_quadruples design_summary"
+    ),
     IdSample: _saved("hashes ceiling evidence"),
-    Survey: _saved("is_seen longest_follow_up n_replicates visits totals within trend omits_rare"),
+    DesignSummary: _saved("is_seen longest_follow_up n_replicates visits totals within trend omits_rare"),
     VisitMoments: _saved("u rows pairs subjects seen"),
     Trend: _saved("sums"),
     RowBins: _saved("sums"),
@@ -105,8 +131,8 @@ RECORDS: dict[type, dict[str, str]] = {
     # Regression
     LocalLinear: _saved("value sd bandwidth n_dropped tuning", private="at axis"),
     FunctionalRegression: _saved(
-        "coefficients method n_components noise_variance tuning fpca",
-        private="outcome covariates covariate_means prior estimates covariance slope_error freedom",
+        "coefficients method n_components noise_variance tuning fpca outcome",
+        private="covariates covariate_means prior estimates covariance slope_error df",
     ),
     Coefficient: _saved("value sd lower upper"),
     ScorePrior: _saved("root slopes covariance"),

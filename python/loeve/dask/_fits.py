@@ -1,21 +1,39 @@
 """The fits to a Dask frame, and what they say of its subjects."""
 
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from .._checks import whole_number
-from .._data.curves import Names, as_id_names
+from .._base.checks import whole_number
+from .._base.messages import InputTypeError, Option, collected_warnings
+from .._base.progress import Progress
+from .._data.curve_data import Names
+from .._data.curves import as_id_names
+from .._data.frames import Table
+from .._data.markers import by_marker
 from .._data.per_subject import refuse_ids_as_covariates
-from .._fpca.noise import checked_robust, fit_with_noise
-from .._fpca.notes import SKEW_SHARES, notes_on_values
-from .._fpca.result import FPCA
-from .._fpca.sketch import FPCASketch
-from .._fpca.training import Selection, reviewed
-from .._messages import InputTypeError, Option, collected_warnings
-from .._progress import Progress
+from .._estimation.training import Training, require_few_markers
+from .._fits.driver import Selection, fit
+from .._fits.fit import Fit, model_of
+from .._fits.fpca import FPCA
+from .._fits.multivariate import MultivariateFPCA
+from .._likelihood.estimator import Likelihood
+from .._likelihood.noise import checked_robust
+from .._streams.sketch import FPCASketch
 from ._partitions import Partitions
-from ._reading import Piece, design_of, survey, warn_once_of_each_topic
-from ._shuffle import Reading, by_subject, declared_levels, exactly_as, needed_columns, whole_type, without_rows
+from ._reading import training_of, warn_once_of_each_topic
+from ._shuffle import (
+    Reading,
+    by_subject,
+    empty_like,
+    exactly_as,
+    needed_columns,
+    whole_type,
+    without_rows,
+)
+
+Question = Callable[[Any, Any], Table]  # of a partition's curves and covariates
 
 
 def fpca(
@@ -45,74 +63,120 @@ def fpca(
     robust, n_components, variance_explained, domain, progress
         As in `loeve.fpca`.
     """
-    names = _names(frame, id, time, value)
-    choice, selection = checked_robust(robust), Selection(n_components, variance_explained)
-    threads = 1 if n_threads is None else whole_number(n_threads, "n_threads")
-    covariates = [covariates] if isinstance(covariates, str) else [] if covariates is None else covariates
-    if not isinstance(covariates, list | tuple):
-        remedy = "Merge a table of them into the frame."
-        raise InputTypeError(Option("covariates"), f" must be the names of the frame's columns. {remedy}")
-    refuse_ids_as_covariates(covariates, names.ids)
-    frame = needed_columns(frame, names, covariates)
-    grouped, reading = by_subject(frame, names, covariates)
-    pieces = Partitions.of(grouped).map(Piece.of, reading)
-    pieces, extent, axis = survey(pieces, names)
-    chosen = extent.checked_domain(domain, axis, names)
-    declared = {name: declared_levels(frame[name]) for name in covariates}
-    design = design_of(pieces, declared, extent.n_subjects) if covariates else None
-    parts = pieces.map(Piece.part, chosen, design, threads)
-    del pieces  # which frees the workers' copies
-    with Progress("fpca", progress) as bar:
-        found = fit_with_noise(parts, extent.values, choice, design, bar)
-    assert found.likelihood
-    skew = notes_on_values(extent.values[0], parts.quantiles(SKEW_SHARES)) if extent.values[0] > 0 else []
-    estimate = reviewed(found.reported(choice, value, chosen), found.likelihood.census, chosen, skew)
-    return selection.result(estimate, extent.sizes, chosen, names)
+    selection = Selection(n_components, variance_explained)
+    estimator = Likelihood(checked_robust(robust))
+    training = _training(frame, _markers(frame, id, time, [value]), covariates, domain, n_threads, is_joint=False)
+    return fit(FPCA, training, estimator, selection, Progress("fpca", progress))
 
 
-def scores(fit: FPCA, frame: Any) -> Any:
-    """Return a lazy Dask frame with each subject's scores. `frame` has the columns on which the fit was trained."""
-    return _about_subjects(fit, frame, "scores")
+def multivariate_fpca(
+    frame: Any,
+    *,
+    id: Any,
+    time: str,
+    value: Sequence[str],
+    covariates: Any = None,
+    robust: bool | str = "auto",
+    n_components: int | None = None,
+    variance_explained: float = 0.99,
+    domain: Any = None,
+    n_threads: int | None = None,
+    progress: bool | None = None,
+) -> MultivariateFPCA:
+    """Fit `loeve.multivariate_fpca` to a Dask data frame.
+
+    `value` lists the markers' columns, whose cells are missing where a marker was not measured. The other options are
+    those of `loeve.dask.fpca`.
+    """
+    if isinstance(value, str) or not len(value) or len(set(value)) < len(value):
+        raise InputTypeError(Option("value"), " must list the markers' columns, each once.")
+    require_few_markers(len(value))
+    selection = Selection(n_components, variance_explained)
+    estimator = Likelihood(checked_robust(robust))
+    training = _training(frame, _markers(frame, id, time, value), covariates, domain, n_threads, is_joint=True)
+    return fit(MultivariateFPCA, training, estimator, selection, Progress("multivariate_fpca", progress))
 
 
-def predict(fit: FPCA, frame: Any, t: Any, **options: Any) -> Any:
-    """Return a lazy Dask frame with each subject's curve at the times `t`. The options are `FPCA.predict`'s."""
-    return _about_subjects(fit, frame, "predict", t=t, **options)
+def scores(fit: FPCA | MultivariateFPCA, frame: Any) -> Any:
+    """Return a lazy Dask frame with each subject's scores.
+
+    `frame` has the columns on which the fit was trained, though it may lack some of several markers.
+    """
+    return _about_subjects(fit, frame, {"": partial(_scores, fit)})[""]
+
+
+def predict(fit: FPCA | MultivariateFPCA, frame: Any, t: Any, **options: Any) -> Any:
+    """Return a lazy Dask frame with each subject's curve at the times `t`, or for several markers a dict of those.
+
+    The options are `FPCA.predict`'s.
+    """
+    options = {"n_threads": 1} | options
+    if not isinstance(fit, MultivariateFPCA):
+        return _about_subjects(fit, frame, {"": partial(_prediction, fit, t, options)})[""]
+    times = by_marker(t, fit.names, "t")
+    return _about_subjects(
+        fit, frame, {name: partial(_prediction, fit, {name: times[name]}, options) for name in times}
+    )
 
 
 def sketch(frame: Any, *, id: Any, time: str, value: str, domain: Any) -> FPCASketch:
     """Return the merged `FPCASketch` of all the partitions, in one pass."""
     FPCASketch(domain)  # which checks it
-    grouped, reading = by_subject(frame, _names(frame, id, time, value), [])
+    grouped, reading = by_subject(frame, _markers(frame, id, time, [value]), [])
     merged, warnings = Partitions.of(grouped).total(_sketch, reading, domain)
     warn_once_of_each_topic(warnings)
     return merged
 
 
-def _names(frame: Any, id: Any, time: str, value: str) -> Names:
-    return Names(tuple(as_id_names(id, getattr(frame, "_meta", None))), time, value)
+def _markers(frame: Any, id: Any, time: str, values: Sequence[str]) -> list[Names]:
+    ids = tuple(as_id_names(id, empty_like(frame)))
+    return [Names(ids, time, value) for value in values]
+
+
+def _training(
+    frame: Any, markers: list[Names], covariates: Any, domain: Any, n_threads: int | None, is_joint: bool
+) -> Training:
+    threads = 1 if n_threads is None else whole_number(n_threads, "n_threads")
+    covariates = [covariates] if isinstance(covariates, str) else [] if covariates is None else covariates
+    if not isinstance(covariates, list | tuple):
+        remedy = "Merge a table of them into the frame."
+        raise InputTypeError(Option("covariates"), f" must be the names of the frame's columns. {remedy}")
+    refuse_ids_as_covariates(covariates, markers[0].ids)
+    return training_of(frame, markers, covariates, domain, threads, is_joint)
 
 
 def _sketch(table: Any, reading: Reading, domain: Any) -> list[Any]:
     with collected_warnings() as warnings:
-        return [FPCASketch(domain).update(reading.curves(table), n_threads=1), tuple(warnings)]
+        return [FPCASketch(domain).update(reading.curves(table)[0], n_threads=1), tuple(warnings)]
 
 
-def _about_subjects(fit: FPCA, frame: Any, method: str, **options: Any) -> Any:
-    if not isinstance(fit, FPCA):
+def _scores(fit: Any, curves: Any, covariates: Any) -> Table:
+    return fit.scores(curves, covariates=covariates, n_threads=1)
+
+
+def _prediction(fit: Any, t: Any, options: dict[str, Any], curves: Any, covariates: Any) -> Table:
+    predicted = fit.predict(curves, t, covariates=covariates, **options)
+    return next(iter(predicted.values())) if isinstance(predicted, dict) else predicted
+
+
+def _about_subjects(fit: Any, frame: Any, questions: dict[str, Question]) -> dict[str, Any]:
+    """Return a lazy frame for each question. They share one shuffle."""
+    if not isinstance(fit, Fit):
         raise InputTypeError(f"Expected an FPCA, not a {type(fit).__name__}.")
-    covariates = [each.name for each in fit._effects.covariates] if fit._effects else []
-    frame = needed_columns(frame, fit._names, covariates)
-    grouped, reading = by_subject(frame, fit._names, covariates)
-    id_types = {name: whole_type(frame[name]) for name in fit._names.ids}
-    answer = partial(_answer, fit, method, {"n_threads": 1} | options, reading, id_types)
-    return grouped.map_partitions(answer, meta=answer(grouped._meta))
+    model = model_of(fit)
+    markers = [replace(model.markers[0].names, value=name) for name in model.names]
+    markers = [names for names in markers if names.value in getattr(frame, "columns", ())] or markers
+    covariates = [covariate.name for covariate in model.covariates]
+    frame = needed_columns(frame, markers, covariates)
+    grouped, reading = by_subject(frame, markers, covariates)
+    id_types = {name: whole_type(frame[name]) for name in markers[0].ids}
+    answers = {name: partial(_answer, each, model.is_joint, reading, id_types) for name, each in questions.items()}
+    return {name: grouped.map_partitions(each, meta=each(empty_like(grouped))) for name, each in answers.items()}
 
 
-def _answer(
-    fit: FPCA, method: str, options: dict[str, Any], reading: Reading, id_types: dict[str, Any], table: Any
-) -> Any:
-    covariates = reading.with_factors(table) if fit._effects else None
+def _answer(question: Question, is_joint: bool, reading: Reading, id_types: dict[str, Any], table: Any) -> Any:
+    curves = dict(zip((names.value for names in reading.markers), reading.curves(table), strict=True))
+    covariates = reading.with_factors(table) if reading.covariates else None
     with without_rows():
-        found = getattr(fit, method)(reading.curves(table), covariates=covariates, **options).to_frame()
-    return found.assign(**{name: exactly_as(found[name], dtype) for name, dtype in id_types.items()})
+        answer = question(curves if is_joint else next(iter(curves.values())), covariates).to_frame()
+    return answer.assign(**{name: exactly_as(answer[name], dtype) for name, dtype in id_types.items()})

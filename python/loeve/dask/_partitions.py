@@ -1,4 +1,4 @@
-"""Parts that live on Dask's workers, and sums over them."""
+"""Shards that live on Dask's workers, and sums over them."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from .._checks import Floats
-from .._fpca.parts import Part, Total, ranks_at
+from .._base.checks import Floats
+from .._estimation.shards import Shard, Total, ranks_at
 
 try:
     import dask
@@ -16,6 +16,7 @@ try:
 except ImportError:
     raise ImportError('loeve.dask needs Dask. Install loeve with the extra "[dask]".') from None
 
+_COSTLESS = (Shard.standardised, Shard.with_profile)  # whose results are not worth keeping
 _FAN_IN = 16
 _DIGITS = (13, 13, 13, 13, 12)  # bits of a float, from the highest
 _SIGN = np.uint64(1 << 63)
@@ -43,19 +44,26 @@ class Partitions:
 
     def map(self, function: Callable[..., Any], *arguments: Any) -> "Partitions":
         mapped = self._lazy(function, arguments)
-        return Partitions(mapped if function is Part.changed else dask.persist(*mapped))  # that one costs nothing
+        return Partitions(mapped if function in _COSTLESS else dask.persist(*mapped))
+
+    def beside(self, others: Sequence["Partitions"]) -> "Partitions":
+        groups = zip(self.objects, *(other.objects for other in others), strict=True)
+        return Partitions(tuple(dask.delayed(Shard.beside, pure=False)(*group) for group in groups))
 
     def quantiles(self, shares: Sequence[float]) -> Floats:
         """Find them exactly, a few bits a pass, from counts alone."""
-        found, ranks, known = np.zeros(len(shares), np.uint64), None, 0
+        bits_found = np.zeros(len(shares), np.uint64)
+        ranks = None
+        known = 0
         for bits in _DIGITS:
-            prefixes, which = np.unique(found, return_inverse=True)
+            prefixes, which = np.unique(bits_found, return_inverse=True)
             totals = np.cumsum(self.total(_count_digits, prefixes, known, bits), axis=1)[which]
             ranks = np.array(ranks_at(shares, totals[0, -1])) if ranks is None else ranks
             is_below = totals <= ranks[:, None]
             ranks -= np.max(totals * is_below, axis=1)
-            found, known = (found << np.uint64(bits)) + is_below.sum(axis=1).astype(np.uint64), known + bits
-        return np.where(found & _SIGN, found ^ _SIGN, ~found).view(float)
+            bits_found = (bits_found << np.uint64(bits)) + is_below.sum(axis=1).astype(np.uint64)
+            known = known + bits
+        return np.where(bits_found & _SIGN, bits_found ^ _SIGN, ~bits_found).view(float)
 
     def _lazy(self, function: Callable[..., Any], arguments: tuple[Any, ...]) -> tuple[Any, ...]:
         # One task holds the arguments, so that each worker fetches them once. A partial keeps them in one piece.
@@ -85,17 +93,17 @@ def _add(first: Any, second: Any) -> Any:
     return first.merge(second) if hasattr(first, "merge") else first + second
 
 
-def _count_digits(part: Part, prefixes: Any, known: int, bits: int) -> Any:
-    raw = np.ascontiguousarray(part.screened).view(np.uint64)
+def _count_digits(shard: Shard, prefixes: Any, known: int, bits: int) -> Any:
+    raw = np.ascontiguousarray(shard.screened).view(np.uint64)
     keys = np.where(raw & _SIGN, ~raw, raw | _SIGN) >> np.uint64(64 - known - bits)  # which sort as the floats do
-    heads, digits = keys >> np.uint64(bits), (keys & np.uint64(2**bits - 1)).astype(np.int64)
+    heads = keys >> np.uint64(bits)
+    digits = (keys & np.uint64(2**bits - 1)).astype(np.int64)
     return np.array([np.bincount(digits[heads == prefix], minlength=2**bits) for prefix in prefixes])
 
 
-@sizeof.register(Part)
-def _size_of_part(part: Part) -> int:
+@sizeof.register(Shard)
+def _size_of_shard(shard: Shard) -> int:
     """Workers spill to disk by this."""
-    rows = part.column.rows
-    return sizeof(part.ids) + sum(
-        map(sizeof, (*vars(rows).values(), part.covariates, part.column.trust, part.residuals))
-    )
+    rows = (marker.rows for marker in shard.markers)
+    arrays = [array for own in rows for array in (own.offsets, own.time, own.value, *own.columns.values())]
+    return sum(map(sizeof, (shard.ids, shard.covariates, *arrays)))

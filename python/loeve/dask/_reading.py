@@ -3,24 +3,29 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import reduce
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from .._checks import Floats
+from .._base.checks import Floats, Integers
+from .._base.messages import ColumnName, LoeveWarning, Message, collected_warnings, warn
 from .._data.columns import Column, objects
 from .._data.covariates import Covariate, describe_covariate, distinct_values, require_independent
-from .._data.curves import Curves, Names
+from .._data.curve_data import CurveData, Names
+from .._data.curves import data_of
+from .._data.domain import Domain
+from .._data.markers import by_marker
 from .._data.per_subject import Factor, Values, per_subject
 from .._data.times import TimeAxis
-from .._fpca.domain import Domain
-from .._fpca.effects import Design
-from .._fpca.notes import warn_of_copied_rows
-from .._fpca.parts import MarkerRows, Part
-from .._fpca.training import Extent
-from .._messages import ColumnName, LoeveWarning, Message, collected_warnings, warn
+from .._estimation.data_range import DataRange
+from .._estimation.notes import warn_of_copied_rows
+from .._estimation.shards import MarkerRows, Shard
+from .._estimation.training import MarkerData, Training, count_linked, naming, require_link
+from .._model.effects import Design
 from ._partitions import Partitions, sizeof
-from ._shuffle import Reading, without_rows
+from ._shuffle import Reading, by_subject, declared_levels, needed_columns, without_rows
 
 
 def warn_once_of_each_topic(warnings: Sequence[LoeveWarning]) -> None:
@@ -35,23 +40,28 @@ def warn_once_of_each_topic(warnings: Sequence[LoeveWarning]) -> None:
 class Piece:
     """One partition, checked."""
 
-    curves: Curves
-    covariates: dict[str, Values]  # of the subjects that have data
+    markers: list[CurveData]
+    has_data: NDArray[np.bool_]  # markers x subjects
+    covariates: dict[str, Values]  # of the subjects that have any
     warnings: list[LoeveWarning]
 
     @staticmethod
     def of(table: Any, reading: Reading) -> "Piece":
         with collected_warnings() as warnings, without_rows():
-            warn_of_copied_rows(curves := reading.curves(table))
-            columns = (
-                per_subject(reading.with_factors(table), curves, "covariates", reading.covariates, curves._has_data)
-                if reading.covariates
-                else {}
-            )
-        return Piece(curves, columns, warnings)
+            markers = [data_of(curves) for curves in reading.curves(table)]
+            for curves in markers:
+                warn_of_copied_rows(curves)
+            has_data = np.array([curves.has_data for curves in markers])
+            columns = {}
+            if reading.covariates:
+                table = reading.with_factors(table)
+                columns = per_subject(table, markers[0], "covariates", reading.covariates, has_data.any(axis=0))
+        return Piece(markers, has_data, columns, warnings)
 
-    def report(self) -> tuple[Extent, TimeAxis, list[LoeveWarning]]:
-        return Extent.of(self.curves), self.curves._axis, self.warnings
+    def report(self) -> "_Report":
+        ranges = [DataRange.of(curves) for curves in self.markers]
+        n_subjects = int(self.has_data.any(axis=0).sum())
+        return _Report(ranges, n_subjects, count_linked(self.has_data), self.markers[0].axis, self.warnings)
 
     def distinct(self) -> dict[str, tuple[list[Any], bool]]:
         return {name: (distinct_values(values), isinstance(values, Factor)) for name, values in self.covariates.items()}
@@ -63,16 +73,38 @@ class Piece:
         terms = self.terms(coding)
         return _Triangle.of(np.c_[np.ones(len(terms)), terms])
 
-    def part(self, domain: Domain, design: Design | None, n_threads: int) -> Part:
-        curves = self.curves
-        rows = replace(curves._rows, time=curves._rows.time + (curves._axis.origin - domain.axis.origin))
-        matrix = design.matrix(self.terms(design.covariates), curves) if design else None
-        return replace(Part.of(curves.ids, MarkerRows(rows, domain), n_threads, matrix), keeps_rows=False)
+    def shard(self, place: int, domain: Domain, design: Design | None, n_threads: int) -> Shard:
+        curves = self.markers[place]
+        rows = replace(curves.rows, time=curves.rows.time + (curves.axis.origin - domain.axis.origin))
+        matrix = design.matrix(self.terms(design.covariates), self.has_data.max(axis=0)) if design else None
+        return replace(Shard.of(curves.ids.values, MarkerRows(rows, domain), n_threads, matrix), keeps_rows=False)
 
 
 @sizeof.register(Piece)
 def _size_of_piece(piece: Piece) -> int:
-    return sum(map(sizeof, (piece.curves.ids, *vars(piece.curves._rows).values(), *piece.covariates.values())))
+    arrays = [array for curves in piece.markers for array in (curves.rows.offsets, curves.rows.time, curves.rows.value)]
+    return sum(map(sizeof, (piece.markers[0].ids.values, *arrays, *piece.covariates.values())))
+
+
+class _Report(NamedTuple):
+    ranges: list[DataRange]
+    n_subjects: int
+    n_linked: Integers
+    axis: TimeAxis
+    warnings: list[LoeveWarning]
+
+    def range_on(self, axis: TimeAxis, place: int) -> DataRange:
+        own = self.ranges[place]
+        days = self.axis.origin - axis.origin
+        return replace(own, times=(own.times[0] + days, own.times[1] + days))
+
+
+@dataclass(frozen=True, eq=False)
+class _MarkerOnCluster(MarkerData):
+    partitions: Partitions
+
+    def shards(self) -> Partitions:
+        return self.partitions
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,32 +121,54 @@ class _Triangle:
         return _Triangle.of(np.r_[self.rows, other.rows])
 
 
-def survey(pieces: Partitions, names: Names) -> tuple[Partitions, Extent, TimeAxis]:
-    """Return the pieces that have data, and the extent of all on one axis."""
-    extents, axes, warnings = zip(*pieces.each(Piece.report), strict=True)
-    warn_once_of_each_topic([warning for own in warnings for warning in own])
-    used = [place for place, extent in enumerate(extents) if extent.n_observations]
-    axis = min((axes[place] for place in used), key=lambda own: own.origin, default=TimeAxis())
+def training_of(
+    frame: Any, markers: Sequence[Names], covariates: Sequence[str], domain: Any, n_threads: int, is_joint: bool
+) -> Training:
+    """Shuffle and check a Dask frame, and leave its shards on the workers."""
+    frame = needed_columns(frame, markers, covariates)
+    grouped, reading = by_subject(frame, markers, covariates)
+    pieces = Partitions.of(grouped).map(Piece.of, reading)
+    reports: tuple[_Report, ...] = pieces.each(Piece.report)
+    warn_once_of_each_topic([warning for report in reports for warning in report.warnings])
+    used = [place for place, report in enumerate(reports) if report.n_subjects]
+    pieces = Partitions(tuple(pieces.objects[place] for place in used))
+    axis = min((reports[place].axis for place in used), key=lambda own: own.origin, default=TimeAxis())
     for place in used:
-        axis.check_same_kind(axes[place], Message("Column ", ColumnName(names.time)))
-    shifts = [own.origin - axis.origin for own in axes]
-    shifted = [
-        replace(e, times=(e.times[0] + days, e.times[1] + days)) for e, days in zip(extents, shifts, strict=True)
-    ]
-    return Partitions(tuple(pieces.objects[place] for place in used)), sum(shifted[1:], shifted[0]), axis
+        axis.check_same_kind(reports[place].axis, Message("Column ", ColumnName(markers[0].time)))
+
+    domains = by_marker(domain, [names.value for names in markers], "domain")
+    described = []
+    for place, names in enumerate(markers):
+        data_range = reduce(DataRange.__add__, (report.range_on(axis, place) for report in reports))
+        with naming(names.value, is_joint):
+            own_domain = data_range.checked_domain(domains.get(names.value), axis, names)
+        require_link(names.value, sum(report.n_linked[place] for report in reports))
+        described.append((data_range.described(names.value, names, own_domain), data_range))
+
+    n_subjects = sum(report.n_subjects for report in reports)
+    declared = {name: declared_levels(frame[name]) for name in covariates}
+    design = _design(pieces, declared, n_subjects) if covariates else None
+    on_cluster = tuple(
+        _MarkerOnCluster(description, data_range, pieces.map(Piece.shard, place, description.domain, design, n_threads))
+        for place, (description, data_range) in enumerate(described)
+    )
+    return Training(on_cluster, n_subjects, design, is_joint)
 
 
-def _covariate(name: str, found: list[tuple[list[Any], bool]], declared: list[Any], n_subjects: int) -> Covariate:
-    """`found` has each piece's distinct values, and whether they are a factor's."""
-    cells = objects([value for values, _ in found for value in values])
+def _covariate(name: str, by_piece: list[tuple[list[Any], bool]], declared: list[Any], n_subjects: int) -> Covariate:
+    """`by_piece` has each piece's distinct values, and whether they are a factor's."""
+    cells = objects([value for values, _ in by_piece for value in values])
     distinct = Factor.of(Column(ColumnName(name), cells, levels=tuple(declared))).levels
-    return describe_covariate(name, distinct, any(is_factor for _, is_factor in found), n_subjects)
+    return describe_covariate(name, distinct, any(is_factor for _, is_factor in by_piece), n_subjects)
 
 
-def design_of(pieces: Partitions, declared: dict[str, list[Any]], n_subjects: int) -> Design:
+def _design(pieces: Partitions, declared: dict[str, list[Any]], n_subjects: int) -> Design:
     """`declared` has the order of each covariate's levels, as far as its type tells."""
-    found = pieces.each(Piece.distinct)
-    coding = tuple(_covariate(name, [own[name] for own in found], declared[name], n_subjects) for name in found[0])
+    by_piece = pieces.each(Piece.distinct)
+    coding = tuple(
+        _covariate(name, [own[name] for own in by_piece], declared[name], n_subjects) for name in by_piece[0]
+    )
     rows = pieces.total(Piece.triangle, coding).rows
-    require_independent(coding, centred := rows[1:, 1:])
+    centred = rows[1:, 1:]
+    require_independent(coding, centred)
     return Design(coding, n_subjects, rows[0, 1:] / rows[0, 0], centred.T @ centred / n_subjects)

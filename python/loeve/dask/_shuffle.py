@@ -9,12 +9,13 @@ from typing import Any
 
 import numpy as np
 
+from .._base.messages import InputTypeError, LoeveError, Row
 from .._data.columns import Column, objects
-from .._data.curves import Curves, Names
+from .._data.curve_data import Names
+from .._data.curves import Curves
 from .._data.ids import number_subjects, rank, stable_hashes
 from .._data.tables import pick, read_named
 from .._data.written_dates import date_parts, parse_written
-from .._messages import InputTypeError, LoeveError, Row
 from ._partitions import Partitions
 
 _KEY = "loeve's key"
@@ -33,38 +34,48 @@ def without_rows() -> Iterator[None]:
 class Reading:
     """What a partition must know of the whole frame."""
 
-    names: Names
+    markers: tuple[Names, ...]  # which differ only in their value column
     covariates: tuple[str, ...]
     dtypes: dict[str, Any]
     dates: frozenset[str] = frozenset()  # all the dates that are text, which together show the order of day and month
 
-    def curves(self, table: Any) -> Curves:
+    def curves(self, table: Any) -> list[Curves]:
+        """Return each marker's, all with the same subjects."""
         columns = {name: read_named(table[name], name) for name in self.dtypes}
-        columns[self.names.time] = replace(columns[self.names.time], other_dates=self.dates)
+        ids = list(self.markers[0].ids)
+        time = self.markers[0].time
+        columns[time] = replace(columns[time], other_dates=self.dates)
         with without_rows():
-            return Curves.from_frame(columns, id=list(self.names.ids), time=self.names.time, value=self.names.value)
+            return [Curves.from_frame(columns, id=ids, time=time, value=names.value) for names in self.markers]
 
     def with_factors(self, table: Any) -> Any:
         return table.astype({name: "category" for name in self.covariates if self.dtypes[name] == "category"})
 
 
-def needed_columns(frame: Any, names: Names, covariates: Sequence[str]) -> Any:
+def empty_like(frame: Any) -> Any:
+    """Return a pandas frame with a Dask frame's columns and no rows, or None for anything else."""
+    return getattr(frame, "_meta", None)
+
+
+def needed_columns(frame: Any, markers: Sequence[Names], covariates: Sequence[str]) -> Any:
     if not hasattr(frame, "npartitions"):
         raise InputTypeError(
             f"Expected a Dask data frame, not a {type(frame).__name__}. For data in memory, use loeve.fpca."
         )
-    wanted = list(dict.fromkeys([*names.ids, names.time, names.value, *covariates]))
-    pick(frame._meta, wanted)
+    values = [names.value for names in markers]
+    wanted = list(dict.fromkeys([*markers[0].ids, markers[0].time, *values, *covariates]))
+    pick(empty_like(frame), wanted)
     if not set(wanted) <= set(frame.columns):
         frame = frame.reset_index()
     return frame[wanted].reset_index(drop=True)
 
 
-def by_subject(frame: Any, names: Names, covariates: Sequence[str]) -> tuple[Any, Reading]:
+def by_subject(frame: Any, markers: Sequence[Names], covariates: Sequence[str]) -> tuple[Any, Reading]:
     """Return the needed columns with each subject's rows in one partition, and how to read them."""
-    frame = needed_columns(frame, names, covariates)
-    reading = Reading(names, tuple(covariates), dict(frame.dtypes), _dates(frame[names.time]))
-    plain = _without_categories(frame._meta)
+    frame = needed_columns(frame, markers, covariates)
+    names = markers[0]
+    reading = Reading(tuple(markers), tuple(covariates), dict(frame.dtypes), _dates(frame[names.time]))
+    plain = _without_categories(empty_like(frame))
     meta = plain.assign(**{_KEY: np.empty(0, np.uint64)})
     keyed = frame.map_partitions(_keyed, names.ids, dict(plain.dtypes), meta=meta, enforce_metadata=False)
     grouped = keyed if frame.npartitions == 1 else keyed.shuffle(_KEY, ignore_index=True)
@@ -130,7 +141,8 @@ def declared_levels(column: Any) -> list[Any]:
     ready: list[Any] = []
     while sorter.is_active():
         ready += sorter.get_ready()
-        ready.remove(least := min(ready, key=rank))
+        least = min(ready, key=rank)
+        ready.remove(least)
         levels.append(least)
         sorter.done(least)
     return levels

@@ -8,17 +8,19 @@ import numpy as np
 from matplotlib import dates, pyplot
 from matplotlib.axes import Axes
 
-from .._checks import Floats
-from .._data.curves import Curves
+from .._base.checks import Floats
+from .._base.messages import InputError, InputTypeError
+from .._data.curve_data import CurveData
+from .._data.domain import Domain
 from .._data.per_subject import Factor, only, per_subject
 from .._data.times import TimeAxis
 from .._data.zones import zone_of
-from .._fpca.domain import Domain
-from .._messages import InputError, InputTypeError
 
 # Okabe and Ito's colours, which the colour-blind can tell apart.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
-BLUE, RED, GREY = COLOURS[0], COLOURS[1], "#777777"
+BLUE = COLOURS[0]
+RED = COLOURS[1]
+GREY = "#777777"
 MANY_POINTS = 3000  # past which a vector file would be large
 Fit = TypeVar("Fit")
 
@@ -87,7 +89,8 @@ class Clock:
         for axis in axes if self.axis.kind in ("date", "instant") else ():
             zone = zone_of(self.axis.zone)
             axis.axis_date(zone)
-            axis.set_major_locator(locator := dates.AutoDateLocator(zone, minticks=3, maxticks=7))
+            locator = dates.AutoDateLocator(zone, minticks=3, maxticks=7)
+            axis.set_major_locator(locator)
             locator.intervald[dates.DAILY] = [1, 7, 14]  # others would put the 29th or 31st beside the 1st
             axis.set_major_formatter(dates.ConciseDateFormatter(locator, zone))
 
@@ -102,14 +105,15 @@ class Clock:
         return ax
 
 
-def groups(by: Any, curves: Curves) -> tuple[str | None, list[str], Any]:
+def groups(by: Any, curves: CurveData) -> tuple[str | None, list[str], Any]:
     """Return the grouping's name, its levels, and each subject's place among them."""
     if by is None:
         return None, [], np.zeros(len(curves), int)
     named = per_subject(by, curves, "by")
     values = only(named, "by")
     if isinstance(values, Factor):
-        levels, places = [str(level) for level in values.levels], values.codes
+        levels = [str(level) for level in values.levels]
+        places = values.codes
     else:
         distinct, places = np.unique(values, return_inverse=True)
         levels = [f"{level:g}" for level in distinct]

@@ -8,9 +8,9 @@ from matplotlib.collections import LineCollection
 from matplotlib.colors import LogNorm
 from matplotlib.lines import Line2D
 
-from .._checks import whole_number
-from .._data.curves import Curves, as_curves
-from .._messages import InputError
+from .._base.checks import whole_number
+from .._base.messages import InputError
+from .._data.curves import Curves, data_of
 from ._axes import COLOURS, MANY_POINTS, Clock, groups, legend
 
 _DESIGN_BINS = 40
@@ -28,16 +28,16 @@ def curves(curves: Curves, *, by: Any = None, max_subjects: int = 200, ax: Axes 
     max_subjects
         Of more subjects than this, an evenly spaced sample is drawn.
     """
-    clock, (title, levels, group) = Clock(as_curves(curves)._axis, curves._names.time), groups(by, curves)
-    chosen = np.flatnonzero(curves._has_data)
+    data = data_of(curves)
+    clock = Clock(data.axis, data.names.time)
+    title, levels, group = groups(by, data)
+    chosen = np.flatnonzero(data.has_data)
     chosen = chosen[
         np.linspace(0, len(chosen) - 1, min(len(chosen), whole_number(max_subjects, "max_subjects"))).astype(int)
     ]
-    rows, colours, ax = (
-        curves._take(chosen)._rows,
-        np.array(COLOURS)[group[chosen]],
-        clock.axes(ax, curves._names.value),
-    )
+    rows = data.take(chosen).rows
+    colours = np.array(COLOURS)[group[chosen]]
+    ax = clock.axes(ax, data.names.value)
     points = np.c_[clock.places(rows.time), rows.value]
     style: dict[str, Any] = {
         "alpha": np.clip(4 / np.sqrt(len(chosen) + 1), 0.15, 0.9),
@@ -54,16 +54,20 @@ def curves(curves: Curves, *, by: Any = None, max_subjects: int = 200, ax: Axes 
 
 def design(curves: Curves, *, ax: Axes | None = None) -> Axes:
     """Draw how many pairs of one subject's visits there are at each pair of times."""
-    rows, clock = as_curves(curves)._rows, Clock(curves._axis, curves._names.time)
+    data = data_of(curves)
+    rows = data.rows
+    clock = Clock(data.axis, data.names.time)
     if not len(rows.time) or not np.ptp(rows.time):
         raise InputError("The curves need visits at two times or more.")
-    edges, pairs = np.linspace(rows.time.min(), rows.time.max(), _DESIGN_BINS + 1), np.zeros((_DESIGN_BINS,) * 2)
+    edges = np.linspace(rows.time.min(), rows.time.max(), _DESIGN_BINS + 1)
+    pairs = np.zeros((_DESIGN_BINS,) * 2)
     for first in range(0, len(curves), _SUBJECTS_AT_ONCE):
         own = rows.of(np.arange(first, min(first + _SUBJECTS_AT_ONCE, len(curves))))
         cells = own.subject * _DESIGN_BINS + np.searchsorted(edges[1:-1], own.time)
         counts = np.bincount(cells, minlength=(len(own.offsets) - 1) * _DESIGN_BINS).reshape(-1, _DESIGN_BINS) * 1.0
         pairs += counts.T @ counts - np.diag(counts.sum(axis=0))
-    ax, places = clock.square(ax), clock.places(edges)
+    ax = clock.square(ax)
+    places = clock.places(edges)
     mesh = ax.pcolormesh(
         places, places, np.ma.masked_equal(pairs, 0), norm=LogNorm(1, max(pairs.max(), 10)), rasterized=True
     )

@@ -6,13 +6,19 @@ import numpy as np
 from matplotlib import pyplot
 from matplotlib.axes import Axes
 
-from .._checks import whole_number
+from .._base.checks import whole_number
+from .._base.messages import InputError
 from .._data.columns import items
-from .._data.curves import Curves, as_curves
-from .._fpca.bootstrap import Bootstrap
-from .._fpca.result import FPCA
-from .._messages import InputError
-from .._multivariate.result import MultivariateFPCA
+from .._data.curves import data_of
+from .._data.ids import find_subjects
+from .._data.markers import align
+from .._fits.bootstrap import Bootstrap, MarkerDraws, draws_of
+from .._fits.fit import model_of
+from .._fits.fpca import FPCA
+from .._fits.multivariate import MultivariateFPCA
+from .._model.model import Marker, Model
+from .._model.posterior import BandOptions
+from .._model.subjects import Subjects
 from . import _data
 from ._axes import (
     BLUE,
@@ -29,18 +35,17 @@ from ._axes import (
     zero_line,
 )
 
-_MOST_FUNCTIONS, _MOST_BARS = 4, 10
+_MOST_FUNCTIONS = 4
+_MOST_BARS = 10
 _PLAIN_RESIDUAL = 5
 
 
-def overview(fit: FPCA | MultivariateFPCA, curves: Curves | None = None, *, covariates: Any = None) -> Any:
+def overview(fit: FPCA | MultivariateFPCA, curves: Any = None, *, covariates: Any = None) -> Any:
     """Return a figure of the mean, the components and the covariance. With `curves` it shows the data too."""
-    if isinstance(fit, MultivariateFPCA):
-        return _markers(fit)
-    names = checked(fit, FPCA)._names
-    figure, axes = pyplot.subplots(
-        2, 2 + (curves is not None), figsize=(8 + 4 * (curves is not None), 7), layout="constrained"
-    )
+    if _model(fit).is_joint:
+        return _overview_of_markers(fit, curves, covariates)
+    n_columns = 2 if curves is None else 3
+    figure, axes = pyplot.subplots(2, n_columns, figsize=(4 * n_columns, 7), layout="constrained")
     titles = ["Mean", "Components", "Variance explained", "Covariance"]
     if curves is not None:
         _data.curves(curves, ax=axes[0, 0])
@@ -49,36 +54,48 @@ def overview(fit: FPCA | MultivariateFPCA, curves: Curves | None = None, *, cova
     drawings: list[Any] = [mean, eigenfunctions, scree, covariance]
     for draw, ax, title in zip(drawings, axes[:, :2].ravel(), titles, strict=True):
         draw(fit, ax=ax).set_title(title)
-    figure.suptitle(f"{names.value} of {fit.n_subjects} subjects", parse_math=False)
+    figure.suptitle(f"{_model(fit).names[0]} of {fit.n_subjects} subjects", parse_math=False)
     return figure
 
 
-def mean(fit: FPCA | Bootstrap, *, derivative: int = 0, simultaneous: bool = False, ax: Axes | None = None) -> Axes:
-    """Draw the mean curve or its derivative. Given `fit.bootstrap(curves)` in place of the fit, it has a band."""
-    clock, t, x = _span(fit if isinstance(fit, Bootstrap) else checked(fit, FPCA))
-    ax = clock.axes(ax, _value_label(fit, derivative))
+def mean(
+    fit: FPCA | MultivariateFPCA | Bootstrap,
+    name: str | None = None,
+    *,
+    derivative: int = 0,
+    simultaneous: bool = False,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw the mean curve or its derivative. Given `fit.bootstrap(curves)` in place of the fit, it has a band.
+
+    In this plot and the others, `name` says which of several markers to draw.
+    """
+    marker = draws_of(fit, name) if isinstance(fit, Bootstrap) else _model(fit).marker(name)
+    clock, t, x = span(marker)
+    ax = clock.axes(ax, _value_label(marker, derivative))
     if isinstance(fit, Bootstrap):
-        found = fit.mean(t, derivative=derivative, simultaneous=simultaneous)
-        band(ax, x, found.value, found.lower, found.upper)
+        curve = fit.mean(t, name, derivative=derivative, simultaneous=simultaneous)
+        band(ax, x, curve.value, curve.lower, curve.upper)
     else:
-        ax.plot(x, fit.mean(t, derivative=derivative), color="black", linewidth=2)
+        ax.plot(x, _model(fit).marker(name).mean(t, None, derivative), color="black", linewidth=2)
     return ax
 
 
 def eigenfunctions(
-    fit: FPCA | Bootstrap | MultivariateFPCA, name: str | None = None, *, ax: Axes | None = None
+    fit: FPCA | MultivariateFPCA | Bootstrap, name: str | None = None, *, ax: Axes | None = None
 ) -> Axes:
-    """Draw the first four components, with bands if given a bootstrap. With several markers, `name` says whose."""
-    clock, t, x = _span(fit, name)
+    """Draw the first four components, with bands if given a bootstrap."""
+    clock, t, x = span(draws_of(fit, name) if isinstance(fit, Bootstrap) else _model(fit).marker(name))
     ax = clock.axes(ax, name or "eigenfunction")
     if isinstance(fit, Bootstrap):
-        found = fit.eigenfunctions(t)
-        columns = zip(found.value.T, found.lower.T, found.upper.T, COLOURS[:_MOST_FUNCTIONS], strict=False)
+        bands = fit.eigenfunctions(t, name)
+        columns = zip(bands.value.T, bands.lower.T, bands.upper.T, COLOURS[:_MOST_FUNCTIONS], strict=False)
         lines = [band(ax, x, *column) for column in columns]
         labels = [f"pc{k + 1}" for k in range(len(lines))]
     else:
-        values = fit.eigenfunctions(t) if isinstance(fit, FPCA) else fit.eigenfunctions(t, str(name))
-        lines = [ax.plot(x, y, color=colour)[0] for y, colour in zip(values.T, COLOURS[:_MOST_FUNCTIONS], strict=False)]
+        model = _model(fit)
+        values = model.eigenfunctions(model.marker(name), t, min(fit.n_components, _MOST_FUNCTIONS), 0)
+        lines = [ax.plot(x, y, color=colour)[0] for y, colour in zip(values.T, COLOURS, strict=False)]
         labels = [_component_label(fit, k) for k in range(len(lines))]
     zero_line(ax)
     legend(ax, lines, labels)
@@ -87,10 +104,13 @@ def eigenfunctions(
 
 def modes(fit: FPCA | MultivariateFPCA, component: int = 1, name: str | None = None, *, ax: Axes | None = None) -> Axes:
     """Draw the mean, plus and minus two standard deviations of a component. Components count from 1."""
-    (clock, t, x), k = _span(fit, name), _component(fit, component)
-    marker = () if isinstance(fit, FPCA) else (str(name),)
-    centre, step = fit.mean(t, *marker), 2 * np.sqrt(fit.eigenvalues[k]) * fit.eigenfunctions(t, *marker)[:, k]
-    ax = clock.axes(ax, fit._names.value if isinstance(fit, FPCA) else str(name))
+    model = _model(fit)
+    marker = model.marker(name)
+    clock, t, x = span(marker)
+    k = component_place(fit, component)
+    centre = marker.mean(t, None, 0)
+    step = 2 * np.sqrt(fit.eigenvalues[k]) * model.eigenfunctions(marker, t, k + 1, 0)[:, k]
+    ax = clock.axes(ax, marker.name)
     styles = (1, RED, "--"), (0, "black", "-"), (-1, BLUE, ":")
     lines = [ax.plot(x, centre + sign * step, color=colour, linestyle=style)[0] for sign, colour, style in styles]
     legend(ax, lines, ["+2 sd", "mean", "\N{MINUS SIGN}2 sd"], _component_label(fit, k))
@@ -99,16 +119,22 @@ def modes(fit: FPCA | MultivariateFPCA, component: int = 1, name: str | None = N
 
 def scree(fit: FPCA | MultivariateFPCA, *, ax: Axes | None = None) -> Axes:
     """Draw the share of the variance that each of the first ten components explains."""
-    ax, shares = prepared(ax, "component", "% of the variance"), 100 * fit.variance_explained[:_MOST_BARS]
+    ax = prepared(ax, "component", "% of the variance")
+    shares = 100 * fit.variance_explained[:_MOST_BARS]
     ax.bar_label(ax.bar(range(1, len(shares) + 1), shares, color=BLUE), fmt="%.1f", fontsize="small")
     ax.set_xticks(range(1, len(shares) + 1))
     return ax
 
 
-def covariance(fit: FPCA, *, correlation: bool = False, ax: Axes | None = None) -> Axes:
+def covariance(
+    fit: FPCA | MultivariateFPCA, name: str | None = None, *, correlation: bool = False, ax: Axes | None = None
+) -> Axes:
     """Draw the curves' covariance, or their correlation, at each pair of times."""
-    clock, t, x = _span(checked(fit, FPCA))
-    surface, ax = fit.covariance(t), clock.square(ax)
+    model = _model(fit)
+    marker = model.marker(name)
+    clock, t, x = span(marker)
+    surface = model.covariance(marker, t, marker, None, is_raw=False)
+    ax = clock.square(ax)
     if correlation:
         sd = np.sqrt(surface.diagonal().clip(1e-12 * surface.max()))
         surface = surface / np.outer(sd, sd)
@@ -132,17 +158,16 @@ def scores(
     ax: Axes | None = None,
 ) -> Axes:
     """Draw each subject's scores on two components, or a histogram if the fit has one. `by` is as in `curves`."""
-    if isinstance(fit, FPCA):
-        values, subjects = fit.scores(curves, covariates=covariates).values, curves
-    else:
-        values, subjects = checked(fit, MultivariateFPCA).scores(curves).values, fit._visits(curves, None)[0]
-    title, levels, group = groups(by, subjects)
+    given = Subjects(_model(fit), curves, covariates, None)
+    values = given.scores(fit.n_components).values
+    title, levels, group = groups(by, given.listed)
     members = [(group == place, COLOURS[place]) for place in range(max(len(levels), 1))]
     if fit.n_components == 1:
-        ax, edges = prepared(ax, _component_label(fit, 0), "subjects"), np.histogram_bin_edges(values, 25).tolist()
+        ax = prepared(ax, _component_label(fit, 0), "subjects")
+        edges = np.histogram_bin_edges(values, 25).tolist()
         marks: list[Any] = [ax.hist(values[own, 0], edges, color=colour, alpha=0.6)[2] for own, colour in members]
     else:
-        first, second = (_component(fit, k) for k in components)
+        first, second = (component_place(fit, k) for k in components)
         ax = prepared(ax, _component_label(fit, first), _component_label(fit, second))
         marks = [_dots(ax, values[own, first], values[own, second], colour, len(values)) for own, colour in members]
     if levels:
@@ -151,9 +176,10 @@ def scores(
 
 
 def subjects(
-    fit: FPCA,
-    curves: Curves,
+    fit: FPCA | MultivariateFPCA,
+    curves: Any,
     ids: Any = None,
+    name: str | None = None,
     *,
     covariates: Any = None,
     level: float = 0.95,
@@ -163,30 +189,54 @@ def subjects(
     ax: Axes | None = None,
 ) -> Axes:
     """Draw up to eight subjects' visits and predicted curves. The default is the first three."""
-    chosen = as_curves(curves).select(curves.ids[:3] if ids is None else ids)
-    if len(chosen) > len(COLOURS):
-        raise InputError(f"A plot can tell {len(COLOURS)} subjects apart, and there are {len(chosen)}.")
-    (clock, t, x), lines = _span(checked(fit, FPCA)), []
-    options: dict[str, Any] = {"level": level, "noise": noise, "simultaneous": simultaneous, "derivative": derivative}
-    found, ax = fit.predict(chosen, t, covariates=covariates, **options), clock.axes(ax, _value_label(fit, derivative))
-    rows = chosen._rows
-    for place, colour in enumerate(COLOURS[: len(chosen)]):
-        lines.append(band(ax, x, found.value[place], found.lower[place], found.upper[place], colour))
-        if not derivative:
-            own = rows.subject == place
-            ax.scatter(Clock(chosen._axis, "").places(rows.time[own]), rows.value[own], s=14, color=colour, zorder=3)
-    legend(ax, lines, items(chosen.ids), ", ".join(fit._names.ids))
+    model = _model(fit)
+    place = model.place(name)
+    marker = model.markers[place]
+    given = align(curves) if model.is_joint else {marker.name: data_of(curves)}
+    everyone = next(iter(given.values())).ids
+    wanted = np.arange(min(len(everyone), 3)) if ids is None else find_subjects(everyone, ids, "ids")
+    if len(wanted) > len(COLOURS):
+        raise InputError(f"A plot can tell {len(COLOURS)} subjects apart, and there are {len(wanted)}.")
+    chosen = {own: data.take(wanted) for own, data in given.items()}
+    clock, t, x = span(marker)
+    options = BandOptions.checked(level, noise, derivative, simultaneous)
+    predicted = Subjects(model, chosen if model.is_joint else chosen[marker.name], covariates, None).predict(
+        place, t, options, None
+    )
+    ax = clock.axes(ax, _value_label(marker, derivative))
+    colours = np.array(COLOURS[: len(wanted)])
+    lines = [
+        band(ax, x, *each) for each in zip(predicted.value, predicted.lower, predicted.upper, colours, strict=True)
+    ]
+    if not derivative and marker.name in chosen:
+        visits = chosen[marker.name]
+        places = Clock(visits.axis, "").places(visits.rows.time)
+        ax.scatter(places, visits.rows.value, s=14, color=colours[visits.rows.subject], zorder=3)
+    legend(ax, lines, items(predicted.ids), ", ".join(marker.names.ids))
     return ax
 
 
-def residuals(fit: FPCA, curves: Curves, *, covariates: Any = None, ax: Axes | None = None) -> Axes:
+def residuals(
+    fit: FPCA | MultivariateFPCA,
+    curves: Any,
+    name: str | None = None,
+    *,
+    covariates: Any = None,
+    ax: Axes | None = None,
+) -> Axes:
     """Draw the leave-one-out residuals over time. About 95% should lie between the dashed lines."""
-    found, clock = checked(fit, FPCA).residuals(curves, covariates=covariates), _span(fit)[0]
-    ax, x = clock.axes(ax, "residual (sd)"), clock.places(clock.axis.read(found.time, "time").values)
-    is_far = np.abs(found.value) > _PLAIN_RESIDUAL
-    _dots(ax, x[~is_far], found.value[~is_far], BLUE, len(x))
-    _dots(ax, x[is_far], found.value[is_far], RED, 1)
-    if np.abs(found.value).max(initial=0) > 4 * _PLAIN_RESIDUAL:
+    marker = _model(fit).marker(name)
+    by_marker = Subjects(_model(fit), curves, covariates, None).residuals()
+    if marker.name not in by_marker:
+        raise InputError(f"There are no curves of {marker.name!r}, so it has no residuals.")
+    errors = by_marker[marker.name]
+    clock = span(marker)[0]
+    ax = clock.axes(ax, "residual (sd)")
+    x = clock.places(clock.axis.read(errors.time, "time").values)
+    is_far = np.abs(errors.value) > _PLAIN_RESIDUAL
+    _dots(ax, x[~is_far], errors.value[~is_far], BLUE, len(x))
+    _dots(ax, x[is_far], errors.value[is_far], RED, 1)
+    if np.abs(errors.value).max(initial=0) > 4 * _PLAIN_RESIDUAL:
         ax.set_yscale("symlog", linthresh=_PLAIN_RESIDUAL, linscale=2)
     zero_line(ax)
     for edge in (-1.96, 1.96):
@@ -194,13 +244,23 @@ def residuals(fit: FPCA, curves: Curves, *, covariates: Any = None, ax: Axes | N
     return ax
 
 
-def effect(fit: FPCA, name: str, *, level: float = 0.95, simultaneous: bool = False, ax: Axes | None = None) -> Axes:
-    """Draw a covariate's effect over time with its band, or each level's against the first."""
-    (clock, t, x), terms = _span(checked(fit, FPCA)), fit._known_effects.terms_of(name)
+def effect(
+    fit: FPCA | MultivariateFPCA,
+    name: str,
+    marker: str | None = None,
+    *,
+    level: float = 0.95,
+    simultaneous: bool = False,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw a covariate's effect over time with its band, or each level's against the first, on one of any markers."""
+    own = _model(fit).marker(marker)
+    clock, t, x = span(own)
+    terms = own.known_effects.terms_of(name)
     if len(terms) > len(COLOURS):
         raise InputError(f"{name!r} has too many levels for one plot. Draw one at a time, such as {terms[0]!r}.")
-    bands = [fit.effect(term, t, level=level, simultaneous=simultaneous) for term in terms]
-    ax = clock.axes(ax, f"effect of {terms[0] if len(terms) == 1 else name} on {fit._names.value}")
+    bands = [own.effect(term, t, level, simultaneous, 0) for term in terms]
+    ax = clock.axes(ax, f"effect of {terms[0] if len(terms) == 1 else name} on {own.name}")
     lines = [band(ax, x, each.value, each.lower, each.upper, c) for each, c in zip(bands, COLOURS, strict=False)]
     zero_line(ax)
     if len(terms) > 1:
@@ -208,32 +268,53 @@ def effect(fit: FPCA, name: str, *, level: float = 0.95, simultaneous: bool = Fa
     return ax
 
 
-def _markers(fit: MultivariateFPCA) -> Any:
-    n_rows = len(fit.names) // 2 + 1
-    figure, axes = pyplot.subplots(n_rows, 2, figsize=(9, 3.3 * n_rows), layout="constrained")
-    scree(fit, ax=axes.flat[0])
-    for name, ax in zip(fit.names, axes.flat[1:], strict=False):
-        eigenfunctions(fit, name, ax=ax)
-    axes.flat[-1].set_visible(len(fit.names) % 2 == 1)
+def _overview_of_markers(fit: Any, curves: Any, covariates: Any) -> Any:
+    """Without data it has each marker's components. With them, each marker gets a row."""
+    if curves is None:
+        n_rows = len(fit.names) // 2 + 1
+        figure, axes = pyplot.subplots(n_rows, 2, figsize=(9, 3.3 * n_rows), layout="constrained")
+        scree(fit, ax=axes.flat[0])
+        for name, ax in zip(fit.names, axes.flat[1:], strict=False):
+            eigenfunctions(fit, name, ax=ax)
+        axes.flat[-1].set_visible(len(fit.names) % 2 == 1)
+        return figure
+
+    given = align(curves)
+    n_rows = len(given) + 1
+    figure, axes = pyplot.subplots(n_rows, 3, figsize=(12, 3 * n_rows), layout="constrained")
+    for name, row in zip(given, axes[:-1], strict=True):
+        _data.curves(curves[name], ax=row[0])
+        mean(fit, name, ax=row[0])
+        eigenfunctions(fit, name, ax=row[1])
+        residuals(fit, given, name, covariates=covariates, ax=row[2])
+    for ax, title in zip(axes[0], ["Mean", "Components", "Residuals"], strict=True):
+        ax.set_title(title)
+    scree(fit, ax=axes[-1, 0])
+    scores(fit, given, covariates=covariates, ax=axes[-1, 1])
+    axes[-1, 2].set_visible(False)
     return figure
 
 
-def _span(fit: FPCA | Bootstrap | MultivariateFPCA, name: str | None = None) -> tuple[Clock, Any, Any]:
-    if isinstance(fit, MultivariateFPCA):
-        domain, label = fit._marker(name).domain, fit._marker(name).names.time
-    else:
-        domain, label = (fit if isinstance(fit, Bootstrap) else checked(fit, FPCA))._domain, fit._names.time
-    clock = Clock(domain.axis, label)
-    return clock, *clock.span(domain, 401)
+def _model(fit: Any) -> Model:
+    return model_of(fit if isinstance(fit, MultivariateFPCA) else checked(fit, FPCA))
 
 
-def _value_label(fit: FPCA | Bootstrap, derivative: int) -> str:
-    unit = fit._names.time if fit._domain.axis.kind == "number" else "day"
-    return fit._names.value + (f" per {unit}" + "\N{SUPERSCRIPT TWO}" * (derivative == 2)) * bool(derivative)
+def span(marker: Marker | MarkerDraws) -> tuple[Clock, Any, Any]:
+    """Return the marker's clock, and even times on its domain with their places."""
+    clock = Clock(marker.domain.axis, marker.names.time)
+    return clock, *clock.span(marker.domain, 401)
 
 
-def _component(fit: Any, number: int) -> int:
-    if whole_number(number, "component") > fit.n_components:
+def _value_label(marker: Marker | MarkerDraws, derivative: int) -> str:
+    if not derivative:
+        return marker.name
+    unit = marker.names.time if marker.domain.axis.kind == "number" else "day"
+    return f"{marker.name} per {unit}" + "\N{SUPERSCRIPT TWO}" * (derivative == 2)
+
+
+def component_place(fit: Any, number: int) -> int:
+    number = whole_number(number, "component")
+    if number > fit.n_components:
         raise InputError(f"There is no component {number}. The fit keeps {fit.n_components}.")
     return number - 1
 

@@ -5,12 +5,13 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
+from .._base.messages import InputError
 from .._data.numbers import finite_vector
-from .._messages import InputError
+from .._fits.fit import model_of
+from .._outcomes.result import FunctionalRegression
 from .._pls.result import PLS
-from .._regression.result import FunctionalRegression
 from ._axes import BLUE, COLOURS, MANY_POINTS, band, checked, legend, prepared, zero_line
-from ._fpca import _component, _span
+from ._fpca import component_place, span
 
 _MOST_NAMED_FEATURES = 25
 
@@ -24,10 +25,11 @@ def slope(
     ax: Axes | None = None,
 ) -> Axes:
     """Draw a functional regression's slope with its band. With several curves, `name` says whose."""
-    clock, t, x = _span(checked(fit, FunctionalRegression).fpca, name)
-    found = fit.slope_band(t, name, level=level, simultaneous=simultaneous)
-    ax = clock.axes(ax, f"slope of {fit._outcome} on {name or fit._curve_names[0]}")
-    band(ax, x, found.value, found.lower, found.upper)
+    marker = model_of(checked(fit, FunctionalRegression).fpca).marker(name)
+    clock, t, x = span(marker)
+    estimate = fit.slope_band(t, name, level=level, simultaneous=simultaneous)
+    ax = clock.axes(ax, f"slope of {fit.outcome} on {marker.name}")
+    band(ax, x, estimate.value, estimate.lower, estimate.upper)
     zero_line(ax)
     return ax
 
@@ -37,7 +39,8 @@ def pls_scores(
 ) -> Axes:
     """Draw the rows' scores on two components, coloured by `y`. One component is drawn against `y`."""
     values = checked(fit, PLS).transform(X)
-    response, label = None if y is None else finite_vector(y, "y"), str(getattr(y, "name", None) or "y")
+    response = None if y is None else finite_vector(y, "y")
+    label = str(getattr(y, "name", None) or "y")
     if response is not None and len(response) != len(values):
         raise InputError(f"X has {len(values)} rows, but y has {len(response)}.")
     style: dict[str, Any] = {"s": 16, "linewidths": 0, "rasterized": len(values) > MANY_POINTS}
@@ -45,7 +48,7 @@ def pls_scores(
         ax = prepared(ax, _label(fit, 0), "row" if response is None else label)
         ax.scatter(values[:, 0], np.arange(len(values)) if response is None else response, color=BLUE, **style)
         return ax
-    first, second = (_component(fit, k) for k in components)
+    first, second = (component_place(fit, k) for k in components)
     ax = prepared(ax, _label(fit, first), _label(fit, second))
     dots = ax.scatter(values[:, first], values[:, second], c=BLUE if response is None else response, **style)
     if response is not None:
@@ -55,12 +58,14 @@ def pls_scores(
 
 def loadings(fit: PLS, at: Any = None, *, n_components: int = 3, ax: Axes | None = None) -> Axes:
     """Draw the leading components' loadings. `at` places the features, such as at their wavelengths."""
-    p, count = len(checked(fit, PLS).x_mean), min(n_components, fit.n_components, len(COLOURS))
-    _component(fit, max(count, 1))
+    p = len(checked(fit, PLS).x_mean)
+    count = min(n_components, fit.n_components, len(COLOURS))
+    component_place(fit, max(count, 1))
     x = np.arange(p) if at is None else finite_vector(at, "at")
     if len(x) != p:
         raise InputError(f"at has {len(x)} places for {p} features.")
-    ax, is_few = prepared(ax, str(getattr(at, "name", None) or "feature"), "loading"), p <= _MOST_NAMED_FEATURES
+    ax = prepared(ax, str(getattr(at, "name", None) or "feature"), "loading")
+    is_few = p <= _MOST_NAMED_FEATURES
     lines = [
         ax.plot(x, fit.x_loadings[:, k], "o-" if is_few else "-", color=COLOURS[k], markersize=4)[0]
         for k in range(count)

@@ -1,0 +1,82 @@
+"""Checked curves, as the rest of the package reads them."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._base.checks import Integers
+from .frames import Named
+from .given import Given
+from .ids import Ids
+from .storage import Grid, Rows
+from .times import TimeAxis, TimeType
+
+
+@dataclass(frozen=True)
+class Names:
+    ids: tuple[str, ...] = ("id",)
+    time: str = "time"
+    value: str = "value"
+
+    def id_columns(self, ids: Ids) -> Named:
+        """Return the id columns of a result. Subjects that have another number of them are called id1, id2, ..."""
+        names = self.ids if len(self.ids) == len(ids.columns) else default_id_names(len(ids.columns))
+        return list(zip(names, ids.columns, strict=True))
+
+
+def default_id_names(count: int) -> tuple[str, ...]:
+    return ("id",) if count == 1 else tuple(f"id{place + 1}" for place in range(count))
+
+
+@dataclass(frozen=True, eq=False)
+class CurveData:
+    ids: Ids
+    names: Names
+    is_in_given_order: bool  # so that a bare array of outcomes can be matched by position
+    # Each row carries its "row" in the input, its "time" as given unless the float tells it, and any such "digits".
+    stored: Rows | Grid
+    dropped: Integers  # for each subject, then for rows without an id
+    axis: TimeAxis
+    time_type: TimeType
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    @cached_property
+    def rows(self) -> Rows:
+        """With only their times and values."""
+        return self.stored.bare()
+
+    @property
+    def n_observations(self) -> int:
+        if isinstance(self.stored, Grid):
+            return self.stored.values.size - int(np.count_nonzero(self.stored.unobserved))
+        return len(self.stored.value)
+
+    @property
+    def n_dropped(self) -> int:
+        return int(self.dropped.sum())
+
+    @property
+    def has_data(self) -> NDArray[np.bool_]:
+        return np.diff(self.rows.offsets) > 0
+
+    def take(self, subjects: Integers) -> "CurveData":
+        dropped = np.r_[self.dropped[subjects], 0]
+        return replace(self, ids=self.ids[subjects], stored=self.stored.of(subjects), dropped=dropped)
+
+    def where(self, is_kept: NDArray[np.bool_]) -> "CurveData":
+        """`is_kept` has an entry for each of the stored times. Every subject stays."""
+        return replace(self, stored=self.stored.where(is_kept))
+
+    def given_times(self, rows: Rows) -> Given:
+        """Return the times of these curves' whole rows, as the user gave them."""
+        return self.time_type.of_own(rows.columns["time"] if "time" in rows.columns else Given(rows.time))
+
+    def read_as(self, axis: TimeAxis) -> "CurveData":
+        """On an axis of plain numbers, those that happen to look like dates are numbers too."""
+        if axis.kind != "number" or self.time_type.form != "digits":
+            return self
+        return replace(self, stored=replace(self.stored, time=self.stored.columns["digits"]), axis=axis)

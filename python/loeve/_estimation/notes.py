@@ -1,0 +1,103 @@
+"""What the design of a study, or its fit, leaves a reader needing to know."""
+
+from collections.abc import Callable, Sequence
+from typing import Protocol
+
+import numpy as np
+
+from .._base.checks import Floats
+from .._base.messages import warn
+from .._data.curve_data import CurveData
+from .._data.domain import Domain
+from .._data.storage import Grid
+from .._data.visit_times import ENOUGH_REPLICATES
+from .._model.process import Process
+
+_WIDE_GAP = 0.25  # of the domain
+_SHORT_FOLLOW_UP = 0.75
+_FAINT_SIGNAL = 0.05  # of the noise variance
+_FAINT_NOISE = 1e-5  # of the curves' variance
+# The 95th percentile lies this many times as far from the median as the 5th.
+_SKEWED = 2
+_SKEW_SHARES = (0.05, 0.5, 0.95)
+NO_VARIATION = "Every value lies on the mean curve. There is no variation between subjects to analyse."
+
+
+def warn_of_copied_rows(curves: CurveData) -> None:
+    """Copies pass for replicates that agree exactly, and so for an absence of noise."""
+    if isinstance(curves.stored, Grid):
+        return
+    rows = curves.rows
+    repeats = np.flatnonzero(rows.time[1:] == rows.time[:-1]) + 1
+    repeats = repeats[rows.offsets[np.searchsorted(rows.offsets, repeats)] != repeats]
+    copies = repeats[rows.value[repeats] == rows.value[repeats - 1]]
+    if len(copies) > max(0.8 * len(repeats), 2):
+        subject = np.searchsorted(rows.offsets, copies[0], "right") - 1
+        warn(
+            f"{len(copies)} rows repeat another's id, time and value exactly, such as subject ",
+            curves.ids.shown(subject),
+            f" at {curves.axis.show(rows.time[copies[0]])}. They are kept as replicates. If they are copies, drop "
+            "them: they make the noise too small and the bands too narrow.",
+            topic="copied rows",
+        )
+
+
+class Schedule(Protocol):
+    """When the subjects were seen, as in a `VisitTimes`."""
+
+    @property
+    def few_times(self) -> Floats | None: ...
+
+    @property
+    def stretches(self) -> tuple[Floats, Floats]: ...
+
+    @property
+    def longest_follow_up(self) -> float: ...
+
+    @property
+    def n_replicates(self) -> float: ...
+
+
+def notes_on_design(schedule: Schedule, domain: Domain, omits_rare: bool = False) -> list[str]:
+    notes = []
+    starts, ends = schedule.stretches
+    no = "next to no" if omits_rare else "no"
+    widest = int(np.argmax(ends - starts))
+    if schedule.few_times is not None:
+        if schedule.n_replicates < ENOUGH_REPLICATES:
+            notes.append(
+                f"There are only {len(schedule.few_times)} distinct times. Without replicates, the split between noise "
+                "and the curves' variance is unknown. Their sum is right, and the bands allow for any split."
+            )
+    elif ends[widest] - starts[widest] > _WIDE_GAP:
+        start, end = (domain.show(u[widest]) for u in (starts, ends))
+        notes.append(f"There are {no} visits between {start} and {end}, so that is a guess.")
+    if schedule.longest_follow_up < _SHORT_FOLLOW_UP * (starts[-1] - ends[0]):
+        longest = domain.axis.show_length(schedule.longest_follow_up * domain.length)
+        extrapolated = "Covariances at longer lags are extrapolated."
+        notes.append(f"{no.capitalize()} subject has visits more than {longest} apart. {extrapolated}")
+    return notes
+
+
+def notes_on_process(process: Process) -> list[str]:
+    notes = []
+    curve_variance = process.eigenvalues.clip(0).sum()
+    # A smoother's negative eigenvalues are pure error, and show how much of the positive ones is.
+    if process.eigenvalues.sum() < _FAINT_SIGNAL * process.noise_variance:
+        notes.append("The subjects differ by little more than noise, so the components may mean nothing.")
+    if process.noise_variance < _FAINT_NOISE * curve_variance:
+        notes.append("There is next to no noise, beside the curves' variance.")
+    if process.noise_profile is not None:
+        sd = np.sqrt(process.noise_at(np.linspace(0, 1, 101)))
+        notes.append(f"The noise varies with time: its standard deviation runs from {sd.min():.3g} to {sd.max():.3g}.")
+    if process.level_profile is not None:
+        ratio = np.exp(np.ptp(process.level_profile.logs) / 2)
+        notes.append(f"Errors vary with the curve's level, and so do the bands' widths, by a factor of {ratio:.3g}.")
+    return notes
+
+
+def notes_on_values(lowest: float, quantiles: Callable[[Sequence[float]], Floats]) -> list[str]:
+    if lowest <= 0:
+        return []
+    below, above = np.diff(quantiles(_SKEW_SHARES))
+    return ["The values are positive and skewed. Their logarithms may fit better."] if above > _SKEWED * below else []

@@ -1,0 +1,177 @@
+"""The training data as shards of whole subjects, in this process or on a cluster's workers."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Protocol, Self, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._base.checks import Floats, Integers
+from .._data.domain import Domain
+from .._data.storage import Rows
+from .._data.visit_times import VisitTimes
+from .._engine import engine
+from .._engine.types import CurvesArgument, DesignRows, MarkerInput, PassSums, StartSums
+from .._model.process import VarianceFunction
+
+Total = TypeVar("Total")
+
+
+@dataclass(frozen=True, eq=False)
+class MarkerRows:
+    """One marker's rows, with all that turns them into the core's."""
+
+    rows: Rows  # which may carry their "robustness_weight", and their "residual" from a fitted mean
+    domain: Domain
+    standardisation: tuple[float, float] = (0.0, 1.0)
+    profile: VarianceFunction | None = None  # of the noise
+
+    @property
+    def robustness_weight(self) -> Floats | None:
+        return self.rows.columns.get("robustness_weight")
+
+    @property
+    def argument(self) -> CurvesArgument:
+        return self.domain.argument(self.rows, *self.standardisation)
+
+    def in_basis(self, knots: Floats, n_threads: int) -> DesignRows:
+        robustness = self.robustness_weight
+        weights = np.empty(0) if robustness is None else robustness
+        if self.profile is not None:
+            weights = (1 if robustness is None else robustness) / self.profile.at(self.domain.to_unit(self.rows.time))
+        rows = engine.likelihood_rows(self.argument, weights, knots, n_threads)
+        if robustness is not None:  # or rows of no weight would pass for exact readings
+            rows["leftover_count"] -= float(np.sum(1 - robustness))
+        return rows
+
+
+@dataclass(frozen=True, eq=False)
+class Shard:
+    """Its methods return sums over its subjects, or a new shard."""
+
+    ids: NDArray[Any]
+    markers: tuple[MarkerRows, ...]
+    covariates: Floats  # centred and scaled
+    n_threads: int
+    diagnostics: Any = None  # which the likelihood's driver attaches
+    # Each marker's rows in the last basis that was asked for. Where memory is short they are made for each pass.
+    keeps_rows: bool = True
+    _kept: dict[int, tuple[Floats, DesignRows]] = field(default_factory=dict, init=False)
+
+    @staticmethod
+    def of(ids: NDArray[Any], marker: MarkerRows, n_threads: int, covariates: Floats | None = None) -> "Shard":
+        return Shard(ids, (marker,), np.empty((len(ids), 0)) if covariates is None else covariates, n_threads)
+
+    @property
+    def marker(self) -> MarkerRows:
+        """The only one."""
+        return self.markers[0]
+
+    @property
+    def screened(self) -> Floats:
+        """What is screened for far values."""
+        return self.marker.rows.columns.get("residual", self.marker.rows.value)
+
+    def carrying(self, **columns: Floats) -> "Shard":
+        return replace(self, markers=(replace(self.marker, rows=self.marker.rows.carrying(**columns)),))
+
+    def standardised(self, standardisation: tuple[float, float]) -> "Shard":
+        return replace(self, markers=(replace(self.marker, standardisation=standardisation),))
+
+    def with_profile(self, profile: VarianceFunction | None) -> "Shard":
+        return replace(self, markers=(replace(self.marker, profile=profile),))
+
+    def subjects(self, chosen: Integers) -> "Shard":
+        markers = tuple(replace(marker, rows=marker.rows.of(chosen)) for marker in self.markers)
+        covariates = self.covariates[chosen]
+        return replace(self, ids=self.ids[chosen], markers=markers, covariates=covariates, diagnostics=None)
+
+    def beside(self, *others: "Shard") -> "Shard":
+        """Return a shard with all their markers. They have the same subjects."""
+        markers = tuple(marker for shard in (self, *others) for marker in shard.markers)
+        return replace(self, markers=markers, diagnostics=None)
+
+    def __add__(self, other: "Shard") -> "Shard":
+        pairs = zip(self.markers, other.markers, strict=True)
+        markers = tuple(replace(mine, rows=mine.rows + theirs.rows) for mine, theirs in pairs)
+        covariates = np.r_[self.covariates, other.covariates]
+        return replace(self, ids=np.r_[self.ids, other.ids], markers=markers, covariates=covariates)
+
+    def visit_times(self) -> VisitTimes:
+        return VisitTimes.of(self.marker.argument, self.n_threads)
+
+    def moments(self, centre: float) -> Floats:
+        """Return the weighted sums of 1, of the values' distances from `centre`, and of their squares."""
+        distances = self.marker.rows.value - centre
+        weights = self.marker.robustness_weight
+        weighted = distances if weights is None else weights * distances
+        count = len(distances) if weights is None else weights.sum()
+        return np.array([count, weighted.sum(), np.sum(weighted * distances)])
+
+    def design_products(self) -> Floats:
+        """Return X'X, where X has a constant and the covariates of each subject with data."""
+        terms = self.covariates[np.diff(self.marker.rows.offsets) > 0]
+        design = np.c_[np.ones(len(terms)), terms]
+        return design.T @ design
+
+    def start_sums(self, marker: int, knots: Floats) -> StartSums:
+        return engine.likelihood_start_sums(self._rows(marker, knots), self.covariates, knots, self.n_threads)
+
+    def pass_sums(self, inputs: list[MarkerInput]) -> PassSums:
+        rows = [self._rows(each["marker"], each["knots"]) for each in inputs]
+        return engine.likelihood_sums(rows, self.covariates, inputs, self.n_threads)
+
+    def forget_rows(self) -> None:
+        self._kept.clear()
+
+    def _rows(self, marker: int, knots: Floats) -> DesignRows:
+        if marker in self._kept and np.array_equal(knots, self._kept[marker][0]):
+            return self._kept[marker][1]
+        self._kept.pop(marker, None)  # so that two sets of rows are never in memory together
+        rows = self.markers[marker].in_basis(knots, self.n_threads)
+        if self.keeps_rows:
+            self._kept[marker] = knots, rows
+        return rows
+
+
+class Shards(Protocol):
+    def total(self, function: Callable[..., Total], *arguments: Any) -> Total:
+        """Return the sum of function(shard, *arguments) over the shards."""
+
+    def map(self, function: Callable[..., Shard], *arguments: Any) -> "Shards":
+        """Return the shards function(shard, *arguments)."""
+
+    def beside(self, others: Sequence[Self]) -> "Shards":
+        """Return the shards with the others' markers too."""
+
+    def quantiles(self, shares: Sequence[float]) -> Floats:
+        """Return the screened values at the ranks that `ranks_at` gives."""
+
+
+def ranks_at(shares: Sequence[float], n: int) -> list[int]:
+    """Round toward the nearer end, so that changing the values' sign mirrors the quantiles."""
+    return [int(share * (n - 1)) if share <= 0.5 else n - 1 - int((1 - share) * (n - 1)) for share in shares]
+
+
+@dataclass(frozen=True)
+class InMemory:
+    """All the subjects as one shard."""
+
+    shard: Shard
+
+    def total(self, function: Callable[..., Total], *arguments: Any) -> Total:
+        return function(self.shard, *arguments)
+
+    def map(self, function: Callable[..., Shard], *arguments: Any) -> "InMemory":
+        self.shard.forget_rows()
+        return InMemory(function(self.shard, *arguments))
+
+    def beside(self, others: Sequence["InMemory"]) -> "InMemory":
+        for each in (self, *others):
+            each.shard.forget_rows()
+        return InMemory(self.shard.beside(*(other.shard for other in others)))
+
+    def quantiles(self, shares: Sequence[float]) -> Floats:
+        values = self.shard.screened
+        return np.sort(values)[ranks_at(shares, len(values))]

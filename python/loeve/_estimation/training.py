@@ -1,0 +1,208 @@
+"""Checked training data: each marker's shards, wherever they are, and the covariates' design."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._base.checks import Floats, Integers, thread_count
+from .._base.foreign import as_data
+from .._base.messages import InputError, LoeveError, Message, Phrase
+from .._data.curve_data import CurveData
+from .._data.curves import data_of
+from .._data.domain import Domain
+from .._data.markers import align, by_marker
+from .._data.storage import Grid, Rows
+from .._data.visit_times import VisitTimes
+from .._engine.types import CurvesArgument
+from .._model.effects import Design
+from .._model.model import Description
+from .data_range import DataRange, stored_values
+from .notes import NO_VARIATION, warn_of_copied_rows
+from .shards import InMemory, MarkerRows, Shard, Shards
+
+MAX_MARKERS = 30
+# Residuals below this share of the values' standard deviation are a smoother's rounding.
+_NO_RESIDUAL = 1e-8
+_SAMPLED_VALUES = 4096
+_GOLDEN_RATIO = (5**0.5 - 1) / 2
+
+
+@dataclass(frozen=True, eq=False)
+class MarkerData(ABC):
+    """One marker's training data, in this process or on a cluster."""
+
+    description: Description
+    data_range: DataRange
+
+    @property
+    def domain(self) -> Domain:
+        return self.description.domain
+
+    @abstractmethod
+    def shards(self) -> Shards:
+        """Every marker's shards list the same subjects."""
+
+    @cached_property
+    def visit_times(self) -> VisitTimes:
+        return self.shards().total(Shard.visit_times)
+
+    def value_quantiles(self, shares: Sequence[float]) -> Floats:
+        return self.shards().quantiles(shares)
+
+
+@dataclass(frozen=True, eq=False)
+class MarkerInMemory(MarkerData):
+    curves: CurveData
+    n_threads: int
+    covariates: Floats | None = None  # as `Design.matrix` gives them
+    is_resample: bool = False  # of curves that have had their warnings
+
+    @staticmethod
+    def checked(name: str, curves: CurveData, domain: Any, n_threads: int) -> "MarkerInMemory":
+        data_range = DataRange.of(curves)
+        description = data_range.described(
+            name, curves.names, data_range.checked_domain(domain, curves.axis, curves.names)
+        )
+        warn_of_copied_rows(curves)
+        return MarkerInMemory(description, data_range, curves, n_threads)
+
+    def resampled(self, subjects: Integers, n_threads: int) -> "MarkerInMemory":
+        curves = self.curves.take(subjects)
+        covariates = None if self.covariates is None else self.covariates[subjects]
+        return MarkerInMemory(self.description, DataRange.of(curves), curves, n_threads, covariates, is_resample=True)
+
+    def shard(self) -> Shard:
+        rows = MarkerRows(self.curves.rows, self.domain)
+        return Shard.of(self.curves.ids.values, rows, self.n_threads, self.covariates)
+
+    def shards(self) -> InMemory:
+        return InMemory(self.shard())
+
+    def residual_shard(self, residuals: Rows) -> Shard:
+        """Return residuals from a mean, standardised by their root mean square."""
+        scale = float(np.sqrt(np.mean(residuals.value**2)))
+        if scale < _NO_RESIDUAL * self.standardisation[1]:
+            raise InputError(NO_VARIATION)
+        return Shard.of(self.curves.ids.values, MarkerRows(residuals, self.domain, (0.0, scale)), self.n_threads)
+
+    @cached_property
+    def standardisation(self) -> tuple[float, float]:
+        """The values' mean and standard deviation."""
+        values = self.curves.rows.value
+        return float(values.mean()), float(values.std())
+
+    @property
+    def argument(self) -> CurvesArgument:
+        """The standardised rows, for the core."""
+        return self.domain.argument(self.curves.rows, *self.standardisation)
+
+    @cached_property
+    def visit_times(self) -> VisitTimes:
+        stored = self.curves.stored
+        if isinstance(stored, Grid) and self.data_range.n_observations == stored.values.size:
+            return VisitTimes.of_grid(self.domain.to_unit(stored.time), len(stored.values))
+        return self.shard().visit_times()
+
+    def value_quantiles(self, shares: Sequence[float]) -> Floats:
+        return np.quantile(self._some_values, shares)
+
+    @cached_property
+    def _some_values(self) -> Floats:
+        """All the values, or an even sample of many."""
+        values = stored_values(self.curves)
+        if len(values) > _SAMPLED_VALUES and 2 * self.data_range.n_observations > len(values):
+            # These steps cannot fall into time with a grid's columns.
+            values = values[(np.arange(_SAMPLED_VALUES) * _GOLDEN_RATIO % 1 * len(values)).astype(int)]
+        return values[~np.isnan(values)]
+
+
+@dataclass(frozen=True, eq=False)
+class Training:
+    markers: tuple[MarkerData, ...]
+    n_subjects: int  # with a value of any marker
+    design: Design | None
+    is_joint: bool  # as in `Model`
+
+    @staticmethod
+    def of(curves: Any, domain: Any, n_threads: int | None, covariates: Any = None, wanted: Any = None) -> "Training":
+        """Check one marker's `Curves`. `wanted` may name the covariates to read."""
+        data = data_of(curves)
+        marker = MarkerInMemory.checked(data.names.value, data, domain, thread_count(n_threads))
+        return Training((marker,), marker.data_range.n_subjects, None, is_joint=False).with_covariates(
+            covariates, wanted
+        )
+
+    @staticmethod
+    def of_markers(
+        curves: Any, domain: Any, n_threads: int | None, covariates: Any = None, wanted: Any = None
+    ) -> "Training":
+        """The same for a dict of `Curves` by name."""
+        aligned = align(curves)
+        require_few_markers(len(aligned))
+        domains = by_marker(domain, aligned, "domain")
+        markers = []
+        for name, own in aligned.items():
+            with naming(name):
+                markers.append(MarkerInMemory.checked(name, own, domains.get(name), thread_count(n_threads)))
+        has_data = np.array([own.has_data for own in aligned.values()])
+        for marker, n_linked in zip(markers, count_linked(has_data), strict=True):
+            example = marker.curves.ids.shown(marker.curves.has_data.argmax())
+            hint = Message(" Its ids look like ", example, ": do the others' too?")
+            require_link(marker.description.name, n_linked, hint)
+        n_subjects = int(has_data.any(axis=0).sum())
+        return Training(tuple(markers), n_subjects, None, is_joint=True).with_covariates(covariates, wanted)
+
+    @property
+    def in_memory(self) -> list[MarkerInMemory]:
+        """For what cannot be done by sums over shards."""
+        markers = [marker for marker in self.markers if isinstance(marker, MarkerInMemory)]
+        assert len(markers) == len(self.markers), "this estimator needs the data in memory"
+        return markers
+
+    @property
+    def has_data(self) -> NDArray[np.bool_]:
+        return np.any([marker.curves.has_data for marker in self.in_memory], axis=0)
+
+    def resampled(self, subjects: Integers, n_threads: int) -> "Training":
+        markers = tuple(marker.resampled(subjects, n_threads) for marker in self.in_memory)
+        return replace(self, markers=markers, n_subjects=len(subjects))
+
+    def with_covariates(self, covariates: Any, wanted: list[str] | None) -> "Training":
+        covariates = as_data(covariates)
+        if covariates is None:
+            return self
+        design, matrix = Design.learn(covariates, self.in_memory[0].curves, self.has_data, wanted)
+        markers = tuple(replace(marker, covariates=matrix) for marker in self.in_memory)
+        return replace(self, markers=markers, design=design)
+
+
+@contextmanager
+def naming(marker: str, is_needed: bool = True) -> Iterator[None]:
+    """Make errors say which marker they are about."""
+    try:
+        yield
+    except LoeveError as error:
+        if not is_needed:
+            raise
+        raise type(error)(f"Marker {marker!r}: ", error.message) from None
+
+
+def require_few_markers(count: int) -> None:
+    if count > MAX_MARKERS:
+        raise InputError(f"There are {count} markers, and the limit is {MAX_MARKERS}.")
+
+
+def count_linked(has_data: NDArray[np.bool_]) -> Integers:
+    """From a table of markers x subjects, return how many of each marker's subjects have another, if there is one."""
+    return np.count_nonzero(has_data & (has_data.sum(axis=0) >= min(len(has_data), 2)), axis=1)
+
+
+def require_link(marker: str, n_linked: int, hint: Phrase = "") -> None:
+    if not n_linked:
+        raise InputError(f"No subject has both {marker!r} and another marker, so nothing links them.", hint)

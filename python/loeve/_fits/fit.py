@@ -1,0 +1,74 @@
+"""What the results of `fpca` and `multivariate_fpca` share. Both are views of one `Model`."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .._base.checks import Floats
+from .._base.frozen import Columns, Frozen, read_only
+from .._base.saveable import Saveable
+from .._data.covariates import levels_of
+from .._estimation.estimator import Estimator
+from .._model.model import Model
+
+_SUMMARY_COMPONENTS = 10
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Fit(Frozen, Saveable):
+    method: str
+    n_components: int
+    converged: bool
+    n_iterations: int
+    tuning: Columns
+    details: dict[str, float]
+    notes: tuple[str, ...]
+    n_subjects: int
+    _model: Model
+    _estimator: Estimator
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._model.checked_count(self.n_components)
+
+    @property
+    def eigenvalues(self) -> Floats:
+        """The variances of the K scores, descending."""
+        return read_only(self._model.joint.eigenvalues[: self.n_components] * self._model.measure)
+
+    @property
+    def variance_explained(self) -> Floats:
+        """Each of the K components' share of the curves' whole variance."""
+        joint = self._model.joint
+        return read_only(joint.eigenvalues[: self.n_components] / joint.eigenvalues[: joint.rank].sum())
+
+    @property
+    def levels(self) -> dict[str, tuple[Any, ...]]:
+        """The levels of each covariate that is a factor, in the type in which they were given, the baseline first."""
+        return levels_of(self._model.covariates)
+
+
+def model_of(fit: Fit) -> Model:
+    return fit._model  # noqa: SLF001
+
+
+def method_line(fit: Fit) -> str:
+    state = "converged" if fit.converged else "NOT CONVERGED"
+    return f"Method: {fit.method}" + (f", {state} after {fit.n_iterations} iterations" if fit.n_iterations else "")
+
+
+def component_table(fit: Fit) -> list[str]:
+    shares = fit.variance_explained
+    cumulative = np.cumsum(shares)
+    lines = ["component  eigenvalue   share  cumulative"]
+    for k, value in enumerate(fit.eigenvalues[:_SUMMARY_COMPONENTS]):
+        lines.append(f"{k + 1:9}  {value:10.4g}  {shares[k]:6.1%}  {cumulative[k]:10.1%}")
+    if len(shares) > _SUMMARY_COMPONENTS:
+        lines.append(f"{f'to {len(shares)}':>9}  {cumulative[-1]:30.1%}")
+    return lines
+
+
+def components_in_brief(fit: Fit) -> str:
+    kept = f"{fit.n_components} component{'s' * (fit.n_components > 1)}"
+    return f"{kept}, {fit.variance_explained.sum():.1%} of the variance"

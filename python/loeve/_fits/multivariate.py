@@ -1,0 +1,233 @@
+"""A fitted FPCA of several markers."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .._base.checks import Floats
+from .._base.foreign import as_data
+from .._base.frozen import Text
+from .._base.messages import InputTypeError, Option
+from .._data.curves import Curves
+from .._data.markers import by_marker
+from .._model.effects import EffectTest
+from .._model.intervals import Band
+from .._model.outputs import Prediction, Residuals, Scores, Weights
+from .._model.posterior import BandOptions
+from .._model.subjects import Subjects
+from .bootstrap import Bootstrap
+from .fit import Fit, component_table, components_in_brief, method_line
+from .resampling import resample
+
+_MIDPOINTS = (np.arange(100) + 0.5) / 100
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class MultivariateFPCA(Fit):
+    """The means, covariances and joint components of several markers. It holds no subject's data.
+
+    It has every member of `FPCA`, with the same options. What concerns one marker takes its name, and what concerns
+    subjects takes a dict of `Curves` by name, from which markers may be absent.
+
+    Each marker counts in units of its own `spread`, and over its domain as a whole, so no marker's unit matters. Each
+    adds up to 1 to the eigenvalues' total: the share of its variance that is not noise.
+
+    Attributes
+    ----------
+    method, n_components, converged, n_iterations, tuning, details, notes
+        As in `FPCA`.
+    n_subjects : int
+        With a value of any marker.
+    """
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The markers' names."""
+        return self._model.names
+
+    @property
+    def domain(self) -> dict[str, tuple[Any, Any]]:
+        """Each marker's first and last time."""
+        return {marker.name: marker.domain.ends for marker in self._model.markers}
+
+    @property
+    def n_observations(self) -> dict[str, int]:
+        """The number of each marker's values in training."""
+        return {marker.name: marker.n_observations for marker in self._model.markers}
+
+    @property
+    def n_dropped(self) -> dict[str, int]:
+        """The number of each marker's rows that were left out for a missing time or value."""
+        return {marker.name: marker.n_dropped for marker in self._model.markers}
+
+    @property
+    def spread(self) -> dict[str, float]:
+        """Each marker's standard deviation around its mean curve, with noise, over its domain."""
+        return {marker.name: marker.unit for marker in self._model.markers}
+
+    @property
+    def noise_variance(self) -> dict[str, float]:
+        """Each marker's variance of a measurement around its subject's curve, averaged over time."""
+        return {marker.name: float(marker.process.noise_at(_MIDPOINTS).mean()) for marker in self._model.markers}
+
+    @property
+    def robust(self) -> dict[str, bool]:
+        """Whether each marker's outliers lose their weight."""
+        return {marker.name: marker.process.heavy_tails for marker in self._model.markers}
+
+    def noise_variance_at(self, t: Any, name: str) -> Floats:
+        """Return one marker's noise variance at each time, with shape (T,)."""
+        return self._model.marker(name).noise_variance_at(t)
+
+    def mean(self, t: Any, name: str, *, covariates: Any = None, derivative: int = 0) -> Floats:
+        """Return one marker's mean curve, with shape (T,), or (n, T) for a table of covariates."""
+        return self._model.marker(name).mean(t, covariates, derivative)
+
+    def effect(
+        self, name: str, t: Any, marker: str, *, level: float = 0.95, simultaneous: bool = False, derivative: int = 0
+    ) -> Band:
+        """Return what one unit of the covariate `name` adds to one marker's mean curve, with a band."""
+        return self._model.marker(marker).effect(name, t, level, simultaneous, derivative)
+
+    def test(self, name: str, marker: str | None = None) -> EffectTest:
+        """Test that a covariate has no effect on one marker at any time.
+
+        Without `marker`, test that it has none on any: that is the most significant marker's test, with Bonferroni's
+        correction.
+        """
+        if marker is not None:
+            return self._model.marker(marker).known_effects.test(name)
+        tests = [each.known_effects.test(name) for each in self._model.markers]
+        least = min(tests, key=lambda test: test.p_value)
+        return EffectTest(least.name, least.statistic, min(len(tests) * least.p_value, 1.0))
+
+    def eigenfunctions(self, t: Any, name: str, *, derivative: int = 0) -> Floats:
+        """Return what a unit of each score adds to one marker's curve, with shape (T, K)."""
+        return self._model.eigenfunctions(self._model.marker(name), t, self.n_components, derivative)
+
+    def covariance(self, s: Any, t: Any, names: str | tuple[str, str]) -> Floats:
+        """Return the covariance of one marker's curve at `s` with another's, or its own, at `t`, with shape (S, T)."""
+        return self._covariance(s, t, names, is_raw=False)
+
+    def raw_covariance(self, s: Any, t: Any, names: str | tuple[str, str]) -> Floats:
+        """Return the same before any negative eigenvalues were dropped. The likelihood gives none."""
+        return self._covariance(s, t, names, is_raw=True)
+
+    def scores(self, markers: Mapping[str, Curves], *, covariates: Any = None, n_threads: int | None = None) -> Scores:
+        """Return the K expected scores of each subject, given all its markers."""
+        return Subjects(self._model, markers, covariates, n_threads).scores(self.n_components)
+
+    def predict(
+        self,
+        markers: Mapping[str, Curves],
+        t: Any,
+        *,
+        covariates: Any = None,
+        level: float = 0.95,
+        noise: bool = False,
+        simultaneous: bool = False,
+        derivative: int = 0,
+        n_components: int | None = None,
+        n_threads: int | None = None,
+    ) -> dict[str, Prediction]:
+        """Return every marker's curves by name, each predicted from all that were given.
+
+        `t` is the times for every marker, or a dict of times for the markers that are wanted.
+        """
+        options = BandOptions.checked(level, noise, derivative, simultaneous)
+        subjects = Subjects(self._model, markers, covariates, n_threads)
+        return {
+            name: subjects.predict(self._model.place(name), times, options, n_components)
+            for name, times in by_marker(t, self.names, "t").items()
+        }
+
+    def predict_at(
+        self,
+        markers: Mapping[str, Curves],
+        id: Any,
+        time: Any,
+        name: str,
+        *,
+        covariates: Any = None,
+        level: float = 0.95,
+        noise: bool = False,
+        simultaneous: bool = False,
+        derivative: int = 0,
+        n_threads: int | None = None,
+    ) -> Prediction:
+        """Like `predict` for one marker, with one entry for each pair of `id` and `time`, in the order given."""
+        options = BandOptions.checked(level, noise, derivative, simultaneous)
+        subjects = Subjects(self._model, markers, covariates, n_threads)
+        return subjects.predict_at(self._model.place(name), id, time, options)
+
+    def residuals(
+        self, markers: Mapping[str, Curves], *, covariates: Any = None, n_threads: int | None = None
+    ) -> dict[str, Residuals]:
+        """Return each marker's leave-one-out residuals. Each value is predicted from all its subject's others."""
+        return Subjects(self._model, markers, covariates, n_threads).residuals()
+
+    def weights(
+        self, markers: Mapping[str, Curves], *, covariates: Any = None, n_threads: int | None = None
+    ) -> dict[str, Weights]:
+        """Return how much each marker's values count. Outliers are found within their own marker."""
+        return Subjects(self._model, markers, covariates, n_threads).weights()
+
+    def log_likelihood(
+        self, markers: Mapping[str, Curves], *, covariates: Any = None, n_threads: int | None = None
+    ) -> Floats:
+        """Return the joint log density of each subject's values, in the order of `scores`, with shape (n,)."""
+        return Subjects(self._model, markers, covariates, n_threads).log_likelihoods(self._model.joint.rank)
+
+    def sample(
+        self, n: int, t: Any, *, covariates: Any = None, noise: bool = False, seed: Any = None
+    ) -> dict[str, Floats]:
+        """Return n subjects' curves of every marker by name, each with shape (n, T). `t` is as in `predict`."""
+        return self._model.sample(n, by_marker(t, self.names, "t"), covariates, noise, seed)
+
+    def bootstrap(
+        self,
+        markers: Mapping[str, Curves],
+        *,
+        covariates: Any = None,
+        level: float = 0.95,
+        n_resamples: int = 200,
+        seed: Any = 0,
+        n_threads: int | None = None,
+        progress: bool | None = None,
+    ) -> Bootstrap:
+        """Return intervals for the means, the eigenvalues and the eigenfunctions. `markers` are the training data."""
+        fitted = self._model, self._estimator, self.n_components
+        return resample(*fitted, markers, covariates, level, n_resamples, seed, n_threads, progress)
+
+    def plot(self, markers: Mapping[str, Curves] | None = None, *, covariates: Any = None) -> Any:
+        """Return a matplotlib figure of each marker's components. With `markers`, it shows the data too."""
+        from ..plot import overview
+
+        return overview(self, markers, covariates=covariates)
+
+    def summary(self) -> str:
+        """Return a description of the markers, the fit and its components."""
+        markers = self._model.markers
+        lines = [f"FPCA of {len(markers)} markers of {self.n_subjects} subjects"]
+        for marker, noise_variance in zip(markers, self.noise_variance.values(), strict=True):
+            dropped = f" ({marker.n_dropped} dropped)" if marker.n_dropped else ""
+            lines.append(
+                f"{marker.name}: {marker.n_subjects} subjects, {marker.n_observations} observations{dropped}, "
+                f"{marker.names.time} from {marker.domain}, noise of standard deviation {np.sqrt(noise_variance):.4g}"
+            )
+        lines += [method_line(self), "", *component_table(self)]
+        for marker in markers:
+            if marker.effects:
+                lines += ["", f"Effects on {marker.name}", *marker.effects.table(marker.process.mean_splines)]
+        return Text("\n".join(lines + [f"\nNote: {note}" for note in self.notes]))
+
+    def __repr__(self) -> str:
+        return f"MultivariateFPCA({list(self.names)}, {components_in_brief(self)})"
+
+    def _covariance(self, s: Any, t: Any, names: Any, is_raw: bool) -> Floats:
+        pair = [names] if isinstance(names, str) else as_data(names)
+        if not hasattr(pair, "__len__") or len(pair) not in (1, 2):
+            raise InputTypeError(Option("names"), f" must be one marker's name or a pair of names, not {names!r}.")
+        return self._model.covariance(self._model.marker(pair[0]), s, self._model.marker(pair[-1]), t, is_raw)

@@ -1,0 +1,125 @@
+"""FPCA of dense curves on a common grid through their covariance, with no work per subject."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._base.checks import Floats
+from .._base.messages import InputError
+from .._base.progress import Progress
+from .._data.storage import Grid
+from .._estimation.estimator import Estimate
+from .._model.process import Process
+from .._model.splines import Splines
+from .grid import GridMoments
+
+MAX_SPLINES = 1600
+_FEWEST_SPLINES = 25
+# A finer basis must explain this much more than noise would, besides what chance allows.
+_EXCESS_WORTH_FITTING = 0.05
+# Next to a gap this many times its neighbour, a cubic would swing widely, so straight lines are used.
+_UNEVEN_STEPS = 5
+# Variance below this share of the whole is rounding.
+_ROUNDING = 1e-14
+# Cells are filled as if the noise were at least this share of the first component, so that it can be solved.
+_LEAST_NOISE = 1e-12
+_REFILLS = 3
+
+
+def _bases(u: Floats) -> list[Splines]:
+    """Return ever finer bases. The last but one leaves only noise, and the last interpolates if it may."""
+    ratios = np.diff(u)[1:] / np.diff(u)[:-1]
+    degree = 1 if max(ratios.max(), 1 / ratios.min()) > _UNEVEN_STEPS else 3
+    finest = min(len(u) * 7 // 8, MAX_SPLINES)
+    sizes = [_FEWEST_SPLINES << j for j in range(8) if _FEWEST_SPLINES << j < 0.8 * finest]
+    index = np.arange(len(u))
+    return [
+        Splines.through(np.interp(np.linspace(0, len(u) - 1, size), index, u), degree)
+        for size in [*sizes, finest, min(len(u), MAX_SPLINES)]
+    ]
+
+
+def _decompose(moments: GridMoments, filled: float) -> Estimate:
+    """Fit a complete matrix, of which the share `filled` is data and so carries noise."""
+    u = moments.u
+    mean = moments.mean
+    bases = _bases(moments.u)
+    if moments.trace <= _ROUNDING**2 * float(mean @ mean):
+        raise InputError("All the curves are identical. There is no variation between subjects to analyse.")
+    n = moments.n
+    sizes = np.array([basis.size for basis in bases[:-1]])
+    left = np.array([moments.trace - moments.explained(basis) for basis in bases[:-1]]).clip(_ROUNDING * moments.trace)
+    left /= (len(u) - sizes) * filled
+    chance = 3 * np.sqrt(2 / ((n - 1) * (len(u) - sizes[-1])))
+    choice = int(np.argmax(left <= left[-1] * (1 + _EXCESS_WORTH_FITTING + chance)))
+    noise = float(left[choice])
+    # If the unexplained variance is still falling at the finest basis, the curves have detail at the grid's own scale.
+    splines = bases[-1] if choice == len(sizes) - 1 else bases[choice]
+
+    covariance = moments.of_coefficients(splines)
+    unit_noise = splines.noise(u)
+    eigenvalues, functions = splines.eigenpairs(covariance - noise * filled * unit_noise)
+    # A component must stand clear of the Marchenko-Pastur edge, which noise alone would reach.
+    pulled_back = splines.to_orthonormal(functions)
+    noise_along = np.einsum(
+        "ak,ak->k", pulled_back, splines.to_orthonormal(splines.to_orthonormal(unit_noise).T) @ pulled_back
+    )
+    kept = eigenvalues > ((1 + np.sqrt(splines.size / (n - 1))) ** 2 - 1) * noise * noise_along
+    kept[0] = True
+    eigenvalues = eigenvalues[kept].clip(_ROUNDING * moments.trace / len(u))
+    functions = functions[:, kept]
+    # The mean is off by a curve over root n, and it and each component by their share of the noise.
+    uncertainty = (functions * eigenvalues @ functions.T + (len(eigenvalues) + 1) * noise * unit_noise) / n
+
+    # Averaging leaves the mean less noise, so it may afford a finer basis. Mallows's criterion chooses it.
+    fits = [basis.fit(u, mean - mean[0]) for basis in bases]
+    risks = [
+        np.sum((basis.values(u, fit) - (mean - mean[0])) ** 2) + 2 * basis.size * noise / n
+        for basis, fit in zip(bases, fits, strict=True)
+    ]
+    best = int(np.argmin(risks))
+    process = Process(bases[best], fits[best] + mean[0], splines, eigenvalues, functions, uncertainty, noise)
+    tuning = {"n_splines": sizes, "unexplained_variance": left, "chosen": np.arange(len(sizes)) == choice}
+    return Estimate("covariance on a dense grid", process.finished(0, 1), tuning)
+
+
+def _refill(values: Floats, unobserved: NDArray[np.bool_], u: Floats, process: Process) -> None:
+    """Replace each unobserved cell by its expectation given the subject's other cells."""
+    mean = process.mean_at(u)
+    root = process.splines.values(u, process.eigenfunctions * np.sqrt(process.eigenvalues))
+    directions, sizes, _ = np.linalg.svd(root, full_matrices=False)
+    # The inverse covariance is proportional to I - smoother smoother'.
+    smoother = directions * sizes / np.sqrt(sizes**2 + max(process.noise_variance, _LEAST_NOISE * sizes[0] ** 2))
+    rows = np.flatnonzero(unobserved.any(axis=1))
+    precision_means = np.where(unobserved[rows], 0, values[rows] - mean) @ smoother
+    for row, precision_mean in zip(rows, precision_means, strict=True):
+        own = smoother[unobserved[row]]
+        if len(own) < len(precision_mean):
+            expected = np.linalg.solve(np.eye(len(own)) - own @ own.T, own @ precision_mean)
+        else:
+            expected = own @ np.linalg.solve(np.eye(len(precision_mean)) - own.T @ own, precision_mean)
+        values[row, unobserved[row]] = mean[unobserved[row]] + expected
+
+
+def interpolated(grid: Grid, u: Floats) -> Floats:
+    """Return the grid's values with each unobserved cell filled by a straight line around the mean."""
+    if not grid.unobserved.any():
+        return grid.values
+    values = grid.values.copy()
+    mean = np.nanmean(grid.values, axis=0)
+    for row in np.flatnonzero(grid.unobserved.any(axis=1)):
+        gap = grid.unobserved[row]
+        values[row, gap] = mean[gap] + np.interp(u[gap], u[~gap], (values[row] - mean)[~gap])
+    return values
+
+
+def fit_dense(grid: Grid, values: Floats, u: Floats, progress: Progress) -> tuple[Estimate, GridMoments]:
+    """`values` is the grid as `interpolated` returns it."""
+    filled = 1 - np.count_nonzero(grid.unobserved) / grid.values.size
+    moments = GridMoments(values, u)
+    estimate = _decompose(moments, filled)
+    for done in range(_REFILLS if filled < 1 else 0):
+        progress.update(done / _REFILLS)
+        _refill(values, grid.unobserved, u, estimate.process)
+        moments = GridMoments(values, u)
+        estimate = _decompose(moments, filled)
+    return estimate, moments

@@ -1,0 +1,66 @@
+"""The default FPCA."""
+
+from typing import Any
+
+from .._base.progress import Progress
+from .._data.curves import Curves
+from .._estimation.training import Training
+from .._fits.driver import Selection, fit
+from .._fits.fpca import FPCA
+from .estimator import Likelihood
+from .noise import checked_robust
+
+
+def fpca(
+    curves: Curves,
+    *,
+    covariates: Any = None,
+    robust: bool | str = "auto",
+    n_components: int | None = None,
+    variance_explained: float = 0.99,
+    domain: Any = None,
+    n_threads: int | None = None,
+    progress: bool | None = None,
+) -> FPCA:
+    """Estimate the mean, covariance and principal components of curves, with nothing to tune.
+
+    The model is ``y_ij = mu(t_ij) + X_i(t_ij) + noise``, with ``X_i`` a Gaussian process: a few smooth components
+    plus a small stationary remainder. Its rank, smoothness and basis are chosen by a variational bound on the
+    marginal likelihood. Curves that share a grid of 50 times or more, with each subject and each time 80%
+    complete, are fitted through their sample covariance instead.
+
+    Parameters
+    ----------
+    curves
+        The training data.
+    covariates
+        Numbers or factors that each subject has one of, matched by id as in `functional_regression`. The mean becomes
+        ``mu(t) + sum_j x_j beta_j(t)``, and the components describe what is left. See `FPCA.effect` and `FPCA.test`.
+    robust
+        Whether the noise has heavy tails, so that outliers lose their weight: see `FPCA.weights`. "auto" is robust if
+        it finds wild values, and names them in a warning.
+    n_components
+        How many components `eigenfunctions` and `scores` return. Predictions use them all regardless.
+    variance_explained
+        Without `n_components`, keep the fewest components that explain this share of the variance.
+    domain
+        (start, end): the times that the fit covers. The default is the data's range.
+    n_threads
+        The default is every core that this process may use. It changes no bit of the result.
+    progress
+        Whether to draw a progress bar. The default draws one on a terminal, once the fit has run for a while.
+
+    References
+    ----------
+    James, Hastie and Sugar (2000). Principal component models for sparse functional data. Biometrika 87, 587-602.
+
+    Examples
+    --------
+    >>> curves = loeve.Curves.from_frame(loeve.datasets.pbc(), id="id", time="day", value="albumin")
+    >>> loeve.fpca(curves, n_components=2).eigenfunctions([0, 365, 730]).shape
+    (3, 2)
+    """
+    selection = Selection(n_components, variance_explained)
+    estimator = Likelihood(checked_robust(robust))
+    training = Training.of(curves, domain, n_threads, covariates)
+    return fit(FPCA, training, estimator, selection, Progress("fpca", progress))

@@ -1,0 +1,174 @@
+"""The fitted model: one or more markers, whose processes share their scores. It takes and gives the user's units."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from .._base.checks import Floats, check_output_size, derivative_order, flag, whole_number
+from .._base.foreign import as_option
+from .._base.messages import Api, InputError, Option
+from .._data.covariates import Covariate, apply_covariates, encode_settings
+from .._data.curve_data import CurveData, Names
+from .._data.domain import Domain
+from .._data.markers import place_of
+from .._data.storage import Rows
+from .effects import Effects
+from .intervals import Band, band_from_root, covariance_root
+from .other_marker import refuse_other_marker
+from .process import JointProcess, Process, covariance_surface
+
+
+@dataclass(frozen=True, eq=False)
+class Description:
+    """What a fit says of a marker's training data."""
+
+    name: str
+    names: Names
+    domain: Domain
+    n_subjects: int
+    n_observations: int
+    n_dropped: int
+
+
+@dataclass(frozen=True, eq=False)
+class Marker(Description):
+    process: Process
+    effects: Effects | None
+    unit: float  # in which it counts among other markers
+    alone: Process | None  # in a joint model, its own fit, which finds its outliers
+
+    @property
+    def known_effects(self) -> Effects:
+        if self.effects is None:
+            raise InputError("The fit has no covariates. Refit with ", Api.FPCA_WITH_COVARIATES, ".")
+        return self.effects
+
+    def effect_values(self, u: Floats, derivative: int = 0) -> Floats:
+        return self.process.mean_splines.values(u, self.known_effects.coefficients, derivative)
+
+    def mean(self, t: Any, covariates: Any, derivative: int) -> Floats:
+        u = self.domain.unit_times(t)
+        order = derivative_order(derivative)
+        mean = self.process.mean_at(u, order)
+        if covariates is not None:
+            effects = self.known_effects
+            terms = encode_settings(effects.covariates, covariates) - effects.centre
+            check_output_size(terms.size // len(effects.centre), len(u), remedy="Ask for fewer times.")
+            mean = mean + terms @ self.effect_values(u, order).T
+        return mean / self.domain.length**order
+
+    def effect(self, name: str, t: Any, level: float, simultaneous: bool, derivative: int) -> Band:
+        effects = self.known_effects
+        place = effects.place(name)
+        times = self.domain.read(t)
+        u = self.domain.to_unit(times.values)
+        order = derivative_order(derivative)
+        columns = np.c_[effects.coefficients[:, place], covariance_root(effects.covariances[place])]
+        check_output_size(len(u), columns.shape[1], remedy="Ask for fewer times.")
+        values = self.process.mean_splines.values(u, columns, order) / self.domain.length**order
+        band = band_from_root(values[:, 0].copy(), values[:, 1:], u, level, effects.df, simultaneous)
+        return Band(*band, effects.terms[place], self.names.time, times.given())
+
+    def noise_variance_at(self, t: Any) -> Floats:
+        return self.process.noise_at(self.domain.unit_times(t))
+
+    def adjusted_rows(self, curves: CurveData, terms: Floats) -> Rows:
+        """Return rows that are within the domain, on [0, 1] and less the effects of their subjects' centred terms."""
+        rows = self.domain.unit_rows(curves)
+        if self.effects:
+            known = self.process.mean_splines.combined(rows.time, self.effects.coefficients, terms, rows.subject)
+            rows = replace(rows, value=rows.value - known)
+        refuse_other_marker(self.process, self.names, curves.names, rows)
+        return rows
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    markers: tuple[Marker, ...]
+    is_joint: bool  # whether it is shown as several markers, even if it has one
+
+    def __post_init__(self) -> None:
+        if len({marker.process.eigenvalues.shape for marker in self.markers}) != 1:
+            raise ValueError("the markers do not share their components")
+
+    @cached_property
+    def joint(self) -> JointProcess:
+        processes = tuple(marker.process for marker in self.markers)
+        return JointProcess(processes, tuple(marker.unit for marker in self.markers))
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(marker.name for marker in self.markers)
+
+    @property
+    def covariates(self) -> tuple[Covariate, ...]:
+        effects = self.markers[0].effects
+        return effects.covariates if effects else ()
+
+    @property
+    def measure(self) -> float:
+        """The size of the set over which eigenfunctions are orthonormal for the user. In `joint`, that is 1.
+
+        It is the domain's length, or in a joint model 1 for each marker.
+        """
+        return len(self.markers) if self.is_joint else self.markers[0].domain.length
+
+    def place(self, name: Any) -> int:
+        return place_of(name, self.names, self.is_joint)
+
+    def marker(self, name: Any = None) -> Marker:
+        return self.markers[self.place(name)]
+
+    def checked_count(self, n_components: int) -> int:
+        count = whole_number(n_components, "n_components")
+        if count > self.joint.rank:
+            raise InputError(
+                Option("n_components"), f" is {count}, but the fitted covariance has only {self.joint.rank}."
+            )
+        return count
+
+    def centred_terms(self, covariates: Any, curves: CurveData) -> Floats:
+        """Return each subject's row of the design matrix, less the training means."""
+        terms = apply_covariates(self.covariates, covariates, curves)
+        effects = self.markers[0].effects
+        return terms - effects.centre if effects else terms
+
+    def eigenfunctions(self, marker: Marker, t: Any, count: int, derivative: int) -> Floats:
+        order = derivative_order(derivative)
+        functions = marker.process.functions(marker.domain.unit_times(t), count, order)
+        return functions / (marker.domain.length**order * np.sqrt(self.measure))
+
+    def covariance(self, first: Marker, s: Any, second: Marker, t: Any, is_raw: bool) -> Floats:
+        """`t` may be None for `s` again. A raw covariance keeps any negative eigenvalues."""
+        u = first.domain.unit_times(s, "s")
+        v = second.domain.unit_times(s if t is None else t)
+        count = len(self.joint.eigenvalues) if is_raw else self.joint.rank
+        surface = covariance_surface(first.process, u, second.process, v, count)
+        return (surface + surface.T) / 2 if t is None and first is second else surface
+
+    def sample(self, n: int, times: dict[str, Any], covariates: Any, noise: bool, seed: Any) -> dict[str, Floats]:
+        """Return draws of the markers that `times` names, from one set of scores."""
+        n = whole_number(n, "n")
+        has_noise = flag(noise, "noise")
+        rank = self.joint.rank
+        check_output_size(n, rank, remedy="Ask for fewer curves.")
+        rng = np.random.default_rng(as_option(seed))
+        scores = rng.standard_normal((n, rank))
+        draws = {}
+        for name, t in times.items():
+            marker = self.marker(name)
+            process = marker.process
+            u = marker.domain.unit_times(t)
+            check_output_size(n, len(u), remedy="Ask for fewer curves or times.")
+            mean = marker.mean(t, covariates, 0)
+            if mean.ndim == 2 and len(mean) not in (1, n):
+                remedy = f"Give one setting, or one for each of the {n} curves."
+                raise InputError(Option("covariates"), f" has {len(mean)} rows. {remedy}")
+            values = mean + scores @ (process.functions(u, rank) * np.sqrt(process.eigenvalues[:rank])).T
+            if has_noise:
+                sd = np.sqrt(process.noise_at(u) * process.level_factor(values))
+                values += sd * rng.standard_normal(values.shape)
+            draws[name] = values
+        return draws

@@ -1,0 +1,209 @@
+"""One marker's Gaussian process, in which every FPCA estimator ends."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from .._base.checks import Floats, check_output_size
+from .._base.frozen import Frozen
+from .._engine.types import ProcessArgument
+from .splines import Splines, StackedSplines
+
+# Eigenvalues below this share of the largest are rounding.
+_NUMERICAL_ZERO = 1e-14
+# Prediction assumes at least this much noise, as a share of the curves' variance, so that it can always be solved.
+_LEAST_NOISE = 1e-14
+# An eigenfunction of unit norm whose integral is smaller than this has no sign to speak of.
+_NO_INTEGRAL = 1e-6
+_SIZEABLE = 0.3  # of an eigenfunction's largest coefficient
+# With heavy tails, a row starts to lose its weight this many standard deviations from where the others put it.
+TAIL_THRESHOLD = 4.0
+
+
+@dataclass(frozen=True, eq=False)
+class VarianceFunction(Frozen):
+    """A positive function of time, kept as its logarithm."""
+
+    splines: Splines
+    logs: Floats
+
+    def at(self, u: Floats) -> Floats:
+        return np.exp(self.splines.values(u, self.logs))
+
+
+@dataclass(frozen=True, eq=False)
+class LevelVarianceFunction(Frozen):
+    """A positive function of the curve's level, whose logarithm is linear between these points."""
+
+    levels: Floats
+    logs: Floats
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.levels.shape != self.logs.shape or len(self.levels) < 2:
+            raise ValueError("the level profile's parts have shapes that do not agree")
+
+
+@dataclass(frozen=True, eq=False)
+class Process(Frozen):
+    """y(u) = mean(u) + sum_k score_k eigenfunction_k(u) + noise, for times u on [0, 1].
+
+    It knows nothing of how it was estimated.
+    """
+
+    mean_splines: Splines
+    mean: Floats
+    splines: Splines
+    eigenvalues: Floats  # descending; the last may be negative
+    eigenfunctions: Floats  # coefficients, as columns
+    uncertainty: Floats  # a covariance of coefficients, which prediction adds because the fit is not exact
+    noise_variance: float
+    noise_profile: VarianceFunction | None = None  # which multiplies it
+    level_profile: LevelVarianceFunction | None = None  # which multiplies the variance of any prediction
+    heavy_tails: bool = False
+    # Where the design cannot tell noise from the curves, the largest noise variance that the data allow.
+    most_noise: float = 0.0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        q = self.splines.size
+        r = self.eigenvalues.size
+        arrays = self.mean, self.eigenvalues, self.eigenfunctions, self.uncertainty
+        if [array.shape for array in arrays] != [(self.mean_splines.size,), (r,), (q, r), (q, q)]:
+            raise ValueError("the model's parts have shapes that do not agree")
+        if not all(np.isfinite(part).all() for part in (*arrays, self.noise_variance)):
+            raise ValueError("the model's parts are not finite")
+
+    def finished(self, centre: float, scale: float) -> "Process":
+        """Return the process of centre + scale y, with its eigenpairs as `conventional` leaves them."""
+        eigenvalues, eigenfunctions = conventional(self.eigenvalues, self.eigenfunctions, self.splines.integrals)
+        by_level = self.level_profile
+        return replace(
+            self,
+            mean=centre + scale * self.mean,
+            eigenvalues=scale**2 * eigenvalues,
+            eigenfunctions=eigenfunctions,
+            uncertainty=scale**2 * self.uncertainty,
+            noise_variance=scale**2 * self.noise_variance,
+            level_profile=by_level and replace(by_level, levels=centre + scale * by_level.levels),
+            most_noise=scale**2 * self.most_noise,
+        )
+
+    def truncated(self, count: int) -> "Process":
+        """Return the process with only its leading components, taken as exact."""
+        return replace(
+            self,
+            eigenvalues=self.eigenvalues[:count],
+            eigenfunctions=self.eigenfunctions[:, :count],
+            uncertainty=np.zeros_like(self.uncertainty),
+        )
+
+    @property
+    def rank(self) -> int:
+        return int(np.count_nonzero(self.eigenvalues > 0))
+
+    @property
+    def loadings(self) -> Floats:
+        """The eigenfunctions times their scores' standard deviations."""
+        return self.eigenfunctions[:, : self.rank] * np.sqrt(self.eigenvalues[: self.rank])
+
+    def mean_at(self, u: Floats, derivative: int = 0) -> Floats:
+        return self.mean_splines.values(u, self.mean, derivative)
+
+    def functions(self, u: Floats, count: int, derivative: int = 0) -> Floats:
+        check_output_size(len(u), count, remedy="Ask for fewer times.")
+        return self.splines.values(u, self.eigenfunctions[:, :count], derivative)
+
+    def noise_at(self, u: Floats) -> Floats:
+        return self._usable_noise * (np.ones(len(u)) if self.noise_profile is None else self.noise_profile.at(u))
+
+    def level_factor(self, level: Floats) -> Floats | float:
+        profile = self.level_profile
+        return 1.0 if profile is None else np.exp(np.interp(level, profile.levels, profile.logs))
+
+    @cached_property
+    def prediction_factor(self) -> Floats:
+        """A square root of the coefficients' covariance, with the fit's own uncertainty."""
+        return _factor(self.splines, self.loadings, self.uncertainty)
+
+    def argument(self, factor: Floats) -> ProcessArgument:
+        mean_splines = self.mean_splines.argument
+        return ProcessArgument(mean_splines, self.mean, self.splines.argument, factor, self._usable_noise)
+
+    @property
+    def _usable_noise(self) -> float:
+        return max(self.noise_variance, _LEAST_NOISE * float(np.sum(self.prediction_factor**2)))
+
+
+@dataclass(frozen=True, eq=False)
+class JointProcess:
+    """Markers' processes that share their scores, and so have the same eigenvalues."""
+
+    processes: tuple[Process, ...]
+    units: tuple[float, ...] = (1.0,)  # in which each counts: see `StackedSplines`
+
+    @cached_property
+    def splines(self) -> StackedSplines:
+        return StackedSplines(tuple(process.splines for process in self.processes), self.units)
+
+    @property
+    def eigenvalues(self) -> Floats:
+        return self.processes[0].eigenvalues
+
+    @property
+    def rank(self) -> int:
+        return self.processes[0].rank
+
+    @cached_property
+    def eigenfunctions(self) -> Floats:
+        return np.vstack([process.eigenfunctions for process in self.processes])
+
+    @cached_property
+    def uncertainty(self) -> Floats:
+        return self.splines.block_diagonal([process.uncertainty for process in self.processes])
+
+    @cached_property
+    def prediction_factor(self) -> Floats:
+        if len(self.processes) == 1:
+            return self.processes[0].prediction_factor
+        return _factor(self.splines, np.vstack([process.loadings for process in self.processes]), self.uncertainty)
+
+    @cached_property
+    def argument(self) -> list[ProcessArgument]:
+        factors = self.splines.split(self.prediction_factor)
+        return [process.argument(factor) for process, factor in zip(self.processes, factors, strict=True)]
+
+    def truncated(self, count: int) -> "JointProcess":
+        return JointProcess(tuple(process.truncated(count) for process in self.processes), self.units)
+
+    def score_coordinates(self, n_components: int, coefficients: Floats) -> Floats:
+        """Return the leading eigenfunctions' inner products with these stacked splines."""
+        leading = self.splines.to_orthonormal(self.eigenfunctions[:, :n_components])
+        return leading.T @ self.splines.to_orthonormal(coefficients)
+
+    def score_targets(self, n_components: int) -> Floats:
+        """Return the map from the factor's standard normals to the leading scores."""
+        return self.score_coordinates(n_components, self.prediction_factor)
+
+
+def covariance_surface(first: Process, u: Floats, second: Process, v: Floats, count: int) -> Floats:
+    """Return sum_k eigenvalue_k first_k(u) second_k(v), for one process twice or two of a joint one."""
+    check_output_size(len(u), len(v), remedy="Ask for fewer times.")
+    return first.functions(u, count) * first.eigenvalues[:count] @ second.functions(v, count).T
+
+
+def conventional(eigenvalues: Floats, eigenfunctions: Floats, integrals: Floats) -> tuple[Floats, Floats]:
+    """Drop the null eigenpairs, and give each eigenfunction a positive integral. `integrals` are the splines'."""
+    is_kept = np.abs(eigenvalues) > _NUMERICAL_ZERO * np.abs(eigenvalues).max(initial=0)
+    functions = eigenfunctions[:, is_kept]
+    areas = integrals @ functions
+    first_sizeable = (np.abs(functions) > _SIZEABLE * np.abs(functions).max(axis=0)).argmax(axis=0)
+    tie_break = functions[first_sizeable, np.arange(functions.shape[1])]
+    return eigenvalues[is_kept], functions * np.sign(np.where(np.abs(areas) > _NO_INTEGRAL, areas, tie_break))
+
+
+def _factor(splines: Splines | StackedSplines, loadings: Floats, uncertainty: Floats) -> Floats:
+    values, functions = splines.eigenpairs(loadings @ loadings.T + uncertainty)
+    is_kept = values > _NUMERICAL_ZERO * values[0]
+    return np.ascontiguousarray(functions[:, is_kept] * np.sqrt(values[is_kept]))

@@ -1,0 +1,176 @@
+"""Regression of a number on a curve."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from .._base.checks import Floats, one_of, whole_number
+from .._base.messages import InputError, InputTypeError, Option, Value
+from .._data.covariates import learn_covariates
+from .._data.curves import Curves, data_of
+from .._data.markers import align
+from .._data.per_subject import Factor, only, per_subject
+from .._fits.fit import model_of
+from .._likelihood.fpca import fpca
+from .._likelihood.multivariate import multivariate_fpca
+from .._model.intervals import t_quantile
+from .._model.posterior import Posterior
+from .._model.process import JointProcess
+from .._model.subjects import Subjects
+from .result import Coefficient, FunctionalRegression
+from .scores import ScorePrior, posterior_scores
+from .slopes import Weighted
+
+MAX_COMPONENTS = 40
+_SUBJECTS_PER_COMPONENT = 4
+# A score of which the visits reveal less than this share only echoes the others.
+_LEAST_REVEALED = 0.02
+# The outcome's own noise is at least this share of the residual variance.
+_LEAST_NOISE = 0.01
+
+
+def functional_regression(
+    curves: Curves | Mapping[str, Curves],
+    y: Any,
+    *,
+    covariates: Any = None,
+    method: str = "truncation",
+    n_components: int | None = None,
+    robust: bool | str = "auto",
+    domain: Any = None,
+    n_threads: int | None = None,
+    progress: bool | None = None,
+) -> FunctionalRegression:
+    """Regress an outcome on each subject's noise-free curve, however sparsely that was seen, and on covariates.
+
+    The outcome is regressed on the expected principal component scores, with more weight on subjects whose curves
+    are better known.
+
+    Parameters
+    ----------
+    curves
+        One set of curves, or a dict of several by name. Those are fitted by `multivariate_fpca`, and each gets a slope.
+    y, covariates
+        One value for each subject, matched by id: a dict by id, a pandas Series or frame indexed by id, or a table
+        with the curves' id column. `covariates` may also be a dict of those by name. Text is a factor. Bare arrays
+        are taken only for curves from `from_grid` or `from_lists`.
+    method
+        "truncation" keeps the leading components, as many as BIC prefers. "ridge" penalises the slope's L2 norm, by
+        BIC too. "pls" takes the directions that covary with the outcome, as many as cross-validation prefers.
+    n_components
+        A given number, for "truncation" or "pls".
+    robust, domain, n_threads, progress
+        For the fit to the curves, as in `fpca`.
+
+    References
+    ----------
+    Hall and Horowitz (2007). Methodology and convergence rates for functional linear regression. Annals of
+    Statistics 35, 70-91.
+
+    Examples
+    --------
+    >>> rng, t = np.random.default_rng(0), np.linspace(0, 1, 50)
+    >>> values = rng.normal(size=(40, 1)) + rng.normal(size=(40, 1)) * t
+    >>> fit = loeve.functional_regression(loeve.Curves.from_grid(values, t), 3 * values.mean(axis=1))
+    >>> fit.slope([0.2, 0.7]).round(3)
+    array([3., 3.])
+    """
+    method = one_of(method, "method", ("truncation", "ridge", "pls"))
+    n_components = None if n_components is None else whole_number(n_components, "n_components")
+    if n_components and method == "ridge":
+        raise InputError(Option("n_components"), ' does not apply to method="ridge", which uses them all.')
+    aligned: Any = align(curves) if isinstance(curves, Mapping) else data_of(curves)
+    subjects = next(iter(aligned.values())) if isinstance(curves, Mapping) else aligned
+    named = per_subject(y, subjects, "y")
+    outcome = only(named, "y")
+    coding, known = learn_covariates(covariates, subjects)
+    if isinstance(outcome, Factor):
+        raise InputTypeError("y must be numbers, but has text or categories such as ", Value(outcome.levels[0]), ".")
+    terms = ["intercept", *(term for covariate in coding for term in covariate.terms)]
+    n = len(subjects)
+    if len(set(terms)) < len(terms):
+        raise InputError(f"The coefficients' names {terms} repeat. Rename a covariate.")
+    if n < len(terms) + _SUBJECTS_PER_COMPONENT:
+        raise InputError(f"There are {n} subjects, and this regression needs {len(terms) + _SUBJECTS_PER_COMPONENT}.")
+    if np.ptp(outcome) == 0:
+        raise InputError("y is the same for every subject. There is no variation to explain.")
+
+    options: dict[str, Any] = {"robust": robust, "domain": domain, "n_threads": n_threads, "progress": progress}
+    components = multivariate_fpca(aligned, **options) if isinstance(curves, Mapping) else fpca(aligned, **options)
+    posterior = Subjects(model_of(components), aligned, None, n_threads).posterior
+    means, covariances = _useful_scores(posterior, n - len(terms), n_components)
+    covariate_means = known.mean(axis=0)
+    prior = None
+    known = known - covariate_means
+    if coding:
+        prior = ScorePrior.learn(posterior.joint, means, covariances, known)
+        means, covariances = prior.update(means, covariances, known)
+
+    # Least squares, and then once more with each subject weighted by the inverse of its residual variance.
+    fixed = np.c_[np.ones(n), known]
+    centred = outcome - outcome.mean()
+    variances = np.ones(n)
+    for _ in range(2):
+        problem = Weighted(fixed, means, centred, variances)
+        solution = problem.ridge() if method == "ridge" else problem.nested(method, n_components)
+        estimates = problem.with_fixed(solution.slopes)
+        squares = (centred - np.c_[fixed, means] @ estimates) ** 2 * n / (n - len(terms) - solution.df)
+        unknown = covariances @ solution.slopes @ solution.slopes
+        least = max(_LEAST_NOISE * squares.mean(), 1e-24 * centred.var())
+        noise = max(float(np.average(squares - unknown, weights=variances**-2)), least)
+        variances = np.broadcast_to(noise + unknown, n) / np.mean(noise + unknown)
+
+    estimates[0] += outcome.mean()
+    covariance = problem.covariance(solution)
+    df = n - len(terms) - solution.df
+    # The reported intercept is for raw covariates and curves, not centred ones.
+    contrasts = np.eye(len(terms), len(estimates))
+    contrasts[0, 1:] = -np.r_[covariate_means, _mean_scores(posterior.joint, means.shape[1])]
+    values = contrasts @ estimates
+    sds = np.sqrt(np.sum(contrasts @ covariance * contrasts, axis=1).clip(0))
+    half = t_quantile(0.95, df) * sds
+    rows = np.c_[values, sds, values - half, values + half].tolist()
+    return FunctionalRegression(
+        coefficients={term: Coefficient(*row) for term, row in zip(terms, rows, strict=True)},
+        method=method,
+        n_components=solution.n_components,
+        noise_variance=float(noise),
+        tuning=solution.tuning,
+        fpca=components,
+        outcome=next(iter(named)),
+        _covariates=coding,
+        _covariate_means=covariate_means,
+        _prior=prior,
+        _estimates=estimates,
+        _covariance=covariance,
+        _slope_error=solution.error,
+        _df=df,
+    )
+
+
+def _useful_scores(posterior: Posterior, n_free: int, asked: int | None) -> tuple[Floats, Floats]:
+    most = min(posterior.joint.rank, n_free - 1)
+    if asked and asked > most:
+        raise InputError(Option("n_components"), f" is {asked}, but these curves allow only {most}.")
+    count = max(min(most, MAX_COMPONENTS, max(n_free // _SUBJECTS_PER_COMPONENT, 2)), asked or 1)
+    means, covariances = posterior_scores(posterior, count)
+    # What each score adds to the earlier ones, as a share of its variance. A component that is smaller than the fit's
+    # own error along it has no direction to speak of, and would give a wild slope.
+    variances = np.sum(posterior.joint.score_targets(count) ** 2, axis=1)
+    revealed = np.linalg.qr(means - means.mean(axis=0))[1].diagonal() ** 2 / len(means) / variances
+    is_useless = (revealed < _LEAST_REVEALED) | (variances > 2 * posterior.joint.eigenvalues[:count])
+    count = max(int(np.argmax(np.r_[is_useless, True])), asked or 1)
+    return means[:, :count], covariances[:, :count, :count]
+
+
+def _mean_scores(joint: JointProcess, count: int) -> Floats:
+    """Return the mean's inner product with each eigenfunction, by a Gauss rule that is exact between the knots."""
+    nodes, weights = np.polynomial.legendre.leggauss(4)
+    integrals = []
+    for process, unit in zip(joint.processes, joint.units, strict=True):
+        breaks = np.unique(np.r_[process.splines.knots, process.mean_splines.knots])
+        half = np.diff(breaks)[:, None] / 2
+        u = (breaks[:-1, None] + half * (1 + nodes)).ravel()
+        integrals.append((half * weights).ravel() * process.mean_at(u) @ process.functions(u, count) / unit**2)
+    return np.mean(integrals, axis=0)

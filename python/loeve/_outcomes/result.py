@@ -1,0 +1,195 @@
+"""A fitted functional linear regression."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._base.checks import Floats, check_output_size
+from .._base.frozen import Columns, Frozen, Text
+from .._base.saveable import Saveable
+from .._data.covariates import Covariate, apply_covariates, levels_of
+from .._data.curve_data import Names
+from .._data.curves import Curves
+from .._data.frames import Named
+from .._data.ids import Ids
+from .._fits.fit import model_of
+from .._fits.fpca import FPCA
+from .._fits.multivariate import MultivariateFPCA
+from .._model.intervals import Band, Intervals, band_from_root, covariance_root, t_intervals
+from .._model.model import Marker
+from .._model.process import JointProcess
+from .._model.subjects import Subjects
+from .scores import ScorePrior, posterior_scores
+
+# A component is free to err along those that are at most this many times as large.
+_LOOSENESS = 10
+
+
+@dataclass(frozen=True)
+class Coefficient:
+    """An estimate with its standard error and its 95% interval."""
+
+    value: float
+    sd: float
+    lower: float
+    upper: float
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class OutcomePrediction(Intervals):
+    """The predicted outcome's `value`, `sd`, `lower` and `upper` for each of the `ids`."""
+
+    _names: Names
+    _ids: Ids
+
+    @property
+    def ids(self) -> NDArray[Any]:
+        """The subjects' ids."""
+        return self._ids.values
+
+    def _columns(self) -> Named:
+        return self._beside(*self._names.id_columns(self._ids))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class FunctionalRegression(Frozen, Saveable):
+    """``outcome = intercept + integral of slope(t) X(t) dt + covariates' effects + noise``, for the noise-free curve X.
+
+    Attributes
+    ----------
+    coefficients : dict of Coefficient
+        "intercept", then each covariate by name. A factor's levels are "name[level]", against its first level.
+    method : str
+    n_components : int
+        The principal or PLS components that the slope uses.
+    noise_variance : float
+        The outcome's variance given the whole curve and the covariates.
+    tuning : dict of columns
+        Each ``setting`` that was tried, a number of components or a ridge penalty, with its ``criterion``.
+    fpca : FPCA or MultivariateFPCA
+        The fit to the curves.
+    outcome : str
+        Its name.
+    """
+
+    coefficients: dict[str, Coefficient]
+    method: str
+    n_components: int
+    noise_variance: float
+    tuning: Columns
+    fpca: FPCA | MultivariateFPCA
+    outcome: str
+    _covariates: tuple[Covariate, ...]
+    _covariate_means: Floats
+    _prior: ScorePrior | None
+    # Of the constant, the centred covariates and the scores for time on [0, 1].
+    _estimates: Floats
+    _covariance: Floats
+    _slope_error: Floats  # a covariance of the scores' coefficients that allows for the slope's bias too
+    _df: float
+
+    @property
+    def intercept(self) -> float:
+        """The outcome for a curve of zeros, with every covariate zero or at its first level."""
+        return self.coefficients["intercept"].value
+
+    @property
+    def covariates(self) -> tuple[str, ...]:
+        """The covariates' names."""
+        return tuple(covariate.name for covariate in self._covariates)
+
+    @property
+    def levels(self) -> dict[str, tuple[Any, ...]]:
+        """The levels of each covariate that is a factor, as in `FPCA`."""
+        return levels_of(self._covariates)
+
+    def slope(self, t: Any, name: str | None = None) -> Floats:
+        """Return the slope, with shape (T,), in outcome units per value unit and time unit.
+
+        With several curves, `name` says whose.
+        """
+        marker = model_of(self.fpca).marker(name)
+        functions = marker.process.functions(marker.domain.unit_times(t), len(self._score_slopes))
+        return functions @ self._score_slopes / self._slope_unit(marker)
+
+    def slope_band(self, t: Any, name: str | None = None, *, level: float = 0.95, simultaneous: bool = False) -> Band:
+        """Return the slope with a band, which holds at each of the times `t`, or if `simultaneous` at all at once."""
+        model = model_of(self.fpca)
+        place = model.place(name)
+        marker = model.markers[place]
+        times = marker.domain.read(t)
+        u = marker.domain.to_unit(times.values)
+        check_output_size(len(u), model.joint.splines.size, remedy="Ask for fewer times.")
+        root = model.joint.splines.split(covariance_root(self._slope_covariance(model.joint)))[place]
+        errors = marker.process.splines.values(u, root) / self._slope_unit(marker)
+        band = band_from_root(self.slope(t, name), errors, u, level, self._df, simultaneous)
+        return Band(*band, "slope", marker.names.time, times.given())
+
+    def predict(
+        self,
+        curves: Curves | Mapping[str, Curves],
+        covariates: Any = None,
+        *,
+        level: float = 0.95,
+        n_threads: int | None = None,
+    ) -> OutcomePrediction:
+        """Return each subject's outcome with a prediction interval, which is wider where its visits say less."""
+        model = model_of(self.fpca)
+        subjects = Subjects(model, curves, None, n_threads)
+        slopes = self._score_slopes
+        known = apply_covariates(self._covariates, covariates, subjects.listed) - self._covariate_means
+        means, covariances = posterior_scores(subjects.posterior, len(slopes))
+        if self._prior is not None:
+            means, covariances = self._prior.update(means, covariances, known)
+        design = np.c_[np.ones(len(means)), known, means]
+        of_estimates = np.sum(design @ self._covariance * design, axis=1)
+        variance = self.noise_variance + covariances @ slopes @ slopes + of_estimates
+        intervals = t_intervals(design @ self._estimates, variance, level, self._df)
+        return OutcomePrediction(*intervals, self.outcome, model.markers[0].names, subjects.listed.ids)
+
+    def summary(self) -> str:
+        """Return a description of the fit, with the table of its coefficients."""
+        curves = ", ".join(model_of(self.fpca).names)
+        width = max(map(len, self.coefficients))
+        lines = [
+            f"Regression of {self.outcome} on {curves}, for {self.fpca.n_subjects} subjects",
+            f"Method: {self.method}, with {self.n_components} components",
+            f"Noise:  standard deviation {np.sqrt(self.noise_variance):.4g}",
+            "",
+            f"{'':{width}}    estimate          sd   95% interval",
+            *(
+                f"{name:{width}}  {c.value:10.4g}  {c.sd:10.4g}   {c.lower:.4g} to {c.upper:.4g}"
+                for name, c in self.coefficients.items()
+            ),
+        ]
+        return Text("\n".join(lines))
+
+    def __repr__(self) -> str:
+        curves = ", ".join(map(repr, model_of(self.fpca).names))
+        return f"FunctionalRegression({self.outcome!r} on {curves}, {self.method})"
+
+    @property
+    def _score_slopes(self) -> Floats:
+        return self._estimates[1 + len(self._covariate_means) :]
+
+    def _slope_unit(self, marker: Marker) -> float:
+        """What the joint process's inner product divides a marker's integral by."""
+        return marker.domain.length * marker.unit**2 * len(model_of(self.fpca).markers)
+
+    def _slope_covariance(self, joint: JointProcess) -> Floats:
+        """Return the covariance of the slope's coefficients, in the stacked splines."""
+        slopes = self._score_slopes
+        count = len(slopes)
+        functions = joint.eigenfunctions[:, :count]
+        variances = joint.eigenvalues[:count]
+        # The fit's uncertainty is that of the mean and the scaled components together, in about equal shares. But a
+        # small component is held at right angles to a large one, and so cannot err much along it.
+        shares = slopes**2 / variances / (count + 1)
+        held = 1 - np.minimum(_LOOSENESS * variances[:, None] / variances, 1)
+        along = joint.score_coordinates(count, joint.uncertainty)
+        twice = functions * (shares @ held) @ along
+        within = held.T * shares @ held * joint.score_coordinates(count, along.T) + self._slope_error
+        return shares.sum() * joint.uncertainty - twice - twice.T + functions @ within @ functions.T
