@@ -39,7 +39,7 @@ sanitize: $(VENV)/group-build $(VENV)/group-test
 	rm -f $(VENV)/built-*
 	$(BUILD) -e . -Cbuild-dir=build/sanitize -Ccmake.define.LOEVE_THIS_CPU_ONLY=ON -Ccmake.define.LOEVE_SANITIZE=ON
 	LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)" \
-	ASAN_OPTIONS=detect_leaks=0 $(BIN)/python -m pytest --capture=sys --ignore tests/r --ignore tests/test_dask.py
+	ASAN_OPTIONS=detect_leaks=0 $(BIN)/python -m pytest --capture=sys --ignore tests/r --ignore tests/front_ends/test_dask.py
 
 check-install: $(VENV)/group-build
 	$(BIN)/python tools/check_install.py
