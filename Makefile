@@ -8,7 +8,7 @@ CPP := $(shell find cpp -name '*.[ch]pp')
 INSTALL := $(BIN)/python -m pip install --quiet
 BUILD := PATH="$(abspath $(BIN)):$$PATH" $(INSTALL) --no-build-isolation
 
-.PHONY: demo test lint docs format sanitize check-install bench clean
+.PHONY: demo test lint docs figures format sanitize check-install bench clean
 
 demo: $(VENV)/built-$(VARIANTS)
 	$(BIN)/python examples/pbc.py
@@ -25,9 +25,10 @@ lint: $(VENV)/group-build $(VENV)/group-lint
 	$(BIN)/python tools/tidy.py
 	cd r && Rscript -e 'lints <- lintr::lint_package(); print(lints); quit(status = length(lints) > 0)'
 
-# The API reference and the tutorial's figures.
 docs: $(VENV)/built-$(VARIANTS) $(VENV)/group-test
 	$(BIN)/python tools/reference.py > docs/reference.md
+
+figures: $(VENV)/built-$(VARIANTS) $(VENV)/group-test
 	$(BIN)/python tools/tutorial_figures.py
 
 format: $(VENV)/group-lint

@@ -1,6 +1,7 @@
 #include "bindings/convert.hpp"
 #include "likelihood/calibrate.hpp"
 #include "likelihood/fit.hpp"
+#include "likelihood/joint_effects.hpp"
 
 namespace loeve::bindings {
 
@@ -41,9 +42,19 @@ LOEVE_FIELDS(Effects, LOEVE_FIELD(functions), LOEVE_FIELD(information), LOEVE_FI
              LOEVE_FIELD(prior));
 LOEVE_FIELDS(MarkerFit, LOEVE_FIELD(state), LOEVE_FIELD(mean), LOEVE_FIELD(components), LOEVE_FIELD(remainder),
              LOEVE_FIELD(uncertainty), LOEVE_FIELD(noise_variance), LOEVE_FIELD(effects));
+LOEVE_FIELDS(FittedMarker, LOEVE_FIELD(functions), LOEVE_FIELD(mean), LOEVE_FIELD(components), LOEVE_FIELD(remainder),
+             LOEVE_FIELD(noise_variance));
+LOEVE_FIELDS(JointEffectSums, LOEVE_FIELD(information), LOEVE_FIELD(score));
 LOEVE_FIELDS(Fit, LOEVE_FIELD(markers), LOEVE_FIELD(trials), LOEVE_FIELD(chosen));
 
 namespace {
+
+std::vector<RowsView> to_views(const std::vector<HeldRows>& rows) {
+  std::vector<RowsView> views;
+  views.reserve(rows.size());
+  for (const HeldRows& held : rows) views.push_back(held.view());
+  return views;
+}
 
 Data to_data(const Study& study, const py::function& start_sums, const py::function& sums, const py::function& report) {
   return {study,
@@ -77,10 +88,14 @@ void bind_likelihood(py::module_& module) {
              });
   module.def("likelihood_sums", [](const std::vector<HeldRows>& rows, const RowMatrixView& covariates,
                                    const PassInput& input, int n_threads) {
-    std::vector<RowsView> views;
-    views.reserve(rows.size());
-    for (const HeldRows& held : rows) views.push_back(held.view());
+    const std::vector<RowsView> views = to_views(rows);
     return released(n_threads, [&](const Runner& runner) { return sum_subjects(views, covariates, input, runner); });
+  });
+  module.def("joint_effect_sums", [](const std::vector<HeldRows>& rows, const RowMatrixView& covariates,
+                                     const std::vector<FittedMarker>& markers, int n_threads) {
+    const std::vector<RowsView> views = to_views(rows);
+    return released(n_threads,
+                    [&](const Runner& runner) { return sum_joint_effects(views, covariates, markers, runner); });
   });
   module.def("likelihood_calibrate", [](const Study& study, const py::function& sums, const Vector& knots,
                                         const Matrix& factor, double known_noise) {

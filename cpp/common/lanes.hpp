@@ -16,7 +16,10 @@ using Lanes = Eigen::Array<double, kLanes, 1>;
 // A strided window on a matrix of lanes.
 struct LaneView {
   Lanes* data;
-  Index rows, cols, row_stride, col_stride;
+  Index rows;
+  Index cols;
+  Index row_stride;
+  Index col_stride;
 
   Lanes& operator()(Index i, Index j) const { return data[i * row_stride + j * col_stride]; }
   [[nodiscard]] LaneView transposed() const { return {data, cols, rows, col_stride, row_stride}; }

@@ -43,7 +43,8 @@ class Curves {
   const double* time_;
   const double* value_;
   Index n_subjects_;
-  Scale time_scale_, value_scale_;
+  Scale time_scale_;
+  Scale value_scale_;
 };
 
 // A row's noise variance is the model's over its weight. Without values, every weight is 1.

@@ -79,9 +79,13 @@ class Subject {
   Vector solved_error_;  // Cov(y)^-1 (y - mean)
   Vector precision_;     // the diagonal of Cov(y)^-1
   Vector mean_;          // kept only for many visits
-  RowMatrix design_, whitener_;
+  RowMatrix design_;
+  RowMatrix whitener_;
   RowMatrix root_;  // Cov w is I - root' root for few visits, and root' root for many
-  bool few_visits_ = true, factored_ = false, has_root_ = false, has_precision_ = false;
+  bool few_visits_ = true;
+  bool factored_ = false;
+  bool has_root_ = false;
+  bool has_precision_ = false;
 };
 
 }  // namespace loeve::fpca

@@ -56,16 +56,30 @@ class MarkerPass {
   const MarkerInput& input_;
   const Tables& tables_;
   MarkerSums& sums_;
-  Index q_, k_, r_, n_variances_, m_ = 0;
+  Index q_;
+  Index k_;
+  Index r_;
+  Index n_variances_;
+  Index m_ = 0;
   double noise_;
-  RowMatrix lane_rows_, precision_;
+  RowMatrix lane_rows_;
+  RowMatrix precision_;
   Matrix targets_;
-  LaneBuffer raw_buffer_, white_buffer_, whitener_buffer_, gram_buffer_, parameter_variance_buffer_, small_buffer_,
-      pushed_buffer_, scratch_buffer_;
+  LaneBuffer raw_buffer_;
+  LaneBuffer white_buffer_;
+  LaneBuffer whitener_buffer_;
+  LaneBuffer gram_buffer_;
+  LaneBuffer parameter_variance_buffer_;
+  LaneBuffer small_buffer_;
+  LaneBuffer pushed_buffer_;
+  LaneBuffer scratch_buffer_;
   // A row for each batch of the block. With the mean alone: this batch, and the running total.
   LaneView grams_;
   Lanes* gram_ = nullptr;
-  LaneView parameter_variance_, raw_{}, white_{}, whitener_{};
+  LaneView parameter_variance_;
+  LaneView raw_{};
+  LaneView white_{};
+  LaneView whitener_{};
 };
 
 }  // namespace loeve::likelihood

@@ -95,7 +95,8 @@ class ShardPass {
   const std::vector<RowsView>& rows_;
   const RowMatrixView& covariates_;
   Sums& sums_;
-  Index k_, r_;
+  Index k_;
+  Index r_;
   RowMatrix moments_;
   LaneBuffer buffer_;
   LaneView work_;

@@ -37,18 +37,23 @@ LocalFits solve_local(const RowMatrixView& moments, Index n_dimensions, int degr
   std::vector<Index> product(k * k);
   for (Index a = 0; a < k; ++a)
     for (Index b = 0; b < k; ++b) {
-      const Powers &left = layout.design[a], &right = layout.design[b];
+      const Powers& left = layout.design[a];
+      const Powers& right = layout.design[b];
       product[a * k + b] = layout.position({left[0] + right[0], left[1] + right[1], left[2] + right[2]});
     }
 
   LocalFits out{RowMatrix::Zero(n, k), RowMatrix::Zero(n, k),
                 Vector::Constant(n, std::numeric_limits<double>::infinity())};
-  LaneBuffer row_buffer, system_buffer, vector_buffer;
+  LaneBuffer row_buffer;
+  LaneBuffer system_buffer;
+  LaneBuffer vector_buffer;
   const LaneView row = row_buffer.shaped(layout.width(), 1);
   const LaneView system = system_buffer.shaped(k, k);
   const LaneView vectors = vector_buffer.shaped(k, 4);
-  const LaneView scale = vectors.columns(0, 1), solution = vectors.columns(1, 1), half = vectors.columns(2, 1),
-                 influence = vectors.columns(3, 1);
+  const LaneView scale = vectors.columns(0, 1);
+  const LaneView solution = vectors.columns(1, 1);
+  const LaneView half = vectors.columns(2, 1);
+  const LaneView influence = vectors.columns(3, 1);
   for (Index first = 0; first < n; first += kLanes) {
     for (Index lane = 0; lane < kLanes; ++lane)
       for (Index j = 0; j < row.rows; ++j) row(j, 0)[lane] = moments(std::min(first + lane, n - 1), j);

@@ -13,8 +13,11 @@ double pair_weight(Index count, bool by_subject) {
 
 // One of the n_grid x n_grid tables of sums. Those with the two powers exchanged are their transposes.
 struct Table {
-  Index left, right;  // rows of a subject's vectors
-  Index column, mirrored_column;
+  // Rows of a subject's vectors.
+  Index left;
+  Index right;
+  Index column;
+  Index mirrored_column;
 };
 
 // A row's vectors hold kernel * distance^p over the grid, for p up to twice the degree, then the same times its value.
@@ -140,7 +143,8 @@ class PairPass {
   const Curves& curves_;
   Kernel kernel_;
   const std::vector<Table>& tables_;
-  Index degree_, n_grid_;
+  Index degree_;
+  Index n_grid_;
   double step_;
   Index window_;
   Eigen::ArrayXd nodes_;

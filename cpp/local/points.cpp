@@ -68,8 +68,11 @@ template <int kDimensions>
   using Batch = Eigen::Array<double, kBatch, 1>;
   // Just short of the last node, so that every point has a node above it.
   const double last = std::nextafter(static_cast<double>(n_nodes - 1), 0.0);
-  const Eigen::Array<double, kDimensions, 1> origin = low, scale = density;
-  const Eigen::Array4d constant(1, 0, 0, 0), linear(0, 1, 0, 0), square(0, 0, 1, 0);
+  const Eigen::Array<double, kDimensions, 1> origin = low;
+  const Eigen::Array<double, kDimensions, 1> scale = density;
+  const Eigen::Array4d constant(1, 0, 0, 0);
+  const Eigen::Array4d linear(0, 1, 0, 0);
+  const Eigen::Array4d square(0, 0, 1, 0);
   double* const out = bins.data();
 
   const auto add = [&](const double* points, const double* values, int count) {

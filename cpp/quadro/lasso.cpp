@@ -33,7 +33,10 @@ double Lasso::entry(Term a, Term b) const {
   for (int k = 0; k < 2; ++k) {
     const Matrix& s = classes_.covariances[k];
     const Vector& m = classes_.means[k];
-    const double ii = s(b.i, a.i), ij = s(b.j, a.i), ji = s(b.i, a.j), jj = s(b.j, a.j);
+    const double ii = s(b.i, a.i);
+    const double ij = s(b.j, a.i);
+    const double ji = s(b.i, a.j);
+    const double jj = s(b.j, a.j);
     sum += classes_.priors[k] *
            ((1 + classes_.kurtosis) * (ii * jj + ij * ji) + classes_.kurtosis * s(a.i, a.j) * s(b.i, b.j) +
             m[a.i] * (m[b.i] * jj + m[b.j] * ji) + m[a.j] * (m[b.i] * ij + m[b.j] * ii));
@@ -121,7 +124,8 @@ void Lasso::solve_on_support(double eta) {
 // The gradient of every term. With B the projection's matrix, only the columns of S that B touches enter S B S.
 void Lasso::refresh() {
   const Index size = classes_.size();
-  std::vector<Index> place(size, -1), touched;
+  std::vector<Index> place(size, -1);
+  std::vector<Index> touched;
   for (Index t = 0; t < z_.size(); ++t)
     for (const Index i : {terms_[t].i, terms_[t].j})
       if (z_[t] != 0 && terms_[t].j > 0 && place[i] < 0) {

@@ -36,7 +36,8 @@ struct Weights {
 };
 
 struct Term {
-  Index i, j;
+  Index i;
+  Index j;
 };
 
 // Of the projection with the coefficients z, in each class.
@@ -73,11 +74,13 @@ class Lasso {
   Weights weights_;
   Matrix gains_;     // q
   Matrix gradient_;  // q - (H + c q q') z, in the lower triangle
-  double largest_eta_ = 0, last_eta_ = 0;
+  double largest_eta_ = 0;
+  double last_eta_ = 0;
   // The working set, its part of H + c q q', its coefficients and its part of the gradient.
   std::vector<Term> terms_;
   Matrix gram_;
-  Vector z_, descent_;
+  Vector z_;
+  Vector descent_;
   Spread spread_{};
   Index n_sweeps_ = 0;
 };

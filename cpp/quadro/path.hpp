@@ -6,7 +6,9 @@ namespace loeve::quadro {
 
 // A quadratic whose class means differ by 1. A row belongs to class 1 where it exceeds the threshold.
 struct Projection {
-  Indices first, second;  // each term's two coordinates; the second is 0 for a linear term
+  // Each term's two coordinates. The second is 0 for a linear term.
+  Indices first;
+  Indices second;
   Vector coefficients;
   double threshold;
   double rayleigh_quotient;

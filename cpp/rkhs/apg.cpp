@@ -46,7 +46,9 @@ class Rescaled {
 
  private:
   const Problem& problem_;
-  Vector scale_, linear_, metric_;
+  Vector scale_;
+  Vector linear_;
+  Vector metric_;
   double data_norm_;
   double ridge_ = 0;
   Penalty left_;

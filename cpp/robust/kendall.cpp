@@ -52,7 +52,8 @@ Matrix score_by_bits(const Matrix& x, const Runner& runner) {
     for_each_shard({d, 32}, runner, [&](Index begin, Index stop) {
       for (Index a = begin; a < d; ++a)
         for (Index b = begin; b < std::min(stop, a + 1); ++b) {
-          const Orderings &left = columns[a], &right = columns[b];
+          const Orderings& left = columns[a];
+          const Orderings& right = columns[b];
           Index compared = n_pairs;
           Index opposed = 0;
           if (left.n_differing == n_pairs && right.n_differing == n_pairs) {
@@ -77,7 +78,8 @@ Matrix score_by_bits(const Matrix& x, const Runner& runner) {
 Matrix score_by_ranks(const Matrix& x, const Runner& runner) {
   const auto n = static_cast<size_t>(x.rows());
   const Index d = x.cols();
-  std::vector<std::vector<std::uint32_t>> orders(d), ranks(d);
+  std::vector<std::vector<std::uint32_t>> orders(d);
+  std::vector<std::vector<std::uint32_t>> ranks(d);
   for_each_shard({d, 1}, runner, [&](Index a, Index) {
     auto& order = orders[a];
     order.resize(n);
@@ -93,8 +95,11 @@ Matrix score_by_ranks(const Matrix& x, const Runner& runner) {
     const Index a = pair / d;
     const Index b = pair % d;
     if (b > a) return;
-    const auto &order = orders[a], &own = ranks[a], &other = ranks[b];
-    std::vector<std::uint32_t> tree(n + 1), equal(n);
+    const auto& order = orders[a];
+    const auto& own = ranks[a];
+    const auto& other = ranks[b];
+    std::vector<std::uint32_t> tree(n + 1);
+    std::vector<std::uint32_t> equal(n);
     double total = 0;
     for (size_t first = 0, end = 0; first < n; first = end) {
       for (; end < n && own[order[end]] == own[order[first]]; ++end) {

@@ -60,12 +60,13 @@ for_each_row <- function(fit, method, newdata, covariates, ...) {
 
 default_times <- function(fit, name = NULL) {
   if (!is.list(fit$domain)) return(even_times(fit$domain))
-  even_times(fit$domain[[name %or% ""]] %or% refuse("name must be one of ", toString(names(fit$domain)), "."))
+  even_times(fit$domain[[name %or% ""]] %or% refuse("Name one of the markers: ", toString(names(fit$domain)), "."))
 }
 
 # A joint fit's methods take the marker's name after the times.
 at_times <- function(fit, method, t, name, ...) {
-  t <- t %or% default_times(fit, name)
+  even <- default_times(fit, name) # which checks the name
+  t <- t %or% even
   if (is.null(name)) ask(fit, method, t, ...) else ask(fit, method, t, name, ...)
 }
 
@@ -80,7 +81,8 @@ eigenfunctions <- function(fit, t = NULL, name = NULL, ...) at_times(fit, "eigen
 noise_variance_at <- function(fit, t = NULL, name = NULL) at_times(fit, "noise_variance_at", t, name)
 
 surface <- function(fit, method, s, t, names) {
-  s <- s %or% default_times(fit, names[1])
+  even <- default_times(fit, names[1])
+  s <- s %or% even
   if (is.null(names)) ask(fit, method, s, t) else ask(fit, method, s, t %or% s, names)
 }
 
@@ -89,7 +91,8 @@ covariance <- function(fit, s = NULL, t = NULL, names = NULL) surface(fit, "cova
 raw_covariance <- function(fit, s = NULL, t = NULL, names = NULL) surface(fit, "raw_covariance", s, t, names)
 
 effect <- function(fit, name, t = NULL, marker = NULL, ...) {
-  t <- t %or% default_times(fit, marker)
+  even <- default_times(fit, marker)
+  t <- t %or% even
   if (is.null(marker)) ask(fit, "effect", name, t, ...) else ask(fit, "effect", name, t, marker, ...)
 }
 

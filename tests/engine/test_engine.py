@@ -116,6 +116,7 @@ def exercise_everything():
         curves, 0.5, covariates=dict(enumerate(range(12)))
     )
     fit.log_likelihood(curves)
+    loeve.multivariate_fpca({"a": curves}, covariates=dict(enumerate(range(12))))
     fit.bootstrap(curves, n_resamples=10)
     loeve.fpca_local_linear(curves, n_grid=5), loeve.fpca_rkhs(curves, strength=1e-3)
     loeve.local_linear(np.arange(300), np.arange(300) % 7, [5], bandwidth=99, binned=True)

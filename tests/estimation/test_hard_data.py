@@ -12,7 +12,7 @@ import pytest
 import loeve
 from loeve import Curves
 from support.compare import assert_close
-from support.estimators import ESTIMATORS, LIKELIHOODS, SMOOTHERS, STREAMS, regression
+from support.estimators import ESTIMATORS, LIKELIHOODS, STREAMS, regression
 from support.simulation import GRID, simulate, true_eigenfunctions, true_mean
 
 LONG = 8000  # visits
@@ -238,7 +238,7 @@ def test_the_grids_fineness_leaves_the_eigenvalues(estimator):
     assert_close(coarse, fine, 0.005 if estimator in LIKELIHOODS else 0.05)
 
 
-@pytest.mark.parametrize("estimator", SMOOTHERS)
+@pytest.mark.parametrize("estimator", [loeve.fpca_rkhs, loeve.fpca_local_linear])
 def test_a_smoother_with_given_tuning_is_never_replaced(estimator):
     curves = Curves.from_grid(np.random.default_rng(0).normal(size=(50, 5)).cumsum(axis=1), np.arange(5))
     tuning = {"strength": 1e-4} if estimator is loeve.fpca_rkhs else {"covariance_bandwidth": 3}

@@ -80,15 +80,16 @@ class Domain:
         shift = self.axis.origin - curves.axis.origin
         return Domain(curves.axis, self.start + shift, self.end + shift)
 
-    def within(self, curves: CurveData) -> CurveData:
+    def within(self, curves: CurveData, marker: str | None = None) -> CurveData:
         """Return the visits that a fit on this domain can use."""
         curves = curves.read_as(self.axis)
         domain = self.seen_from(curves)
         n_outside = np.count_nonzero(domain.outside(curves.rows.time))
         if not n_outside:
             return curves
+        of_marker = "" if marker is None else f" of {marker!r}"
         warn(
-            f"{n_outside} of the visits are outside the fitted domain, {self}, and were left out. "
+            f"{n_outside} of the visits{of_marker} are outside the fitted domain, {self}, and were left out. "
             "To use them, refit with a wider ",
             Option("domain"),
             "=.",

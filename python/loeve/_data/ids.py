@@ -141,7 +141,7 @@ def number_subjects(columns: Sequence[Column], warns: bool = True) -> tuple[Ids,
 def union(lists: Sequence[Ids], label: str) -> tuple[Ids, Integers]:
     """Return the sorted ids that are in any list, and the place among them of each list's ids in turn."""
     if len({len(ids.columns) for ids in lists}) > 1:
-        raise InputError(f"{label} must all have the same number of columns.")
+        raise InputError(f"{label} must have the same number of columns in each.")
     by_column = zip(*(ids.columns for ids in lists), strict=True)
     columns = [joined([Column(label, given.values) for given in column], label) for column in by_column]
     ids, places = number_subjects(columns)

@@ -25,7 +25,7 @@ def align(markers: Any) -> dict[str, CurveData]:
     if all(first.dtype == other.dtype and np.array_equal(first, other) for other in others):
         return given
 
-    ids, places = union([curves.ids for curves in given.values()], "The markers' ids")
+    ids, places = union([curves.ids for curves in given.values()], "The markers' id")
     ends = np.cumsum([len(curves) for curves in given.values()])
     return {name: _among(given[name], ids, own) for name, own in zip(given, np.split(places, ends[:-1]), strict=True)}
 

@@ -58,6 +58,9 @@ def likelihood_start_sums(rows: t.DesignRows, covariates: Floats, knots: Floats,
 def likelihood_sums(
     rows: Sequence[t.DesignRows], covariates: Floats, inputs: Sequence[t.MarkerInput], n_threads: int, /
 ) -> t.PassSums: ...
+def joint_effect_sums(
+    rows: Sequence[t.DesignRows], covariates: Floats, markers: Sequence[t.FittedMarker], n_threads: int, /
+) -> t.JointEffectSums: ...
 def likelihood_calibrate(
     study: t.Study, sums: _PassSums, knots: Floats, factor: Floats, known_noise: float, /
 ) -> t.Calibration: ...

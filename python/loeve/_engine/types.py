@@ -161,6 +161,19 @@ class MarkerFit(TypedDict):
     effects: EffectEquations
 
 
+class FittedMarker(TypedDict):
+    functions: Floats
+    mean: Floats
+    components: Floats
+    remainder: Floats
+    noise_variance: float
+
+
+class JointEffectSums(TypedDict):
+    information: Floats
+    score: Floats
+
+
 class Trial(TypedDict):
     n_splines: int
     rank: int

@@ -23,7 +23,7 @@ _SKEW_SHARES = (0.05, 0.5, 0.95)
 NO_VARIATION = "Every value lies on the mean curve. There is no variation between subjects to analyse."
 
 
-def warn_of_copied_rows(curves: CurveData) -> None:
+def warn_of_copied_rows(curves: CurveData, marker: str | None = None) -> None:
     """Copies pass for replicates that agree exactly, and so for an absence of noise."""
     if isinstance(curves.stored, Grid):
         return
@@ -33,12 +33,13 @@ def warn_of_copied_rows(curves: CurveData) -> None:
     copies = repeats[rows.value[repeats] == rows.value[repeats - 1]]
     if len(copies) > max(0.8 * len(repeats), 2):
         subject = np.searchsorted(rows.offsets, copies[0], "right") - 1
+        of_marker = "" if marker is None else f" of {marker!r}"
         warn(
-            f"{len(copies)} rows repeat another's id, time and value exactly, such as subject ",
+            f"{len(copies)} rows{of_marker} repeat another's id, time and value exactly, such as subject ",
             curves.ids.shown(subject),
             f" at {curves.axis.show(rows.time[copies[0]])}. They are kept as replicates. If they are copies, drop "
             "them: they make the noise too small and the bands too narrow.",
-            topic="copied rows",
+            topic=f"copied rows{of_marker}",
         )
 
 

@@ -12,7 +12,7 @@ from .._data.domain import Domain
 from .._data.storage import Rows
 from .._data.visit_times import VisitTimes
 from .._engine import engine
-from .._engine.types import CurvesArgument, DesignRows, MarkerInput, PassSums, StartSums
+from .._engine.types import CurvesArgument, DesignRows, FittedMarker, JointEffectSums, MarkerInput, PassSums, StartSums
 from .._model.process import VarianceFunction
 
 Total = TypeVar("Total")
@@ -121,6 +121,10 @@ class Shard:
     def pass_sums(self, inputs: list[MarkerInput]) -> PassSums:
         rows = [self._rows(each["marker"], each["knots"]) for each in inputs]
         return engine.likelihood_sums(rows, self.covariates, inputs, self.n_threads)
+
+    def effect_sums(self, knots: list[Floats], markers: list[FittedMarker]) -> JointEffectSums:
+        rows = [self._rows(place, own) for place, own in enumerate(knots)]
+        return engine.joint_effect_sums(rows, self.covariates, markers, self.n_threads)
 
     def forget_rows(self) -> None:
         self._kept.clear()

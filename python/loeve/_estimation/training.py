@@ -17,18 +17,16 @@ from .._data.curve_data import CurveData
 from .._data.curves import data_of
 from .._data.domain import Domain
 from .._data.markers import align, by_marker
-from .._data.storage import Grid, Rows
+from .._data.storage import Grid
 from .._data.visit_times import VisitTimes
 from .._engine.types import CurvesArgument
 from .._model.effects import Design
 from .._model.model import Description
 from .data_range import DataRange, stored_values
-from .notes import NO_VARIATION, warn_of_copied_rows
+from .notes import warn_of_copied_rows
 from .shards import InMemory, MarkerRows, Shard, Shards
 
 MAX_MARKERS = 30
-# Residuals below this share of the values' standard deviation are a smoother's rounding.
-_NO_RESIDUAL = 1e-8
 _SAMPLED_VALUES = 4096
 _GOLDEN_RATIO = (5**0.5 - 1) / 2
 
@@ -69,7 +67,6 @@ class MarkerInMemory(MarkerData):
         description = data_range.described(
             name, curves.names, data_range.checked_domain(domain, curves.axis, curves.names)
         )
-        warn_of_copied_rows(curves)
         return MarkerInMemory(description, data_range, curves, n_threads)
 
     def resampled(self, subjects: Integers, n_threads: int) -> "MarkerInMemory":
@@ -83,13 +80,6 @@ class MarkerInMemory(MarkerData):
 
     def shards(self) -> InMemory:
         return InMemory(self.shard())
-
-    def residual_shard(self, residuals: Rows) -> Shard:
-        """Return residuals from a mean, standardised by their root mean square."""
-        scale = float(np.sqrt(np.mean(residuals.value**2)))
-        if scale < _NO_RESIDUAL * self.standardisation[1]:
-            raise InputError(NO_VARIATION)
-        return Shard.of(self.curves.ids.values, MarkerRows(residuals, self.domain, (0.0, scale)), self.n_threads)
 
     @cached_property
     def standardisation(self) -> tuple[float, float]:
@@ -134,6 +124,7 @@ class Training:
         """Check one marker's `Curves`. `wanted` may name the covariates to read."""
         data = data_of(curves)
         marker = MarkerInMemory.checked(data.names.value, data, domain, thread_count(n_threads))
+        warn_of_copied_rows(data)
         return Training((marker,), marker.data_range.n_subjects, None, is_joint=False).with_covariates(
             covariates, wanted
         )
@@ -150,6 +141,7 @@ class Training:
         for name, own in aligned.items():
             with naming(name):
                 markers.append(MarkerInMemory.checked(name, own, domains.get(name), thread_count(n_threads)))
+            warn_of_copied_rows(own, name if len(aligned) > 1 else None)
         has_data = np.array([own.has_data for own in aligned.values()])
         for marker, n_linked in zip(markers, count_linked(has_data), strict=True):
             example = marker.curves.ids.shown(marker.curves.has_data.argmax())
@@ -159,7 +151,7 @@ class Training:
         return Training(tuple(markers), n_subjects, None, is_joint=True).with_covariates(covariates, wanted)
 
     @property
-    def in_memory(self) -> list[MarkerInMemory]:
+    def markers_in_memory(self) -> list[MarkerInMemory]:
         """For what cannot be done by sums over shards."""
         markers = [marker for marker in self.markers if isinstance(marker, MarkerInMemory)]
         assert len(markers) == len(self.markers), "this estimator needs the data in memory"
@@ -167,18 +159,18 @@ class Training:
 
     @property
     def has_data(self) -> NDArray[np.bool_]:
-        return np.any([marker.curves.has_data for marker in self.in_memory], axis=0)
+        return np.any([marker.curves.has_data for marker in self.markers_in_memory], axis=0)
 
     def resampled(self, subjects: Integers, n_threads: int) -> "Training":
-        markers = tuple(marker.resampled(subjects, n_threads) for marker in self.in_memory)
+        markers = tuple(marker.resampled(subjects, n_threads) for marker in self.markers_in_memory)
         return replace(self, markers=markers, n_subjects=len(subjects))
 
     def with_covariates(self, covariates: Any, wanted: list[str] | None) -> "Training":
         covariates = as_data(covariates)
         if covariates is None:
             return self
-        design, matrix = Design.learn(covariates, self.in_memory[0].curves, self.has_data, wanted)
-        markers = tuple(replace(marker, covariates=matrix) for marker in self.in_memory)
+        design, matrix = Design.learn(covariates, self.markers_in_memory[0].curves, self.has_data, wanted)
+        markers = tuple(replace(marker, covariates=matrix) for marker in self.markers_in_memory)
         return replace(self, markers=markers, design=design)
 
 

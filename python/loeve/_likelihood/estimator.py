@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from .._base.checks import Integers
-from .._base.messages import InputError
+from .._base.messages import InputError, Option
 from .._base.progress import Progress
 from .._estimation.estimator import Estimate, Estimator, Refit
 from .._estimation.shards import InMemory, Shard
@@ -17,6 +17,7 @@ from .iteration import LikelihoodFit, study_of
 from .joint import joint_estimates
 from .noise import NoiseFit, fit_with_noise
 
+MAX_JOINT_CURVES = 160  # means and effects, which are solved for together
 # The least eigenvalue of the standardised covariates' products, as a share of the largest, that is not collinearity.
 _COLLINEAR = 1e-12
 
@@ -27,6 +28,13 @@ class Likelihood(Estimator):
 
     def estimate(self, training: Training, progress: Progress) -> list[Estimate]:
         """Each marker's own fit finds its outliers and the shape of its noise. Several are then fitted jointly."""
+        if training.design and len(training.markers) * (training.design.n_terms + 1) > MAX_JOINT_CURVES:
+            raise InputError(
+                f"{len(training.markers)} markers, each with a mean and {training.design.n_terms} effects, pass "
+                f"the limit of {MAX_JOINT_CURVES} curves. Take fewer markers or ",
+                Option("covariates"),
+                ".",
+            )
         fits = []
         alone = []
         for marker in training.markers:

@@ -138,8 +138,7 @@ class Design:
         prior = equations["prior"]
         q = len(functions)
         p = len(self._scale)
-        sizes = np.sqrt((information + prior).diagonal())
-        posterior = np.linalg.inv((information + prior) / np.outer(sizes, sizes)) / np.outer(sizes, sizes)
+        posterior = scaled_inverse(information + prior)
         estimates = equations["origin"] + posterior @ (equations["score"] - prior @ equations["origin"])
         # The covariance came from residuals, from which the mean and the effects had taken their share.
         df = n_subjects - p - 1
@@ -170,6 +169,12 @@ class Design:
             self.covariates, self._centre, coefficients[:, 1:] * per_unit, covariances, float(df), tuple(tests)
         )
         return effects, coefficients[:, 0], functions @ typical @ functions.T
+
+
+def scaled_inverse(matrix: Floats) -> Floats:
+    """Invert a positive definite matrix whose diagonal spans many orders of magnitude."""
+    sizes = np.outer(np.sqrt(matrix.diagonal()), np.sqrt(matrix.diagonal()))
+    return np.linalg.inv(matrix / sizes) / sizes
 
 
 def _test(name: str, score: Floats, information: Floats, n_terms: int, df: float) -> EffectTest:

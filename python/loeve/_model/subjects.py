@@ -31,7 +31,10 @@ class Subjects:
             given = {model.place(name): own for name, own in align(curves).items()}
         else:
             given = {0: data_of(curves)}
-        self._curves = {place: model.markers[place].domain.within(given[place]) for place in sorted(given)}
+        self._curves = {}
+        for place in sorted(given):
+            marker = model.markers[place]
+            self._curves[place] = marker.domain.within(given[place], marker.name if len(model.markers) > 1 else None)
         self.listed = self._curves[min(given)]  # any marker's curves list all the subjects
         self._terms = model.centred_terms(covariates, self.listed)
         self._rows = {

@@ -70,7 +70,7 @@ ESTIMATORS: dict[str, type] = {
 
 def kind_of(value: Saveable | Estimator) -> str:
     for kind, record in (KINDS | ESTIMATORS).items():
-        if isinstance(value, record):
+        if isinstance(value, record) and record in RECORDS:
             return kind
     raise TypeError(f"{type(value).__name__} cannot be saved until loeve/_saving/schema.py lists it.")
 

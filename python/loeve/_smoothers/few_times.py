@@ -131,7 +131,7 @@ class PlainMoments(Estimator):
     """It is only asked for refits, and a resample may have too few subjects at some time."""
 
     def estimate(self, training: Training, progress: Progress) -> list[Estimate]:
-        plain = plain_moments(training.in_memory[0])
+        plain = plain_moments(training.markers_in_memory[0])
         return [plain] if plain else Likelihood(robust=False).estimate(training, progress)
 
 

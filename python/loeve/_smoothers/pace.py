@@ -14,16 +14,15 @@ from .._data.curves import Curves, data_of
 from .._engine import engine
 from .._engine.types import CurvesArgument
 from .._estimation.estimator import Estimate, Estimator
-from .._estimation.screening import warn_of_far_rows
 from .._estimation.training import MarkerInMemory, Training
 from .._fits.driver import Selection, fit
 from .._fits.fpca import FPCA
 from .._local.binned import PAIR_NODES, PairBins, RowBins, bin_lags, noise_from_lags, require_several_lags
 from .._model.splines import Splines
-from .calibration import calibrate
+from .calibration import MeanResiduals
 from .folds import require_folds, subject_folds
-from .surface import Smoothing, SmoothingOptions, surface_process
-from .unsmoothable import stand_in
+from .surface import Smoothing, SmoothingOptions, interpolating_covariance, interpolating_mean
+from .unsmoothable import fallback_estimate
 
 MOST_EXACT_ROWS = 200_000
 # Gaussian moments are analytic, so quintics through this many nodes a bandwidth give them to rounding.
@@ -102,8 +101,8 @@ class Pace(Estimator):
     binned: bool | None = None
 
     def estimate(self, training: Training, progress: Progress) -> list[Estimate]:
-        other = None if self.options.has_bandwidth else stand_in(training)
-        return [other or _Run(self, training.in_memory[0]).estimate(progress)]
+        other = None if self.options.has_bandwidth else fallback_estimate(training)
+        return [other or _Run(self, training.markers_in_memory[0]).estimate(progress)]
 
 
 class _Run:
@@ -129,22 +128,21 @@ class _Run:
         fitted, mean = self._mean()
         progress.update(0.3)
 
-        residuals = replace(self._rows, value=self._rows.value - centre - sd * fitted)
-        shard = marker.residual_shard(residuals)
-        scale = shard.marker.standardisation[1]
-        if not marker.is_resample:
-            warn_of_far_rows(marker.shard(), marker.description.name, residuals.value)
-        lags = bin_lags(shard.marker.argument, by_subject, marker.n_threads)
+        residuals = MeanResiduals(marker, sd * fitted, centre)
+        lags = bin_lags(residuals.argument, by_subject, marker.n_threads)
         require_several_lags(lags)
-        covariance = self._covariance(shard.marker.argument, progress)
+        covariance = self._covariance(residuals.argument, progress)
         progress.update(0.8)
 
         noise = noise_from_lags(lags)
-        process = surface_process(mean * sd / scale, covariance, noise, marker.data_range.n_subjects)
-        process = calibrate(process, shard, marker.visit_times, noise if noise > _ROUNDING else 0)
+        mean_splines, mean = interpolating_mean(mean)
+        splines, eigenpairs = interpolating_covariance(covariance)
+        process = residuals.process(
+            mean_splines, centre + sd * mean, splines, eigenpairs, noise if noise > _ROUNDING else 0
+        )
         return Estimate(
             "local linear smoothing",
-            process.finished(centre, scale),
+            process,
             smoothing.tuning,
             details=smoothing.details,
             tuned=Pace(smoothing.tuned, by_subject),  # since a subject's copies would fall into several folds

@@ -17,18 +17,16 @@ from .._data.numbers import finite_vector
 from .._engine import engine
 from .._engine.types import RkhsFit, SpectralPenalty
 from .._estimation.estimator import Estimate, Estimator, Refit
-from .._estimation.screening import warn_of_far_rows
 from .._estimation.training import MarkerInMemory, Training
 from .._fits.driver import Selection, fit
 from .._fits.fpca import FPCA
 from .._local.binned import bin_lags, require_several_lags
 from .._model.model import Model
-from .._model.process import Process
 from .._model.splines import Splines
-from .calibration import calibrate
+from .calibration import MeanResiduals
 from .folds import require_folds, subject_folds
 from .spectral import trace_share
-from .unsmoothable import stand_in
+from .unsmoothable import fallback_estimate
 
 _PENALTY_NAMES = {1.0: "trace", 0.0: "Hilbert-Schmidt"}
 # Times the median subject's rows. Otherwise the pooled mean would follow one densely measured subject's curve.
@@ -107,8 +105,8 @@ class Rkhs(Estimator):
     mean: Any = None  # the known one, as a function. It is not saved, since the fit has it
 
     def estimate(self, training: Training, progress: Progress) -> list[Estimate]:
-        other = stand_in(training) if self.strength is None and not self.knows_mean else None
-        return [other or self._estimate(training.in_memory[0], progress)]
+        other = fallback_estimate(training) if self.strength is None and not self.knows_mean else None
+        return [other or self._estimate(training.markers_in_memory[0], progress)]
 
     def refitter(self, training: Training, model: Model) -> Refit:
         mean = partial(model.marker().mean, covariates=None, derivative=0) if self.knows_mean else None
@@ -124,17 +122,13 @@ class Rkhs(Estimator):
         else:
             mean_splines, mean, mean_penalty = _smoothed_mean(marker, self.mean_penalty)
             fitted = mean_splines.values(marker.domain.to_unit(rows.time), mean)
-        residuals = replace(rows, value=rows.value - fitted)
-        shard = marker.residual_shard(residuals)
-        argument = shard.marker.argument
-        scale = shard.marker.standardisation[1]
-        if not marker.is_resample:
-            warn_of_far_rows(marker.shard(), marker.description.name, residuals.value)
-        if np.diff(residuals.offsets).max() == 2:  # three visits give two lags
-            require_several_lags(bin_lags(argument))
+        residuals = MeanResiduals(marker, fitted)
+        scale = residuals.scale
+        if np.diff(rows.offsets).max() == 2:  # three visits give two lags
+            require_several_lags(bin_lags(residuals.argument))
 
         if self.strength is None:
-            folds = subject_folds(residuals, marker.domain)
+            folds = subject_folds(residuals.rows, marker.domain)
             n_folds = N_FOLDS
         else:
             folds = np.zeros(len(marker.curves), np.int64)
@@ -142,9 +136,9 @@ class Rkhs(Estimator):
         penalty = self._penalty(scale)
         splines = Splines.for_times(marker.visit_times, _COVARIANCE_INTERVALS)
         solution = engine.rkhs_fit(
-            argument, splines.argument, folds, n_folds, penalty, progress.update, marker.n_threads
+            residuals.argument, splines.argument, folds, n_folds, penalty, progress.update, marker.n_threads
         )
-        process = calibrate(self._process(solution, splines), shard, marker.visit_times).finished(0, scale)
+        process = residuals.process(mean_splines, mean, splines, self._eigenpairs(solution, splines))
 
         in_own_unit = penalty["trace"] * scale**2 + penalty["frobenius"]
         strength = in_own_unit * solution["strength"]
@@ -152,7 +146,7 @@ class Rkhs(Estimator):
         path = np.array(solution["path_strengths"])
         return Estimate(
             f"RKHS, {_PENALTY_NAMES.get(self.trace_share, 'mixed')} penalty" + ", semidefinite" * self.psd,
-            replace(process, mean_splines=mean_splines, mean=mean),
+            process,
             {
                 "strength": in_own_unit * path,
                 "validation_error": np.array(solution["path_errors"]) * scale**4,
@@ -180,8 +174,7 @@ class Rkhs(Estimator):
         trace = self.strength * share / scale**2
         return SpectralPenalty(trace=trace, frobenius=self.strength * (1 - share), semidefinite=self.psd)
 
-    def _process(self, solution: RkhsFit, splines: Splines) -> Process:
-        """Return the covariance alone, with no mean or noise."""
+    def _eigenpairs(self, solution: RkhsFit, splines: Splines) -> tuple[Floats, Floats]:
         values, functions = splines.eigenpairs(solution["covariance"])
         kept = np.sort(np.argsort(-np.abs(values))[: solution["rank"]])
         if not (values[kept] > 0).any():
@@ -190,8 +183,7 @@ class Rkhs(Estimator):
                 "Lower strength=, or leave it out." if is_given else "The subjects do not differ by more than noise."
             )
             raise InputError(f"The estimated covariance is zero. {cause}")
-        no_uncertainty = np.zeros((splines.size, splines.size))
-        return Process(splines, np.zeros(splines.size), splines, values[kept], functions[:, kept], no_uncertainty, 0)
+        return values[kept], functions[:, kept]
 
 
 def _smoothed_mean(marker: MarkerInMemory, log_penalty: float | None) -> tuple[Splines, Floats, float]:

@@ -147,15 +147,23 @@ def _singular_share(fits: LocalFits, is_pooled: bool) -> float:
     return float(np.average(fits.singular, weights=fits.mass if is_pooled else fits.mass > 0))
 
 
-def surface_process(mean: Floats, covariance: Floats, noise_variance: float, n_subjects: int) -> Process:
-    """Interpolate values at even nodes. The negative eigenvalues are pure error, so they stand for its size."""
-    mean_nodes = np.linspace(0, 1, len(mean))
-    nodes = np.linspace(0, 1, len(covariance))
-    mean_splines = Splines.through(mean_nodes)
+def interpolating_mean(values: Floats) -> tuple[Splines, Floats]:
+    """Return the splines and the coefficients that pass through values at even nodes of [0, 1]."""
+    nodes = np.linspace(0, 1, len(values))
     splines = Splines.through(nodes)
-    values, functions = splines.eigenpairs(splines.fit(nodes, splines.fit(nodes, covariance).T))
+    return splines, splines.fit(nodes, values)
+
+
+def interpolating_covariance(surface: Floats) -> tuple[Splines, tuple[Floats, Floats]]:
+    """The same for a surface, with its eigenpairs in place of coefficients."""
+    nodes = np.linspace(0, 1, len(surface))
+    splines = Splines.through(nodes)
+    return splines, splines.eigenpairs(splines.fit(nodes, splines.fit(nodes, surface).T))
+
+
+def surface_process(mean: Floats, covariance: Floats, noise_variance: float, n_subjects: int) -> Process:
+    """For a stream, which has no rows to calibrate with. The negative eigenvalues are pure error, and show its size."""
+    splines, (values, functions) = interpolating_covariance(covariance)
     uncertainty = functions * np.where(values > 0, values / n_subjects, -values) @ functions.T
     noise_variance = noise_variance or _LEAST_NOISE * float(values.clip(0).sum())
-    return Process(
-        mean_splines, mean_splines.fit(mean_nodes, mean), splines, values, functions, uncertainty, noise_variance
-    )
+    return Process(*interpolating_mean(mean), splines, values, functions, uncertainty, noise_variance)

@@ -33,9 +33,9 @@ def is_dwarfed(within: float, variance: float, n_subjects: int, n_rows: int) -> 
     return within < _DWARFED * variance * (n_rows - n_subjects)
 
 
-def stand_in(training: Training) -> Estimate | None:
+def fallback_estimate(training: Training) -> Estimate | None:
     """Return an estimate if the data are of such a kind."""
-    (marker,) = training.in_memory
+    (marker,) = training.markers_in_memory
     plain = plain_moments(marker)
     if plain:
         warn_of_far_rows(marker.shard(), marker.description.name)

@@ -217,7 +217,7 @@ class OnlineFPCA(Stream[OnlineState]):
         selection = Selection(n_components, variance_explained)
         summary = state.summary
         summary.require_data()
-        plain = summary.stand_in()
+        plain = summary.fallback_estimate()
         if plain:
             return summary.result(plain, selection)
         require_several_lags(state.lags)

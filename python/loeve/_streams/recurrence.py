@@ -15,7 +15,7 @@ _SHARED_SIZE = 32
 _BITS = 16
 # Page's CUSUM: each sampled id adds 1 if it recurs, and takes this share away.
 _TOLERATED = 0.1
-_ALARM = 4
+_ALARM = 4  # the sum at which the stream refuses
 
 
 def uniform(hashes: NDArray[np.uint64]) -> Floats:

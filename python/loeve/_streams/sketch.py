@@ -101,7 +101,7 @@ class FPCASketch(Stream[SketchSums]):
         options = SmoothingOptions.checked(summary.domain.axis, mean_bandwidth, covariance_bandwidth, kernel, n_grid)
         smoothing = Smoothing(summary.domain, options)
         summary.require_data()
-        plain = None if options.has_bandwidth else summary.stand_in()
+        plain = None if options.has_bandwidth else summary.fallback_estimate()
         if plain:
             return summary.result(plain, selection)
         gaussian = smoothing.gaussian

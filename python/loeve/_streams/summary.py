@@ -148,7 +148,7 @@ class StreamSummary:
         if self.design_summary and (self.design_summary.trend.is_exact or not self.design_summary.moments[1]):
             raise InputError(NO_VARIATION)
 
-    def stand_in(self) -> Estimate | None:
+    def fallback_estimate(self) -> Estimate | None:
         """Return the plain moments, if there are too few times to smooth."""
         return (
             self.design_summary.visits.estimate(self.offset, 1)

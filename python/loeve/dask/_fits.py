@@ -63,6 +63,8 @@ def fpca(
     robust, n_components, variance_explained, domain, progress
         As in `loeve.fpca`.
     """
+    if isinstance(value, list):
+        raise InputTypeError(Option("value"), " must name one column. For several, use loeve.dask.multivariate_fpca.")
     selection = Selection(n_components, variance_explained)
     estimator = Likelihood(checked_robust(robust))
     training = _training(frame, _markers(frame, id, time, [value]), covariates, domain, n_threads, is_joint=False)

@@ -50,7 +50,7 @@ class Piece:
         with collected_warnings() as warnings, without_rows():
             markers = [data_of(curves) for curves in reading.curves(table)]
             for curves in markers:
-                warn_of_copied_rows(curves)
+                warn_of_copied_rows(curves, curves.names.value if len(markers) > 1 else None)
             has_data = np.array([curves.has_data for curves in markers])
             columns = {}
             if reading.covariates:
@@ -142,8 +142,9 @@ def training_of(
         data_range = reduce(DataRange.__add__, (report.range_on(axis, place) for report in reports))
         with naming(names.value, is_joint):
             own_domain = data_range.checked_domain(domains.get(names.value), axis, names)
-        require_link(names.value, sum(report.n_linked[place] for report in reports))
         described.append((data_range.described(names.value, names, own_domain), data_range))
+    for place, names in enumerate(markers):
+        require_link(names.value, sum(report.n_linked[place] for report in reports))
 
     n_subjects = sum(report.n_subjects for report in reports)
     declared = {name: declared_levels(frame[name]) for name in covariates}

@@ -60,7 +60,7 @@ def empty_like(frame: Any) -> Any:
 def needed_columns(frame: Any, markers: Sequence[Names], covariates: Sequence[str]) -> Any:
     if not hasattr(frame, "npartitions"):
         raise InputTypeError(
-            f"Expected a Dask data frame, not a {type(frame).__name__}. For data in memory, use loeve.fpca."
+            f"Expected a Dask frame, not a {type(frame).__name__}. For data in memory, use loeve.fpca and its methods."
         )
     values = [names.value for names in markers]
     wanted = list(dict.fromkeys([*markers[0].ids, markers[0].time, *values, *covariates]))

@@ -18,6 +18,7 @@ test_that("they answer what one marker does", {
   expect_equal(lapply(simulate(joint, 3, times = 1:2), dim), list(y = 3:2, z = 3:2))
   expect_equal(mean(boot <- bootstrap(joint, n_resamples = 10), 9, "z")$z, mean(joint, 9, "z"))
   expect_equal(noise_variance_at(joint, 9, "y"), joint$noise_variance$y)
+  expect_error(mean(joint, 9), "Name one of the markers: y, z")
   grDevices::pdf(NULL)
   expect_identical(plot(joint, c("effects", "scores")), joint)
   expect_identical(plot(boot), boot)
