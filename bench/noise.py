@@ -11,6 +11,7 @@ from loeve._estimation.estimator import Estimator
 from loeve._estimation.training import Training
 from loeve._fits.driver import Selection, fit
 from loeve._likelihood.iteration import LikelihoodFit, study_of
+from loeve._likelihood.passes import Passes
 from support.simulation import GRID, contaminate, simulate, true_eigenvalues, true_mean
 
 from .fpca_accuracy import covers
@@ -49,7 +50,7 @@ class Unscreened(Estimator):
     def estimate(self, training, progress):
         (marker,) = training.markers
         study = study_of([marker.visit_times], training.n_subjects)
-        return [LikelihoodFit.of(marker.shards(), 0, study, None, progress).estimate()]
+        return [LikelihoodFit.of(marker.shards(), 0, study, None, Passes(progress)).estimate()]
 
 
 def cost():

@@ -33,7 +33,7 @@ LOEVE_FIELDS(MarkerSums, LOEVE_FIELD(precision), LOEVE_FIELD(target), LOEVE_FIEL
              LOEVE_FIELD(expected), LOEVE_FIELD(information));
 LOEVE_FIELDS(Sums, LOEVE_FIELD(markers), LOEVE_FIELD(moments), LOEVE_FIELD(deviance_gain), LOEVE_FIELD(deviance));
 LOEVE_FIELDS(Trial, LOEVE_FIELD(n_splines), LOEVE_FIELD(rank), LOEVE_FIELD(relaxes_gaps), LOEVE_FIELD(evidence),
-             LOEVE_FIELD(n_iterations), LOEVE_FIELD(converged));
+             LOEVE_FIELD(n_iterations), LOEVE_FIELD(converged), LOEVE_FIELD(stalled));
 LOEVE_FIELDS(Model, LOEVE_FIELD(n_known), LOEVE_FIELD(theta), LOEVE_FIELD(posterior), LOEVE_FIELD(variances),
              LOEVE_FIELD(size_penalty), LOEVE_FIELD(roughness_penalty), LOEVE_FIELD(total_scale),
              LOEVE_FIELD(within_scale));
@@ -56,7 +56,7 @@ std::vector<RowsView> to_views(const std::vector<HeldRows>& rows) {
   return views;
 }
 
-Data to_data(const Study& study, const py::function& start_sums, const py::function& sums, const py::function& report) {
+Data to_data(const Study& study, const py::function& start_sums, const py::function& sums) {
   return {study,
           [&](Index marker, const Spline& spline) {
             const py::gil_scoped_acquire gil;
@@ -65,8 +65,7 @@ Data to_data(const Study& study, const py::function& start_sums, const py::funct
           [&](const PassInput& input) {
             const py::gil_scoped_acquire gil;
             return from_dict<Sums>(sums(input));
-          },
-          reporter(report)};
+          }};
 }
 
 }  // namespace
@@ -100,21 +99,19 @@ void bind_likelihood(py::module_& module) {
   module.def("likelihood_calibrate", [](const Study& study, const py::function& sums, const Vector& knots,
                                         const Matrix& factor, double known_noise) {
     const py::function unused;
-    const Data data = to_data(study, unused, sums, unused);
+    const Data data = to_data(study, unused, sums);
     return released(1,
                     [&](const Runner&) { return calibrate(data, Spline(knots, kRowWidth - 1), factor, known_noise); });
   });
-  module.def("likelihood_fit", [](const Study& study, const py::function& start_sums, const py::function& sums,
-                                  const py::function& report) {
-    const Data data = to_data(study, start_sums, sums, report);
+  module.def("likelihood_fit", [](const Study& study, const py::function& start_sums, const py::function& sums) {
+    const Data data = to_data(study, start_sums, sums);
     return released(1, [&](const Runner&) { return fit(data); });
   });
-  module.def("likelihood_refit",
-             [](const Study& study, const std::vector<State>& states, bool may_grow, const py::function& start_sums,
-                const py::function& sums, const py::function& report) {
-               const Data data = to_data(study, start_sums, sums, report);
-               return released(1, [&](const Runner&) { return refit(data, states, may_grow); });
-             });
+  module.def("likelihood_refit", [](const Study& study, const std::vector<State>& states, bool may_grow,
+                                    const py::function& start_sums, const py::function& sums) {
+    const Data data = to_data(study, start_sums, sums);
+    return released(1, [&](const Runner&) { return refit(data, states, may_grow); });
+  });
 }
 
 }  // namespace loeve::bindings

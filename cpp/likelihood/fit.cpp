@@ -106,9 +106,9 @@ class Search {
                                                   : Matrix::Zero(best_.bases[other].size(), count));
       }
       offered = larger[0].rank();
-      if (offered == rank || !keep_if_better(converge(best_.bases, std::move(larger), Start::kCold)) ||
-          best_.rank() <= rank)
-        return;
+      if (offered == rank) return;
+      Candidate trial = converge(best_.bases, std::move(larger), Start::kCold, rank + 1);
+      if (trial.rank() <= rank || !keep_if_better(std::move(trial))) return;
       examine();
     }
   }
@@ -141,12 +141,12 @@ class Search {
     return leaves_room && intervals(m) < kMostIntervals && visit_times_[m].n_distinct_times() > best_.bases[m].size();
   }
 
-  Candidate converge(Bases bases, Models models, Start from) {
-    const Outcome outcome = iterate(models, bases, data_, from);
+  Candidate converge(Bases bases, Models models, Start from, Index least_rank = 1) {
+    const Outcome outcome = iterate(models, bases, data_, from, least_rank);
     Index n_splines = 0;
     for (const Basis& basis : bases) n_splines += basis.size();
     trials_.push_back({n_splines, models[0].rank(), any_relaxes_gaps(bases), outcome.evidence, outcome.n_iterations,
-                       outcome.converged});
+                       outcome.stop == Stop::kConverged, outcome.stop == Stop::kStalled});
     return {std::move(bases), std::move(models), static_cast<Index>(trials_.size()) - 1};
   }
 

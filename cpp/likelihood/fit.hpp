@@ -14,6 +14,7 @@ struct Trial {
   double evidence;
   int n_iterations;
   bool converged;
+  bool stalled;
 };
 
 // Where the iteration stood for one marker, so that it can go on from there.

@@ -24,7 +24,8 @@ constexpr double kRoundingNoise = 1e-11;  // of the variance around the mean
 constexpr int kPatience = 50;
 constexpr double kLeastRise = 0.05;
 
-// Far below the sampling error, which shrinks with the root of the number of subjects.
+// Far below the sampling error, which shrinks with the root of the number of subjects. A flat evidence is no reason to
+// stop sooner: where subjects are followed briefly, the way to the right covariance crosses long plateaus.
 double tolerance(const Study& study) { return 1e-3 * std::min(1.0, std::sqrt(1000 / study.n_subjects)); }
 
 // Of all markers' coordinates.
@@ -133,7 +134,7 @@ Sums Data::checked_sums(const PassInput& input) const {
   return out;
 }
 
-Outcome iterate(Models& models, const Bases& bases, const Data& data, Start start) {
+Outcome iterate(Models& models, const Bases& bases, const Data& data, Start start, Index least_rank) {
   const double enough = tolerance(data.study);
   const int head_start = start == Start::kWarm ? kSettlingIterations : 0;
   Matrix covariance;
@@ -152,11 +153,11 @@ Outcome iterate(Models& models, const Bases& bases, const Data& data, Start star
 
     if (settled && (best_outcome.n_iterations == 0 || evidence > best_outcome.evidence + kLeastRise)) {
       best = models;
-      best_outcome = {evidence, iteration, true};
+      best_outcome = {evidence, iteration, Stop::kStalled};
     }
     if (settled && iteration >= best_outcome.n_iterations + kPatience) {
       models = std::move(best);
-      return {best_outcome.evidence, iteration, true};
+      return {best_outcome.evidence, iteration, Stop::kStalled};
     }
 
     const Step step = update_markers(models, bases, data.study, sums, age);
@@ -169,8 +170,9 @@ Outcome iterate(Models& models, const Bases& bases, const Data& data, Start star
     const Matrix previous = std::exchange(covariance, joint_covariance(models, bases));
     change = relative_change(covariance, previous, models);
     const bool converged = settled && change < enough && step.noise_rests && turn.rows() == from.rows();
-    data.report(std::clamp(std::log(change) / std::log(enough), 0.0, 1.0));
-    if (converged || iteration == kMaxIterations) return {evidence, iteration, converged};
+    if (models[0].rank() < least_rank) return {evidence, iteration, Stop::kLostComponents};
+    if (converged) return {evidence, iteration, Stop::kConverged};
+    if (iteration == kMaxIterations) return {evidence, iteration, Stop::kIterationLimit};
     if (age <= kSettlingIterations) continue;
     const Matrix next = momentum.extrapolate(from, joined_theta(models), turn, evidence < last_evidence - 1);
     for (Index m = 0, first = 0; first < next.cols(); first += bases[m++].size())

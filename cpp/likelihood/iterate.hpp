@@ -20,23 +20,29 @@ struct Data {
   Study study;
   std::function<StartSums(Index marker, const Spline&)> start_sums;
   std::function<Sums(const PassInput&)> sums;
-  // Told after each iteration how far the fit has come, from 0 to 1.
-  std::function<void(double)> report;
 
   [[nodiscard]] Index n_known() const { return study.n_covariates + 1; }
   [[nodiscard]] Sums checked_sums(const PassInput& input) const;
 };
 
+enum class Stop : std::uint8_t {
+  kConverged,
+  kStalled,  // the evidence no longer rises, though the covariance still moves
+  kIterationLimit,
+  kLostComponents,  // a trial of more components has dropped as many again
+};
+
 struct Outcome {
   double evidence;  // its lower bound, less a constant
   int n_iterations;
-  bool converged;
+  Stop stop;
 };
 
 // Warm is from a fit to like data, whose components have found their directions.
 enum class Start : std::uint8_t { kCold, kWarm };
 
-// Improves the models, in fixed bases, until they stop changing. The rank can only fall.
-Outcome iterate(Models& models, const Bases& bases, const Data& data, Start start);
+// Improves the models, in fixed bases, until they stop changing. The rank can only fall, and they are
+// given up if it falls below `least_rank`.
+Outcome iterate(Models& models, const Bases& bases, const Data& data, Start start, Index least_rank);
 
 }  // namespace loeve::likelihood

@@ -97,14 +97,16 @@ def test_the_basis_grows_for_a_detailed_component():
     assert fit.eigenvalues[2] == pytest.approx(0.09, rel=0.3)
 
 
-def test_a_panel_with_short_follow_up_converges():
-    rng, ids = np.random.default_rng(0), np.repeat(np.arange(3000), 4)
-    time = rng.uniform(0, 0.75, 3000)[ids] + rng.uniform(0, 0.25, len(ids))
+@pytest.mark.parametrize(("n", "n_visits", "follow_up"), [(3000, 4, 0.25), (8000, 3, 0.2)])
+def test_a_panel_with_short_follow_up_converges(n, n_visits, follow_up):
+    """Its evidence is flat for many iterations while the covariance of distant times is still wrong."""
+    rng, ids = np.random.default_rng(0), np.repeat(np.arange(n), n_visits)
+    time = rng.uniform(0, 1 - follow_up, n)[ids] + rng.uniform(0, follow_up, len(ids))
 
     def functions(t):
         return np.cos(np.pi * t[:, None] * np.arange(3)) * [1, 1, 0.55]
 
-    value = np.sum(functions(time) * rng.normal(size=(3000, 3))[ids], 1) + 0.2 * rng.normal(size=len(ids))
+    value = np.sum(functions(time) * rng.normal(size=(n, 3))[ids], 1) + 0.2 * rng.normal(size=len(ids))
     fit, truth = loeve.fpca(loeve.Curves(ids, time, value), domain=(0, 1)), functions(GRID) @ functions(GRID).T
     assert fit.converged
     assert np.mean((fit.covariance(GRID) - truth) ** 2) < 0.05 * np.mean(truth**2)
@@ -150,7 +152,8 @@ def test_a_pilot_sample_only_shortens_the_way(rank, monkeypatch):
     monkeypatch.setattr(iteration, "_PILOT_SUBJECTS", 750)
     fit = loeve.fpca(loeve.Curves(*sample.columns), domain=(0, 1))
     assert_close(fit.covariance(GRID), direct.covariance(GRID), 1e-3)
-    assert (fit.n_iterations < direct.n_iterations) == (rank == 3)  # of the 12, a pilot would lose some
+    on_all = [each.tuning["n_iterations"].sum() for each in (fit, direct)]
+    assert (on_all[0] < on_all[1]) == (rank == 3)  # of the 12, a pilot would lose some
     assert fit.noise_variance == pytest.approx(direct.noise_variance, rel=0.1)
     moved = loeve.fpca(loeve.Curves(-sample.id, 5 * sample.time, 7 - 3 * sample.value), domain=(0, 5))
     assert_close(moved.covariance(5 * GRID), 9 * fit.covariance(GRID))

@@ -9,6 +9,7 @@ from .checks import flag
 _QUIET_SECONDS = 1.5
 _REDRAW_SECONDS = 0.1
 _WIDTH = 30
+_STEPS_TO_HALF_WAY = 25
 
 
 class Progress:
@@ -20,6 +21,7 @@ class Progress:
         self._start = time.monotonic()
         self._due = self._start + (_QUIET_SECONDS if wanted is None else 0)
         self._drawn = 0
+        self._n_steps = 0
 
     @staticmethod
     def quiet() -> "Progress":
@@ -31,6 +33,11 @@ class Progress:
     def __exit__(self, *_: object) -> None:
         if self._drawn:
             print("\r" + " " * self._drawn, end="\r", file=sys.stderr, flush=True)
+
+    def step(self) -> None:
+        """For work whose length is not known: the bar only moves forward, ever more slowly."""
+        self._n_steps += 1
+        self.update(self._n_steps / (self._n_steps + _STEPS_TO_HALF_WAY))
 
     def update(self, share: float) -> None:
         now = time.monotonic()

@@ -64,14 +64,13 @@ def joint_effect_sums(
 def likelihood_calibrate(
     study: t.Study, sums: _PassSums, knots: Floats, factor: Floats, known_noise: float, /
 ) -> t.Calibration: ...
-def likelihood_fit(study: t.Study, start_sums: _StartSums, sums: _PassSums, report: _Report, /) -> t.SearchResult: ...
+def likelihood_fit(study: t.Study, start_sums: _StartSums, sums: _PassSums, /) -> t.SearchResult: ...
 def likelihood_refit(
     study: t.Study,
     states: Sequence[t.IterationState],
     may_grow: bool,
     start_sums: _StartSums,
     sums: _PassSums,
-    report: _Report,
     /,
 ) -> t.SearchResult: ...
 

@@ -181,6 +181,7 @@ class Trial(TypedDict):
     evidence: float
     n_iterations: int
     converged: bool
+    stalled: bool
 
 
 class SearchResult(TypedDict):

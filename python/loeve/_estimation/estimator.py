@@ -33,6 +33,8 @@ class Estimate:
     # As in `Marker`.
     unit: float = 1.0
     alone: Process | None = None
+    # It has not converged, but more iterations would not help.
+    stalled: bool = False
 
 
 class Estimator(ABC):

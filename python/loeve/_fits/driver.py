@@ -23,6 +23,7 @@ from .multivariate import MultivariateFPCA
 View = TypeVar("View", bound=Fit)
 # A fit whose whole standard deviation is below this share of its mean's range has only the splines' own error.
 _SPLINE_ERROR = 1e-7
+_STALLED = "The iteration stopped when the fit no longer improved, though the estimates still moved. Its best is kept."
 
 
 class Selection:
@@ -80,7 +81,9 @@ def assembled(
         notes += [f"{description.name}: {note}" if is_joint else note for note in each.notes]
     first = next(iter(estimates.values()))
     n_components = selection.count(first.process)
-    if not first.converged:
+    if first.stalled:
+        notes.append(_STALLED)
+    elif not first.converged:
         message = f"The fit did not converge in {first.n_iterations} iterations, and may be inexact."
         warn(message, category=ConvergenceWarning)
     return view(

@@ -32,7 +32,9 @@ class FPCA(Fit):
     n_components : int
         K, the number of components that `eigenfunctions` and `scores` return.
     converged : bool
+        Whether the iteration met its tolerance. If not, a note or a warning gives the reason.
     n_iterations : int
+        For the likelihood, every pass over the data.
     tuning : dict of columns
         Each setting that the estimator tried, and how it fared.
     details : dict of numbers

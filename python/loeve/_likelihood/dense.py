@@ -117,8 +117,8 @@ def fit_dense(grid: Grid, values: Floats, u: Floats, progress: Progress) -> tupl
     filled = 1 - np.count_nonzero(grid.unobserved) / grid.values.size
     moments = GridMoments(values, u)
     estimate = _decompose(moments, filled)
-    for done in range(_REFILLS if filled < 1 else 0):
-        progress.update(done / _REFILLS)
+    for _ in range(_REFILLS if filled < 1 else 0):
+        progress.step()
         _refill(values, grid.unobserved, u, estimate.process)
         moments = GridMoments(values, u)
         estimate = _decompose(moments, filled)

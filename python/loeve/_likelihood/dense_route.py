@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._base.progress import Progress
 from .._data.storage import Grid
 from .._estimation.screening import Fence, Outliers
 from .._estimation.training import MarkerInMemory
@@ -12,6 +11,7 @@ from .._model.process import Process
 from .dense import fit_dense, interpolated
 from .grid import GridMoments, dense_grid
 from .noise import NoiseFit
+from .passes import Passes
 from .spikes import Roughness
 from .stand_ins import fit_grid
 
@@ -24,7 +24,7 @@ _NOISY = 0.05
 _FEW_CURVES = 100
 
 
-def fit_on_grid(marker: MarkerInMemory, robust: bool | None, progress: Progress) -> NoiseFit | None:
+def fit_on_grid(marker: MarkerInMemory, robust: bool | None, passes: Passes) -> NoiseFit | None:
     """Return None if there is no such grid, or if the likelihood of the rows would do better."""
     grid = dense_grid(marker)
     if grid is None:
@@ -45,7 +45,7 @@ def fit_on_grid(marker: MarkerInMemory, robust: bool | None, progress: Progress)
             values = interpolated(grid, u)
             roughness = Roughness(values)
 
-    estimate, moments = fit_dense(grid, values, u, progress)
+    estimate, moments = fit_dense(grid, values, u, passes.progress)
     noise_share = estimate.process.noise_variance * len(u) / moments.trace
     if estimate.process.splines.size <= _MOST_SMOOTH_SPLINES and noise_share > _FAINT_NOISE:
         if roughness.is_uneven:
@@ -53,7 +53,7 @@ def fit_on_grid(marker: MarkerInMemory, robust: bool | None, progress: Progress)
         if _gains_from_smoothing(estimate.process, moments, noise_share):
             if np.count_nonzero(grid.unobserved) > (1 - _NEARLY_COMPLETE) * grid.values.size:
                 return None
-            estimate = fit_grid(moments, marker.n_threads, progress)
+            estimate = fit_grid(moments, marker.n_threads, passes)
     process = replace(estimate.process, heavy_tails=outliers.count > 0 if robust is None else robust)
     return NoiseFit(replace(estimate, process=process), outliers)
 

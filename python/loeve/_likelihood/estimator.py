@@ -16,6 +16,7 @@ from .dense_route import fit_on_grid
 from .iteration import LikelihoodFit, study_of
 from .joint import joint_estimates
 from .noise import NoiseFit, fit_with_noise
+from .passes import Passes
 
 MAX_JOINT_CURVES = 160  # means and effects, which are solved for together
 # The least eigenvalue of the standardised covariates' products, as a share of the largest, that is not collinearity.
@@ -35,22 +36,26 @@ class Likelihood(Estimator):
                 Option("covariates"),
                 ".",
             )
+        passes = Passes(progress)
         fits = []
         alone = []
         for marker in training.markers:
             with naming(marker.description.name, training.is_joint):
-                fits.append(_fit_marker(training, marker, self.robust, progress))
+                fits.append(_fit_marker(training, marker, self.robust, passes))
             alone.append(fits[-1].reported(self.robust, marker.description.name, marker.domain))
         if not training.is_joint:
-            return alone
+            return [replace(alone[0], n_iterations=passes.count)]
         joint = joint_estimates(_jointly(fits, training), [each.process for each in alone])
-        return [replace(estimate, notes=own.notes) for estimate, own in zip(joint, alone, strict=True)]
+        return [
+            replace(estimate, notes=own.notes, n_iterations=passes.count)
+            for estimate, own in zip(joint, alone, strict=True)
+        ]
 
     def refitter(self, training: Training, model: Model) -> Refit:
         """Refits start from the fit to all the subjects, whose rows keep their weights."""
         choices = [marker.process.heavy_tails for marker in model.markers]
         pairs = zip(training.markers, choices, strict=True)
-        fits = [_fit_marker(training, marker, robust, Progress.quiet()) for marker, robust in pairs]
+        fits = [_fit_marker(training, marker, robust, Passes(Progress.quiet())) for marker, robust in pairs]
         whole = _jointly(fits, training) if training.is_joint else fits[0].likelihood
         if whole is None:  # on a dense grid, which is quick anyway
             return Estimator.refitter(Likelihood(choices[0]), training, model)
@@ -65,15 +70,15 @@ class Likelihood(Estimator):
         return refit
 
 
-def _fit_marker(training: Training, marker: MarkerData, robust: bool | None, progress: Progress) -> NoiseFit:
+def _fit_marker(training: Training, marker: MarkerData, robust: bool | None, passes: Passes) -> NoiseFit:
     if isinstance(marker, MarkerInMemory) and not training.design and not training.is_joint:
-        on_grid = fit_on_grid(marker, robust, progress)
+        on_grid = fit_on_grid(marker, robust, passes)
         if on_grid is not None:
             return on_grid
     if training.design and training.is_joint:
         _require_full_rank(marker)
     study = study_of([marker.visit_times], marker.data_range.n_subjects, training.design)
-    return fit_with_noise(marker.shards(), marker.data_range.values, study, training.design, robust, progress)
+    return fit_with_noise(marker.shards(), marker.data_range.values, study, training.design, robust, passes)
 
 
 def _jointly(fits: list[NoiseFit], training: Training) -> LikelihoodFit:

@@ -9,15 +9,15 @@ import numpy as np
 
 from .._base.checks import Floats
 from .._base.frozen import Columns
-from .._base.progress import Progress
 from .._data.visit_times import VisitTimes
 from .._engine import engine
-from .._engine.types import IterationState, MarkerFit, MarkerInput, PassSums, SearchResult, StartSums, Study
+from .._engine.types import IterationState, MarkerFit, SearchResult, StartSums, Study
 from .._estimation.estimator import Estimate
 from .._estimation.shards import InMemory, Shard, Shards
 from .._model.effects import Design
 from .._model.process import Process
 from .._model.splines import Splines
+from .passes import Pass, Passes
 from .pilot import drawn, n_drawn
 
 METHOD = "penalised likelihood"
@@ -25,20 +25,21 @@ _CLEAR_REMAINDER = 0.1  # of the noise variance
 _PILOT_SUBJECTS = 10_000
 _LARGEST_PILOT = 1 / 8
 
-Callbacks = tuple[Callable[[int, Floats], StartSums], Callable[[list[MarkerInput]], PassSums], Callable[[float], None]]
+Callbacks = tuple[Callable[[int, Floats], StartSums], Pass]
 
 
 class Run(NamedTuple):
     tuning: Columns
     converged: bool
-    n_iterations: int
+    stalled: bool
 
     @staticmethod
     def of(result: SearchResult) -> "Run":
         trials: list[Any] = result["trials"]
         tuning = {name: np.array([trial[name] for trial in trials]) for name in trials[0]}
         tuning["chosen"] = np.arange(len(trials)) == result["chosen"]
-        return Run(tuning, bool(tuning["converged"][result["chosen"]]), int(tuning["n_iterations"].sum()))
+        chosen = result["trials"][result["chosen"]]
+        return Run(tuning, chosen["converged"], chosen["stalled"])
 
 
 def study_of(visit_times: Sequence[VisitTimes], n_subjects: float, design: Design | None = None) -> Study:
@@ -54,17 +55,17 @@ class LikelihoodFit:
     standardisations: tuple[tuple[float, float], ...]  # each marker's weighted mean and standard deviation
     study: Study
     design: Design | None
-    progress: Progress
+    passes: Passes
     markers: list[MarkerFit]
     run: Run
 
     @staticmethod
-    def of(shards: Shards, near: float, study: Study, design: Design | None, progress: Progress) -> "LikelihoodFit":
+    def of(shards: Shards, near: float, study: Study, design: Design | None, passes: Passes) -> "LikelihoodFit":
         """Fit one marker from the start. `near` is any typical value."""
         standardisation = _standardisation(shards, near)
         shards = shards.map(Shard.standardised, standardisation)
-        result = _search(shards, study, progress)
-        return LikelihoodFit(shards, (standardisation,), study, design, progress, result["markers"], Run.of(result))
+        result = _search(shards, study, passes)
+        return LikelihoodFit(shards, (standardisation,), study, design, passes, result["markers"], Run.of(result))
 
     @staticmethod
     def jointly(fits: Sequence["LikelihoodFit"], n_subjects: int) -> "LikelihoodFit":
@@ -72,10 +73,10 @@ class LikelihoodFit:
         first, *others = fits
         shards = first.shards.beside([fit.shards for fit in others])
         study = study_of([fit.visit_times for fit in fits], n_subjects, first.design)
-        result = _search(shards, study, first.progress)
+        result = _search(shards, study, first.passes)
         standardisations = tuple(fit.standardisations[0] for fit in fits)
         return LikelihoodFit(
-            shards, standardisations, study, first.design, first.progress, result["markers"], Run.of(result)
+            shards, standardisations, study, first.design, first.passes, result["markers"], Run.of(result)
         )
 
     @property
@@ -84,15 +85,13 @@ class LikelihoodFit:
         return VisitTimes(**self.study["visit_times"][0])
 
     def restarted(self, shards: Shards, near: float) -> "LikelihoodFit":
-        fit = LikelihoodFit.of(shards, near, self.study, self.design, self.progress)
-        return replace(fit, run=fit.run._replace(n_iterations=self.run.n_iterations + fit.run.n_iterations))
+        return LikelihoodFit.of(shards, near, self.study, self.design, self.passes)
 
     def resumed(self, shards: Shards, noise_factor: float = 1) -> "LikelihoodFit":
         """Fit shards that differ a little, and are standardised alike."""
         states = [_with_noise_times(marker["state"], noise_factor) for marker in self.markers]
-        result = engine.likelihood_refit(self.study, states, False, *_callbacks(shards, self.progress))
-        run = Run.of(result)
-        run = Run(self.run.tuning, run.converged, self.run.n_iterations + run.n_iterations)
+        result = engine.likelihood_refit(self.study, states, False, *_callbacks(shards, self.passes))
+        run = Run.of(result)._replace(tuning=self.run.tuning)
         return replace(self, shards=shards, markers=result["markers"], run=run)
 
     def estimate(self, place: int = 0) -> Estimate:
@@ -113,7 +112,8 @@ def marker_estimate(
         uncertainty = uncertainty + of_effects
     values, functions = splines.eigenpairs(marker["components"] @ marker["components"].T + marker["remainder"])
     process = Process(splines, mean, splines, values.clip(0), functions, uncertainty, marker["noise_variance"])
-    return Estimate(METHOD, process.finished(*standardisation), *run, effects=effects)
+    process = process.finished(*standardisation)
+    return Estimate(METHOD, process, run.tuning, run.converged, effects=effects, stalled=run.stalled)
 
 
 def _standardisation(shards: Shards, near: float) -> tuple[float, float]:
@@ -128,14 +128,14 @@ def _with_noise_times(state: IterationState, factor: float) -> IterationState:
     return {**state, "model": {**state["model"], "variances": variances}}
 
 
-def _search(shards: Shards, study: Study, progress: Progress) -> SearchResult:
-    states = _pilot_states(shards, study)
+def _search(shards: Shards, study: Study, passes: Passes) -> SearchResult:
+    states = _pilot_states(shards, study, passes)
     if states:
-        return engine.likelihood_refit(study, states, True, *_callbacks(shards, progress))
-    return engine.likelihood_fit(study, *_callbacks(shards, progress))
+        return engine.likelihood_refit(study, states, True, *_callbacks(shards, passes))
+    return engine.likelihood_fit(study, *_callbacks(shards, passes))
 
 
-def _pilot_states(shards: Shards, study: Study) -> list[IterationState] | None:
+def _pilot_states(shards: Shards, study: Study, passes: Passes) -> list[IterationState] | None:
     """Return the fit to a sample of a large study, if that can shorten the way without changing where it ends."""
     share = 2.0 ** round(np.log2(_PILOT_SUBJECTS / study["n_subjects"]))  # which scales the counts without rounding
     n_subjects = share * study["n_subjects"]
@@ -145,12 +145,12 @@ def _pilot_states(shards: Shards, study: Study) -> list[IterationState] | None:
     # The visit times are the whole study's, so that the bases are too.
     visit_times = [VisitTimes(**counts).scaled(share).argument for counts in study["visit_times"]]
     smaller = Study(visit_times=visit_times, n_subjects=n_subjects, n_covariates=study["n_covariates"])
-    pilot = engine.likelihood_fit(smaller, *_callbacks(InMemory(shards.total(drawn, share)), Progress.quiet()))
+    pilot = engine.likelihood_fit(smaller, *_callbacks(InMemory(shards.total(drawn, share)), passes))
     states = [marker["state"] for marker in pilot["markers"]]
     # Components that a pilot is too small to tell from its residual processes seldom come back.
     variances = [state["model"]["variances"] for state in states]
     return states if all(own[1:].sum() < _CLEAR_REMAINDER * own[0] for own in variances) else None
 
 
-def _callbacks(shards: Shards, progress: Progress) -> Callbacks:
-    return partial(shards.total, Shard.start_sums), partial(shards.total, Shard.pass_sums), progress.update
+def _callbacks(shards: Shards, passes: Passes) -> Callbacks:
+    return partial(shards.total, Shard.start_sums), passes.counted(partial(shards.total, Shard.pass_sums))

@@ -8,7 +8,6 @@ import numpy as np
 from .._base.checks import Floats
 from .._base.foreign import as_option
 from .._base.messages import InputError, Message, Option, Value
-from .._base.progress import Progress
 from .._data.domain import Domain
 from .._engine.types import Study
 from .._estimation.estimator import Estimate
@@ -19,6 +18,7 @@ from .._model.process import LevelVarianceFunction, VarianceFunction
 from .._model.splines import Splines
 from .diagnostics import TIME_INTERVALS, ResidualDiagnostics, diagnosed, diagnostics_of, level_nodes
 from .iteration import LikelihoodFit
+from .passes import Passes
 
 _MOST_ROUNDS = 20
 # Changes of the log variances, and of the mean standardised square, that are too small for another round.
@@ -67,13 +67,13 @@ def fit_with_noise(
     study: Study,
     design: Design | None,
     robust: bool | None,
-    progress: Progress,
+    passes: Passes,
 ) -> NoiseFit:
     """`values` is their range."""
     fence = Fence.of(shards)
 
     def settled(start: Shards, reweighs: bool) -> _Round:
-        return _Round(LikelihoodFit.of(start, fence.centre, study, design, progress), fence).settled(reweighs)
+        return _Round(LikelihoodFit.of(start, fence.centre, study, design, passes), fence).settled(reweighs)
 
     screened = shards if robust is False or fence.holds(values) else without_far_rows(shards, fence)
     n_left_out = 0 if screened is shards else screened.total(n_left_out_rows)

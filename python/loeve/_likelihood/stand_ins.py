@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from .._base.checks import Floats
-from .._base.progress import Progress
 from .._data.visit_times import VisitTimes
 from .._engine import engine
 from .._engine.types import CurvesArgument, DesignRows, MarkerInput, PassSums, StartSums
@@ -17,12 +16,13 @@ from .._estimation.estimator import Estimate
 from .._model.splines import Splines
 from .grid import GridMoments
 from .iteration import Run, marker_estimate, study_of
+from .passes import Passes
 
 
-def fit_grid(moments: GridMoments, n_threads: int, progress: Progress) -> Estimate:
+def fit_grid(moments: GridMoments, n_threads: int, passes: Passes) -> Estimate:
     stand_ins = _StandIns(moments, n_threads)
     study = study_of([VisitTimes.of_grid(moments.u, moments.n)], moments.n)
-    result = engine.likelihood_fit(study, stand_ins.start_sums, stand_ins.pass_sums, progress.update)
+    result = engine.likelihood_fit(study, stand_ins.start_sums, passes.counted(stand_ins.pass_sums))
     return marker_estimate(result["markers"][0], Run.of(result), stand_ins.standardisation, None, moments.n)
 
 
