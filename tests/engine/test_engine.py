@@ -14,6 +14,7 @@ from scipy.interpolate import BSpline
 
 import loeve
 from loeve._engine import engine, usable_variants
+from loeve._likelihood import iteration
 from loeve._model.splines import Splines
 from support.compare import assert_close
 from support.simulation import GRID, simulate
@@ -67,8 +68,9 @@ def test_ctrl_c_stops_a_fit_that_has_released_the_gil(ctrl_c_enabled, monkeypatc
         passes.append(original(*arguments))
 
     monkeypatch.setattr(engine, "likelihood_sums", interrupted_pass)
+    monkeypatch.setattr(iteration, "_LARGEST_PILOT", 0)  # a pilot's short pass may end before the signal comes
     with pytest.raises(KeyboardInterrupt):
-        loeve.fpca(curves)
+        loeve.fpca(curves, n_threads=1)
     assert not passes
 
 
