@@ -20,13 +20,13 @@ from loeve._engine import usable_variants
 ROOT = Path(__file__).resolve().parent.parent
 
 
-def in_new_process(function, *arguments, **environment):
+def in_new_process(function, *arguments, python=sys.executable, **environment):
     """Call "module.function" of this package with one BLAS thread, and return its result."""
     module, name = function.split(".")
     script = f"import json; from bench.{module} import {name} as f; print(json.dumps(f(*{arguments!r})))"
     settings = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1", "PYTHONPATH": str(ROOT / "tests")}
     settings["PYTHONWARNINGS"] = "ignore::UserWarning"  # about the real data's wild values
-    output = subprocess.check_output([sys.executable, "-c", script], cwd=ROOT, env=os.environ | settings | environment)
+    output = subprocess.check_output([python, "-c", script], cwd=ROOT, env=os.environ | settings | environment)
     return json.loads(output.splitlines()[-1])
 
 

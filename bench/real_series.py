@@ -34,9 +34,7 @@ class Series(NamedTuple):
 
 
 def _from_table(table: pd.DataFrame, id: str, time: str, value: str, logs: bool = False) -> Series:
-    table = table[[id, time, value]].dropna().sort_values([id, time], kind="stable")
-    values = table[value].to_numpy(float)
-    return Series(table[id].factorize()[0], table[time].to_numpy(float), np.log(values) if logs else values)
+    return Series(*real_data.from_table(table, id, time, value, logs))
 
 
 def _from_grid(values: np.ndarray) -> Series:

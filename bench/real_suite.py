@@ -3,18 +3,16 @@
 To compare with another build of loeve too, set BASELINE_PYTHON to the interpreter that has it.
 """
 
-import json
 import os
-import subprocess
 import warnings
 from typing import NamedTuple
 
 import numpy as np
 
 import loeve
-from support.real_data import rmse
+from support.real_data import join_the_dots, rmse
 
-from .harness import ROOT, geometric_mean, table, timed
+from .harness import geometric_mean, in_new_process, table, timed
 from .real_series import DEVELOPMENT, RESERVED, Series, messy_records
 
 SERIES = DEVELOPMENT | RESERVED | {"Simulated records": lambda: messy_records(20_000)}
@@ -33,9 +31,8 @@ class Measured(NamedTuple):
     converged: bool = True
 
 
-def split(name: str) -> tuple[Series, Series]:
+def split(series: Series) -> tuple[Series, Series]:
     """Return the rows that are fitted, and those held out."""
-    series = SERIES[name]()
     is_held = series.held_out()
     return series.rows(~is_held), series.rows(is_held)
 
@@ -64,35 +61,28 @@ def peer(seen: Series, held: Series) -> Measured:
     return Measured(seconds, rmse(predicted, held.value))
 
 
-def error_of_joining_the_dots(seen: Series, held: Series) -> float:
-    times = seen.by_subject(seen.time)
-    values = seen.by_subject(seen.value)
-    predicted = [np.interp(time, times[id], values[id]) for id, time in zip(held.id, held.time, strict=True)]
-    return rmse(np.array(predicted), held.value)
-
-
 def all_of_ours() -> dict[str, Measured]:
-    return {name: ours(*split(name)) for name in SERIES}
+    return {name: ours(*split(load())) for name, load in SERIES.items()}
 
 
 def baseline() -> dict[str, Measured]:
     """Return nothing unless BASELINE_PYTHON is set."""
     if "BASELINE_PYTHON" not in os.environ:
         return {}
-    script = "import json; from bench.real_suite import all_of_ours; print(json.dumps(all_of_ours()))"
-    output = subprocess.check_output([os.environ["BASELINE_PYTHON"], "-c", script], cwd=ROOT)
-    return {name: Measured(*fields) for name, fields in json.loads(output).items()}
+    measured = in_new_process("real_suite.all_of_ours", python=os.environ["BASELINE_PYTHON"])
+    return {name: Measured(*fields) for name, fields in measured.items()}
 
 
 def suite() -> str:
     earlier = baseline()
     rows = []
     ratios = {}
-    for name in SERIES:
-        seen, held = split(name)
+    for name, load in SERIES.items():
+        series = load()
+        seen, held = split(series)
         own = ours(seen, held)
         other = peer(seen, held)
-        dots = error_of_joining_the_dots(seen, held)
+        dots = rmse(join_the_dots(*series, series.held_out()), held.value)
         ratios[name] = [other.seconds / own.seconds, own.error / other.error, own.error / dots]
         if earlier:
             ratios[name] += [earlier[name].seconds / own.seconds, own.error / earlier[name].error]

@@ -10,8 +10,6 @@ from .._base.foreign import as_option
 from .._base.messages import InputError, Option
 from .._base.progress import Progress
 from .._data.covariates import apply_covariates
-from .._data.curves import data_of
-from .._data.markers import align
 from .._estimation.estimator import Estimator
 from .._estimation.training import Training
 from .._model.model import Model
@@ -88,7 +86,7 @@ def resample(
 
 def _training_again(model: Model, curves: Any, covariates: Any, n_threads: int) -> Training:
     """Check that these are the model's training data."""
-    given = align(curves) if model.is_joint else {model.names[0]: data_of(curves)}
+    given = model.curves_by_name(curves)
     for marker in model.markers:
         own = given.get(marker.name)
         if own is None or (own.n_observations, own.has_data.sum()) != (marker.n_observations, marker.n_subjects):

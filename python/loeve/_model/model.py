@@ -11,8 +11,9 @@ from .._base.foreign import as_option
 from .._base.messages import Api, InputError, Option
 from .._data.covariates import Covariate, apply_covariates, encode_settings
 from .._data.curve_data import CurveData, Names
+from .._data.curves import data_of
 from .._data.domain import Domain
-from .._data.markers import place_of
+from .._data.markers import align, place_of
 from .._data.storage import Rows
 from .effects import Effects
 from .intervals import Band, band_from_root, covariance_root
@@ -120,6 +121,10 @@ class Model:
 
     def marker(self, name: Any = None) -> Marker:
         return self.markers[self.place(name)]
+
+    def curves_by_name(self, curves: Any) -> dict[str, CurveData]:
+        """Read `Curves`, or for a joint model a dict of them, whose subjects are then aligned."""
+        return align(curves) if self.is_joint else {self.names[0]: data_of(curves)}
 
     def checked_count(self, n_components: int) -> int:
         count = whole_number(n_components, "n_components")

@@ -6,10 +6,8 @@ from typing import Any, TypeVar
 import numpy as np
 
 from .._base.checks import Floats, thread_count
-from .._data.curves import data_of
 from .._data.given import Given
 from .._data.ids import find_pairs
-from .._data.markers import align
 from .._data.storage import Rows
 from .._data.times import Times
 from .model import Model
@@ -27,10 +25,7 @@ class Subjects:
         """`curves` is `Curves`, or for a joint model a dict of them by name."""
         self._model = model
         self._n_threads = thread_count(n_threads)
-        if model.is_joint:
-            given = {model.place(name): own for name, own in align(curves).items()}
-        else:
-            given = {0: data_of(curves)}
+        given = {model.place(name): own for name, own in model.curves_by_name(curves).items()}
         self._curves = {}
         for place in sorted(given):
             marker = model.markers[place]

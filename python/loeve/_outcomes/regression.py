@@ -14,7 +14,7 @@ from .._data.per_subject import Factor, only, per_subject
 from .._fits.fit import model_of
 from .._likelihood.fpca import fpca
 from .._likelihood.multivariate import multivariate_fpca
-from .._model.intervals import t_quantile
+from .._model.intervals import t_intervals
 from .._model.posterior import Posterior
 from .._model.process import JointProcess
 from .._model.subjects import Subjects
@@ -128,9 +128,8 @@ def functional_regression(
     contrasts = np.eye(len(terms), len(estimates))
     contrasts[0, 1:] = -np.r_[covariate_means, _mean_scores(posterior.joint, means.shape[1])]
     values = contrasts @ estimates
-    sds = np.sqrt(np.sum(contrasts @ covariance * contrasts, axis=1).clip(0))
-    half = t_quantile(0.95, df) * sds
-    rows = np.c_[values, sds, values - half, values + half].tolist()
+    table = t_intervals(values, np.sum(contrasts @ covariance * contrasts, axis=1), 0.95, df)
+    rows = np.c_[table.value, table.sd, table.lower, table.upper].tolist()
     return FunctionalRegression(
         coefficients={term: Coefficient(*row) for term, row in zip(terms, rows, strict=True)},
         method=method,

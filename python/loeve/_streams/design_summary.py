@@ -1,7 +1,6 @@
 """What shows whether smoothing suits a stream's data. It is coarse, so that a saved stream holds no visit's time."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,8 +18,15 @@ from .stream import EXACT_INSTEAD, FEWEST_SUBJECTS
 STRETCHES = 64  # of the domain
 
 
-def stretch_of(u: Floats) -> Any:
-    return np.minimum(u * STRETCHES, STRETCHES - 1).astype(np.int64)
+def seen_stretches(u: Floats) -> NDArray[np.bool_]:
+    """Return whether each stretch holds one of these times."""
+    stretches = np.minimum(u * STRETCHES, STRETCHES - 1).astype(np.int64)
+    return np.bincount(stretches, minlength=STRETCHES) > 0
+
+
+def in_whole_stretches(length: float) -> float:
+    """Round a share of the domain up."""
+    return float(np.ceil(length * STRETCHES)) / STRETCHES
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,8 +52,8 @@ class DesignSummary(Frozen):
         visit_times = VisitTimes.of(rows.argument, 1)
         y = rows.value
         return DesignSummary(
-            np.bincount(stretch_of(rows.time), minlength=STRETCHES) > 0,
-            float(np.ceil(visit_times.longest_follow_up * STRETCHES)) / STRETCHES,
+            seen_stretches(rows.time),
+            in_whole_stretches(visit_times.longest_follow_up),
             visit_times.n_replicates,
             VisitMoments.of(rows.argument, visit_times),
             np.array([len(y), y.sum(), np.sum(y * y)]),

@@ -13,7 +13,7 @@ from .._base.messages import InputError
 from .._engine import engine
 from .._local.binned import ONE, PAIR_NODES, ROW_NODES, YZ, PairBins, RowBins, Y, chosen_bandwidth
 from .._local.sums import LocalFits
-from .design_summary import STRETCHES, stretch_of
+from .design_summary import in_whole_stretches, seen_stretches
 from .sketch_sums import RATES, SketchSums
 from .stream import EXACT_INSTEAD, FEWEST_SUBJECTS
 from .summary import StreamSummary
@@ -144,9 +144,9 @@ def _pooled_summary(summary: StreamSummary, offset: float, rows: RowBins, lag_ma
             is_common = visits.subjects >= FEWEST_SUBJECTS  # which only a few replicates are not, by now
             visits = replace(visits, pairs=visits.pairs * is_common, subjects=visits.subjects * is_common)
         centroids = np.flatnonzero(rows.sums[-1, :, ONE]) / (ROW_NODES - 1)
-        is_seen = np.bincount(stretch_of(centroids), minlength=STRETCHES) > 0
+        is_seen = seen_stretches(centroids)
         reaches = _count(np.bitwise_or.accumulate(lag_marks[::-1])) >= FEWEST_SUBJECTS
-        longest = float(np.ceil(np.count_nonzero(reaches) / PAIR_NODES * STRETCHES)) / STRETCHES
+        longest = in_whole_stretches(np.count_nonzero(reaches) / PAIR_NODES)
         design_summary = replace(
             design_summary, visits=visits, is_seen=is_seen, longest_follow_up=longest, omits_rare=True
         )

@@ -124,7 +124,8 @@ def predict(fit: FPCA | MultivariateFPCA, frame: Any, t: Any, **options: Any) ->
 def sketch(frame: Any, *, id: Any, time: str, value: str, domain: Any) -> FPCASketch:
     """Return the merged `FPCASketch` of all the partitions, in one pass."""
     FPCASketch(domain)  # which checks it
-    grouped, reading = by_subject(frame, _markers(frame, id, time, [value]), [])
+    markers = _markers(frame, id, time, [value])
+    grouped, reading = by_subject(needed_columns(frame, markers, []), markers, [])
     merged, warnings = Partitions.of(grouped).total(_sketch, reading, domain)
     warn_once_of_each_topic(warnings)
     return merged

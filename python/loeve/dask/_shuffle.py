@@ -71,8 +71,7 @@ def needed_columns(frame: Any, markers: Sequence[Names], covariates: Sequence[st
 
 
 def by_subject(frame: Any, markers: Sequence[Names], covariates: Sequence[str]) -> tuple[Any, Reading]:
-    """Return the needed columns with each subject's rows in one partition, and how to read them."""
-    frame = needed_columns(frame, markers, covariates)
+    """Return a frame of `needed_columns` with each subject's rows in one partition, and how to read it."""
     names = markers[0]
     reading = Reading(tuple(markers), tuple(covariates), dict(frame.dtypes), _dates(frame[names.time]))
     plain = _without_categories(empty_like(frame))

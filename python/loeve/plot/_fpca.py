@@ -9,7 +9,6 @@ from matplotlib.axes import Axes
 from .._base.checks import whole_number
 from .._base.messages import InputError
 from .._data.columns import items
-from .._data.curves import data_of
 from .._data.ids import find_subjects
 from .._data.markers import align
 from .._fits.bootstrap import Bootstrap, MarkerDraws, draws_of
@@ -192,7 +191,7 @@ def subjects(
     model = _model(fit)
     place = model.place(name)
     marker = model.markers[place]
-    given = align(curves) if model.is_joint else {marker.name: data_of(curves)}
+    given = model.curves_by_name(curves)
     everyone = next(iter(given.values())).ids
     wanted = np.arange(min(len(everyone), 3)) if ids is None else find_subjects(everyone, ids, "ids")
     if len(wanted) > len(COLOURS):
