@@ -36,6 +36,20 @@ Index VisitTimes::n_distinct_times() const {
   return (counts.array() > 0).count() + ((last - first).array() > kSameTime).count();
 }
 
+Vector VisitTimes::distinct_times() const {
+  constexpr double kRare = 0.1;             // of the rows at a typical row's time
+  constexpr double kMostStrayShare = 0.01;  // of all the rows
+  const double rare = kRare * counts.squaredNorm() / n_rows();
+  const bool has_few_strays = (counts.array() < rare).select(counts, 0).sum() < kMostStrayShare * n_rows();
+  const double least = has_few_strays ? rare : 0;
+  std::vector<double> times{0};
+  for (Index bin = 0; bin <= kBins; ++bin)
+    for (const double time : {first[bin], last[bin]})
+      if (counts[bin] > least && time - times.back() > kSameTime && 1 - time > kSameTime) times.push_back(time);
+  times.push_back(1);
+  return Eigen::Map<const Vector>(times.data(), static_cast<Index>(times.size()));
+}
+
 double VisitTimes::largest_gap() const {
   double gap = 0;
   double reached = 0;

@@ -28,6 +28,8 @@ struct VisitTimes {
   [[nodiscard]] double n_rows() const { return counts.sum(); }
   // Exact while no bin holds more than two times.
   [[nodiscard]] Index n_distinct_times() const;
+  // Those times with the domain's ends, in order.
+  [[nodiscard]] Vector distinct_times() const;
   [[nodiscard]] double largest_gap() const;
   // n_intervals + 1 points from 0 to 1, halfway between even spacing and the quantiles of the distinct times, since
   // studies measure often where things change fast. Doubling n_intervals keeps the old points.

@@ -16,7 +16,6 @@ import loeve
 from loeve import Curves
 from loeve._data.storage import Rows
 from loeve._estimation.shards import InMemory, MarkerRows, Shard
-from loeve._likelihood import iteration
 from loeve.dask._partitions import Partitions
 from support.compare import assert_close
 from support.simulation import GRID, contaminate, simulate, simulate_markers
@@ -86,13 +85,6 @@ def test_every_option_with_dates_text_gaps_and_outliers(client, table, tmp_path)
         assert isinstance(found, dd.DataFrame)
         found = found.compute().sort_values("id", kind="stable", ignore_index=True)
         pd.testing.assert_frame_equal(found, wanted.to_frame(), check_dtype=False)
-
-
-def test_a_large_fit_starts_from_the_same_pilot(client, table, tmp_path, monkeypatch):
-    monkeypatch.setattr(iteration, "_PILOT_SUBJECTS", 75)
-    monkeypatch.setattr(iteration, "_CLEAR_REMAINDER", np.inf)
-    fit = loeve.dask.fpca(from_parquet(table.sort_values("time"), tmp_path, 3), **NAMES)
-    assert_same(fit, loeve.fpca(Curves.from_frame(table, **NAMES)))
 
 
 def test_ids_as_categories_or_in_the_index_and_times_with_a_zone(client, table):

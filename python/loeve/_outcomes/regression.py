@@ -156,7 +156,7 @@ def _useful_scores(posterior: Posterior, n_free: int, asked: int | None) -> tupl
     means, covariances = posterior_scores(posterior, count)
     # What each score adds to the earlier ones, as a share of its variance. A component that is smaller than the fit's
     # own error along it has no direction to speak of, and would give a wild slope.
-    variances = np.sum(posterior.joint.score_targets(count) ** 2, axis=1)
+    variances = posterior.joint.score_covariance(count).diagonal()
     revealed = np.linalg.qr(means - means.mean(axis=0))[1].diagonal() ** 2 / len(means) / variances
     is_useless = (revealed < _LEAST_REVEALED) | (variances > 2 * posterior.joint.eigenvalues[:count])
     count = max(int(np.argmax(np.r_[is_useless, True])), asked or 1)
