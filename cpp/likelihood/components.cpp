@@ -71,7 +71,10 @@ void decorrelate_scores(Model& model, Sums& sums) {
 
 bool hides_a_faint_component(const Sums& sums) {
   constexpr double kFainter = 0.3;
-  return symmetric_eigen(sums.revealed).values.minCoeff() < kFainter * sums.revealed.diagonal().minCoeff();
+  const auto hides = [](const Matrix& sum) {
+    return symmetric_eigen(sum).values.minCoeff() < kFainter * sum.diagonal().minCoeff();
+  };
+  return hides(sums.revealed) || hides(sums.score_products);
 }
 
 }  // namespace loeve::likelihood

@@ -116,12 +116,14 @@ class NewtonStep {
 
   // The priors may shape the components, and not shrink them: this is their pull, less that along W's own span.
   [[nodiscard]] Matrix shaping_pull(const Matrix& prior) const {
-    // The pull along a component is about its degrees of freedom. Far more is from roughness that it has yet to lose.
-    constexpr double kMostPerEdf = 10;
+    // The pull along a component is about its degrees of freedom. Far more is from roughness that it has yet to lose,
+    // and to remove that pull would make it grow.
+    constexpr double kMostPerEdf = 4;
     const Matrix w = components_.w(kAll, out_.kept);
     const Matrix pull = prior.cwiseProduct(w);
     const Matrix within_span = w.transpose() * pull;
-    const Vector removed = (kMostPerEdf * edf_.array().max(1) / within_span.diagonal().array().max(kNegligible)).min(1);
+    const Vector removed =
+        (kMostPerEdf * edf_.array().max(1) / within_span.diagonal().array().max(kNegligible)).min(1).square();
     Matrix revealed = components_.revealed(out_.kept, out_.kept);
     revealed.diagonal().array() += kNegligible * sums_.n_subjects;
     const Matrix along = components_.seen_along(kAll, out_.kept);

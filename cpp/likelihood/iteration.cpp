@@ -127,6 +127,7 @@ std::optional<Stop> Iteration::retry() {
   damping_ = std::min(kStiffening * damping_, 1.0);
   sampled_share_ *= 2;
   if (model_.rank() > accepted_.model.rank()) offered_share_ /= 4;
+  if (model_.rank() < accepted_.model.rank()) ++n_failed_prunings_;
   step(Pruning::kNone);
   return has_stalled ? std::optional(Stop::kStalled) : std::nullopt;
 }
@@ -146,7 +147,8 @@ std::optional<Stop> Iteration::go_on(Point point, double gained) {
   // Far from the optimum the scores are correlated, and the components' blocks hold only once they are not.
   if (is_far_ || hides_a_faint_component(point.sums)) decorrelate_scores(point.model, point.sums);
   accepted_ = std::move(point);
-  const CovarianceStep taken = step(turns_.size() > kFirstTurns ? Pruning::kFull : Pruning::kLenient);
+  const CovarianceStep taken = step(pruning());
+  drop_idle_components();
 
   const double movement = move_.expectation.movement;
   const bool was_far = is_far_;
@@ -164,6 +166,13 @@ std::optional<Stop> Iteration::go_on(Point point, double gained) {
   n_idle_ = movement < least_movement_ ? 0 : n_idle_ + 1;
   least_movement_ = std::min(least_movement_, movement);
   return n_idle_ > kMostIdle ? std::optional(Stop::kStalled) : std::nullopt;
+}
+
+// Components whose loss the passes have refused again and again are worth their price.
+Pruning Iteration::pruning() const {
+  constexpr int kMostFailures = 6;
+  if (n_failed_prunings_ >= kMostFailures) return Pruning::kNone;
+  return turns_.size() > kFirstTurns ? Pruning::kFull : Pruning::kLenient;
 }
 
 // Sets the model to the end of a step from the accepted point.
@@ -185,6 +194,20 @@ CovarianceStep Iteration::step(Pruning pruning) {
   turns_.back().step_length = length_;
   uncertainty_ = step.uncertainty;
   return step;
+}
+
+// Where noise is faint, Newton's step cannot shrink a component that no subject uses. Without it the fitted curves
+// are the same, as long as the other components stay as they are.
+void Iteration::drop_idle_components() {
+  constexpr double kIdle = 0.01;                 // the scores' sum of squares, as a share of what is expected
+  if (turns_.size() <= kFirstTurns + 1) return;  // while the noise is too large, so that faint components look idle
+  const Sums& sums = accepted_.sums;
+  std::vector<Index> used;
+  for (Index k = 0; k < accepted_.model.rank(); ++k)
+    if (sums.score_products(k, k) > kIdle * sums.revealed(k, k)) used.push_back(k);
+  if (used.empty() || static_cast<Index>(used.size()) == accepted_.model.rank()) return;
+  model_.components = accepted_.model.components.only(used);
+  move_.allowance = std::numeric_limits<double>::max();
 }
 
 bool Iteration::grow_rank(const CovarianceStep& step) {

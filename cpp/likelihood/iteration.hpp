@@ -64,7 +64,9 @@ class Iteration {
   [[nodiscard]] double gain_to(const Point& point) const;
   std::optional<Stop> retry();
   std::optional<Stop> go_on(Point point, double gained);
+  [[nodiscard]] Pruning pruning() const;
   CovarianceStep step(Pruning pruning);
+  void drop_idle_components();
   bool grow_rank(const CovarianceStep& step);
   bool grow_bases();
   bool start_families();
@@ -85,6 +87,7 @@ class Iteration {
   double length_ = 1;  // of the next step
   double damping_;
   int n_retries_ = 0;
+  int n_failed_prunings_ = 0;
   // The least movement since the model last changed its form, and the turns since then.
   double least_movement_ = 0;
   int n_idle_ = 0;

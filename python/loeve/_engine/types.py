@@ -34,7 +34,6 @@ class VisitCounts(TypedDict):
     counts: Floats
     first: Floats
     last: Floats
-    lags: Floats
     n_subjects: float
     longest_follow_up: float
     n_replicates: float

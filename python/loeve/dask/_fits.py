@@ -49,7 +49,7 @@ def fpca(
     n_threads: int | None = None,
     progress: bool | None = None,
 ) -> FPCA:
-    """Fit `loeve.fpca`'s likelihood to a Dask data frame. Only sums and a bounded sample come to the client.
+    """Fit `loeve.fpca`'s likelihood to a Dask data frame. Only sums, quantiles and the worst outliers come to the client.
 
     Parameters
     ----------
