@@ -117,13 +117,20 @@ class NewtonStep {
   // The priors may shape the components, and not shrink them: this is their pull, less that along W's own span.
   [[nodiscard]] Matrix shaping_pull(const Matrix& prior) const {
     // The pull along a component is about its degrees of freedom. Far more is from roughness that it has yet to lose,
-    // and to remove that pull would make it grow.
+    // and to remove that pull would make it grow. That of the prior on its size always goes, or it would collapse.
     constexpr double kMostPerEdf = 4;
     const Matrix w = components_.w(kAll, out_.kept);
     const Matrix pull = prior.cwiseProduct(w);
     const Matrix within_span = w.transpose() * pull;
-    const Vector removed =
-        (kMostPerEdf * edf_.array().max(1) / within_span.diagonal().array().max(kNegligible)).min(1).square();
+    Eigen::ArrayXd of_size = Eigen::ArrayXd::Zero(w.cols());
+    for (Index m = 0; m < bases_.n_markers(); ++m) {
+      const Vector squares = bases_.rows(w, m).colwise().squaredNorm();
+      of_size += squares.array() * model_.components.size(m, out_.kept).transpose().array();
+    }
+    const Eigen::ArrayXd whole = within_span.diagonal().array().max(kNegligible);
+    const Eigen::ArrayXd of_roughness = (whole - of_size).max(kNegligible);
+    const Eigen::ArrayXd lasting = (kMostPerEdf * edf_.array().max(1) / of_roughness).min(1).square();
+    const Vector removed = ((of_size + lasting * of_roughness) / whole).min(1);
     Matrix revealed = components_.revealed(out_.kept, out_.kept);
     revealed.diagonal().array() += kNegligible * sums_.n_subjects;
     const Matrix along = components_.seen_along(kAll, out_.kept);

@@ -201,13 +201,13 @@ CovarianceStep Iteration::step(Pruning pruning) {
 void Iteration::drop_idle_components() {
   constexpr double kIdle = 0.01;                 // the scores' sum of squares, as a share of what is expected
   if (turns_.size() <= kFirstTurns + 1) return;  // while the noise is too large, so that faint components look idle
+  if (pruning() == Pruning::kNone) return;
   const Sums& sums = accepted_.sums;
   std::vector<Index> used;
   for (Index k = 0; k < accepted_.model.rank(); ++k)
     if (sums.score_products(k, k) > kIdle * sums.revealed(k, k)) used.push_back(k);
   if (used.empty() || static_cast<Index>(used.size()) == accepted_.model.rank()) return;
   model_.components = accepted_.model.components.only(used);
-  move_.allowance = std::numeric_limits<double>::max();
 }
 
 bool Iteration::grow_rank(const CovarianceStep& step) {

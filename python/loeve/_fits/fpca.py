@@ -222,7 +222,7 @@ class FPCA(Fit):
         >>> curves = loeve.Curves.from_frame(loeve.datasets.pbc(), id="id", time="day", value="platelet")
         >>> band = loeve.fpca(curves).bootstrap(curves, n_resamples=50).mean([0, 1000], simultaneous=True)
         >>> band.lower.round(-1), band.upper.round(-1)
-        (array([250., 210.]), array([280., 240.]))
+        (array([250., 210.]), array([270., 240.]))
         """
         fitted = self._model, self._estimator, self.n_components
         return resample(*fitted, curves, covariates, level, n_resamples, seed, n_threads, progress)
