@@ -8,6 +8,7 @@ from support import real_data
 from support.real_data import rmse
 from support.simulation import GRID, cosine_mean, simulate_markers, simulate_trial
 
+from .fpca_accuracy import covers
 from .harness import in_r, on_all_cores, table, timed
 
 EFFECTS = {
@@ -34,7 +35,7 @@ def recovery_case(case, runs=500):
     for (ids, _, value), fit in trials(effect, runs, dropout=dropout):
         band = fit.effect("arm", GRID)
         plain = value[ids % 2 == 1].mean() - value[ids % 2 == 0].mean()
-        results.append([band.value.mean(), plain, np.mean((band.lower <= truth) & (truth <= band.upper))])
+        results.append([band.value.mean(), plain, np.mean(covers(band, truth))])
     return [effect, "yes" if dropout else "no", *np.mean(results, axis=0)]
 
 
@@ -91,7 +92,7 @@ def chicks():
     rows = []
     for level, (value, sd) in enumerate(printed[2:].reshape(3, 2, -1), 2):
         band = fit.effect(f"Diet[{level}]", days)
-        inside = (band.lower <= value) & (value <= band.upper), np.abs(band.value - value) <= 1.96 * sd
+        inside = covers(band, value), np.abs(band.value - value) <= 1.96 * sd
         ends = f"{band.value[-1]:.1f} ± {band.sd[-1]:.1f}", f"{value[-1]:.1f} ± {sd[-1]:.1f}"
         rows.append([level, *ends, *(f"{each.sum()}/22" for each in inside)])
     header = ["diet", "day 21: loeve", "day 21: mgcv", "days with mgcv in our band", "days with ours in mgcv's band"]
@@ -146,10 +147,10 @@ def markers_effects_run(case):
     options = {"covariates": {"id": np.arange(n), "arm": arm}, "domain": (0, 1), "n_threads": 1}
     joint, alone = loeve.multivariate_fpca(markers, **options), loeve.fpca(markers["c"], **options)
     bands = {name: joint.effect("arm", t, name) for name in "bc"}
-    covers = [
+    coverages = [
         np.mean((band.lower < effects[name](t)) & (effects[name](t) < band.upper)) for name, band in bands.items()
     ]
-    return [*covers, *(test.p_value < 0.05 for test in (joint.test("arm", "c"), alone.test("arm")))]
+    return [*coverages, *(test.p_value < 0.05 for test in (joint.test("arm", "c"), alone.test("arm")))]
 
 
 def markers_effects():

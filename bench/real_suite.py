@@ -12,6 +12,7 @@ import numpy as np
 import loeve
 from support.real_data import join_the_dots, rmse
 
+from .fpca_accuracy import covers
 from .harness import geometric_mean, in_new_process, table, timed
 from .real_series import DEVELOPMENT, RESERVED, Series, messy_records
 
@@ -40,7 +41,7 @@ def split(series: Series) -> tuple[Series, Series]:
 def ours(seen: Series, held: Series) -> Measured:
     seconds, fit = timed(lambda: loeve.fpca(loeve.Curves(*seen), n_threads=1), SECONDS_FOR_TIMING)
     band = fit.predict_at(loeve.Curves(*seen), held.id, held.time, noise=True)
-    coverage = np.mean((band.lower <= held.value) & (held.value <= band.upper))
+    coverage = np.mean(covers(band, held.value))
     return Measured(seconds, rmse(band.value, held.value), coverage, fit.n_iterations, fit.converged)
 
 

@@ -43,13 +43,11 @@ class Likelihood(Estimator):
             with naming(marker.description.name, training.is_joint):
                 fits.append(_fit_marker(training, marker, self.robust, passes))
             alone.append(fits[-1].reported(self.robust, marker.description.name, marker.domain))
-        if not training.is_joint:
-            return [replace(alone[0], n_iterations=passes.count)]
-        joint = joint_estimates(_jointly(fits, training), [each.process for each in alone])
-        return [
-            replace(estimate, notes=own.notes, n_iterations=passes.count)
-            for estimate, own in zip(joint, alone, strict=True)
-        ]
+        estimates = alone
+        if training.is_joint:
+            joint = joint_estimates(_jointly(fits, training), [each.process for each in alone])
+            estimates = [replace(estimate, notes=own.notes) for estimate, own in zip(joint, alone, strict=True)]
+        return [replace(estimate, n_iterations=passes.count) for estimate in estimates]
 
     def refitter(self, training: Training, model: Model) -> Refit:
         """Refits start from the fit to all the subjects, whose rows keep their weights."""
