@@ -6,12 +6,6 @@ from functools import partial
 import numpy as np
 
 import loeve
-from loeve._base.progress import Progress
-from loeve._estimation.estimator import Estimator
-from loeve._estimation.training import Training
-from loeve._fits.driver import Selection, fit
-from loeve._likelihood.iteration import LikelihoodFit, study_of
-from loeve._likelihood.passes import Passes
 from support.simulation import GRID, contaminate, simulate, true_eigenvalues, true_mean
 
 from .fpca_accuracy import covers
@@ -44,20 +38,7 @@ def wild_values():
     return table([*header, "10 sd, robust=False"], on_all_cores(wild_cell, CELLS))
 
 
-class Unscreened(Estimator):
-    """The likelihood with no look at its residuals."""
-
-    def estimate(self, training, progress):
-        (marker,) = training.markers
-        study = study_of([marker.visit_times], training.n_subjects)
-        return [LikelihoodFit.of(marker.shards(), 0, study, None, Passes(progress)).estimate()]
-
-
 def cost():
-
-    def unscreened(sample):
-        training = Training.of(loeve.Curves(*sample.columns), (0, 1), 1)
-        return fit(loeve.FPCA, training, Unscreened(), Selection(None, 0.99), Progress.quiet())
 
     rows = []
     for n in (200, 2000, 20000):
@@ -66,10 +47,10 @@ def cost():
         with warnings.catch_warnings(action="ignore"):
             cases = (sample.value, False), (sample.value, "auto"), (sample.value, True), (dirty, "auto")
             runs = [partial(fitted, sample, y, robust=robust) for y, robust in cases]
-            plain, *others = timed_in_turn([*runs, partial(unscreened, sample)])
+            plain, *others = timed_in_turn(runs)
         rows.append([n, plain, *(np.array(others) / plain)])
     return table(
-        ["subjects", "robust=False, seconds", "default", "robust=True", "default, 2% wild", "no look at the residuals"],
+        ["subjects", "robust=False, seconds", "default", "robust=True", "default, 2% wild"],
         rows,
     )
 

@@ -18,6 +18,7 @@ from loeve._estimation.shards import Shard
 from support.simulation import GRID, simulate
 
 from .harness import in_new_process, peak_megabytes, table, timed
+from .real_series import messy_records
 from .reference_fpca import likelihood_fpca
 
 NAMES = {"id": "id", "time": "time", "value": "value"}
@@ -56,6 +57,18 @@ def in_memory():
     return table(
         [*header, "covariance error", "hash of its bits"], [[*row[:3], row[2] / reference, *row[3:]] for row in rows]
     )
+
+
+def messy_at_size(n, n_threads):
+    records = messy_records(n)
+    before = peak_megabytes()
+    seconds, fit = timed(lambda: loeve.fpca(loeve.Curves(*records), n_threads=n_threads))
+    return [n, n_threads, seconds, 1e6 * seconds / len(records.id), fit.n_iterations, peak_megabytes() - before]
+
+
+def messy():
+    rows = [in_new_process("scale.messy_at_size", n, k) for n, k in [(20_000, 1), (10**5, 1), (10**6, 2)]]
+    return table(["subjects", "threads", "seconds", "microseconds a row", "passes", "peak MB beyond the input"], rows)
 
 
 def write_parquet(folder, n):

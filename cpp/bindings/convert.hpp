@@ -69,8 +69,8 @@ struct pybind11::detail::type_caster<Struct, typename loeve::bindings::Fields<St
 
 namespace loeve::bindings {
 
-LOEVE_FIELDS(VisitTimes, LOEVE_FIELD(counts), LOEVE_FIELD(first), LOEVE_FIELD(last), LOEVE_FIELD(lags),
-             LOEVE_FIELD(n_subjects), LOEVE_FIELD(longest_follow_up), LOEVE_FIELD(n_replicates));
+LOEVE_FIELDS(VisitTimes, LOEVE_FIELD(counts), LOEVE_FIELD(first), LOEVE_FIELD(last), LOEVE_FIELD(n_subjects),
+             LOEVE_FIELD(longest_follow_up), LOEVE_FIELD(n_replicates));
 
 // Runs work(runner) without the GIL. The runner looks for Ctrl-C a few times a second.
 template <class Work>

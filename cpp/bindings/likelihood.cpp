@@ -1,66 +1,51 @@
-#include "bindings/convert.hpp"
+#include "bindings/fpca.hpp"
 #include "likelihood/calibrate.hpp"
 #include "likelihood/fit.hpp"
-#include "likelihood/joint_effects.hpp"
 
 namespace loeve::bindings {
 
 using namespace likelihood;
 
-// Rows that Python holds, which the core reads in place.
-struct HeldRows {
-  Array<std::int64_t> offsets;
-  Array<double> fields;
-  double leftover_count;
-  double leftover_squares;
-
-  [[nodiscard]] RowsView view() const {
-    return {flat_view(offsets), Eigen::Map<const RowMatrix>(fields.data(), fields.size() / kRowFields, kRowFields),
-            leftover_count, leftover_squares};
-  }
-};
-
-LOEVE_FIELDS(Rows, LOEVE_FIELD(offsets), LOEVE_FIELD(fields), LOEVE_FIELD(leftover_count),
-             LOEVE_FIELD(leftover_squares));
-LOEVE_FIELDS(HeldRows, LOEVE_FIELD(offsets), LOEVE_FIELD(fields), LOEVE_FIELD(leftover_count),
-             LOEVE_FIELD(leftover_squares));
-LOEVE_FIELDS(Study, LOEVE_FIELD(visit_times), LOEVE_FIELD(n_subjects), LOEVE_FIELD(n_covariates));
+LOEVE_FIELDS(Study, LOEVE_FIELD(visit_times), LOEVE_FIELD(starts_at_zero), LOEVE_FIELD(steps), LOEVE_FIELD(n_subjects),
+             LOEVE_FIELD(n_covariates));
 LOEVE_FIELDS(Calibration, LOEVE_FIELD(noise_variance), LOEVE_FIELD(remainder));
-LOEVE_FIELDS(StartSums, LOEVE_FIELD(all), LOEVE_FIELD(between));
-LOEVE_FIELDS(MarkerInput, LOEVE_FIELD(marker), LOEVE_FIELD(knots), LOEVE_FIELD(basis), LOEVE_FIELD(theta),
-             LOEVE_FIELD(theta_covariance), LOEVE_FIELD(spectra), LOEVE_FIELD(variances));
-LOEVE_FIELDS(MarkerSums, LOEVE_FIELD(precision), LOEVE_FIELD(target), LOEVE_FIELD(scatter), LOEVE_FIELD(seen),
-             LOEVE_FIELD(expected), LOEVE_FIELD(information));
-LOEVE_FIELDS(Sums, LOEVE_FIELD(markers), LOEVE_FIELD(moments), LOEVE_FIELD(deviance_gain), LOEVE_FIELD(deviance));
-LOEVE_FIELDS(Trial, LOEVE_FIELD(n_splines), LOEVE_FIELD(rank), LOEVE_FIELD(relaxes_gaps), LOEVE_FIELD(evidence),
-             LOEVE_FIELD(n_iterations), LOEVE_FIELD(converged), LOEVE_FIELD(stalled));
-LOEVE_FIELDS(Model, LOEVE_FIELD(n_known), LOEVE_FIELD(theta), LOEVE_FIELD(posterior), LOEVE_FIELD(variances),
-             LOEVE_FIELD(size_penalty), LOEVE_FIELD(roughness_penalty), LOEVE_FIELD(total_scale),
-             LOEVE_FIELD(within_scale));
-LOEVE_FIELDS(State, LOEVE_FIELD(knots), LOEVE_FIELD(relaxes_gaps), LOEVE_FIELD(model));
+LOEVE_FIELDS(StartSums, LOEVE_FIELD(all), LOEVE_FIELD(between), LOEVE_FIELD(n_rows), LOEVE_FIELD(n_subjects),
+             LOEVE_FIELD(n_lags), LOEVE_FIELD(log_lags), LOEVE_FIELD(n_changes), LOEVE_FIELD(n_ties),
+             LOEVE_FIELD(squared_changes));
+LOEVE_FIELDS(MarkerInput, LOEVE_FIELD(knots), LOEVE_FIELD(mean), LOEVE_FIELD(factor), LOEVE_FIELD(markov),
+             LOEVE_FIELD(noise_knots), LOEVE_FIELD(log_noise), LOEVE_FIELD(tails), LOEVE_FIELD(functions),
+             LOEVE_FIELD(n_detail_levels));
+LOEVE_FIELDS(PassInput, LOEVE_FIELD(markers), LOEVE_FIELD(n_coarse), LOEVE_FIELD(included_share),
+             LOEVE_FIELD(sampled_share));
+LOEVE_FIELDS(MarkerSums, LOEVE_FIELD(filtered), LOEVE_FIELD(detail_scores), LOEVE_FIELD(detail_squares),
+             LOEVE_FIELD(n_rows), LOEVE_FIELD(n_downweighted));
+LOEVE_FIELDS(Sums, LOEVE_FIELD(markers), LOEVE_FIELD(explained), LOEVE_FIELD(scatter), LOEVE_FIELD(known_score),
+             LOEVE_FIELD(seen), LOEVE_FIELD(expected), LOEVE_FIELD(information), LOEVE_FIELD(known_information),
+             LOEVE_FIELD(known_products), LOEVE_FIELD(score_products), LOEVE_FIELD(score_fourths),
+             LOEVE_FIELD(revealed), LOEVE_FIELD(revealed_squares), LOEVE_FIELD(deviance_gain), LOEVE_FIELD(deviance),
+             LOEVE_FIELD(n_subjects), LOEVE_FIELD(n_sampled), LOEVE_FIELD(outlier_deviance), LOEVE_FIELD(distances),
+             LOEVE_FIELD(squared_distances));
+LOEVE_FIELDS(Smooths, LOEVE_FIELD(values), LOEVE_FIELD(size), LOEVE_FIELD(roughness));
+LOEVE_FIELDS(MarkerModel, LOEVE_FIELD(knots), LOEVE_FIELD(markov), LOEVE_FIELD(is_free), LOEVE_FIELD(noise_knots),
+             LOEVE_FIELD(log_noise), LOEVE_FIELD(noise_varies), LOEVE_FIELD(within_scale), LOEVE_FIELD(least_noise),
+             LOEVE_FIELD(tails));
+LOEVE_FIELDS(Model, LOEVE_FIELD(markers), LOEVE_FIELD(known), LOEVE_FIELD(components));
+LOEVE_FIELDS(Turn, LOEVE_FIELD(n_splines), LOEVE_FIELD(rank), LOEVE_FIELD(evidence), LOEVE_FIELD(movement),
+             LOEVE_FIELD(step_length));
 LOEVE_FIELDS(Effects, LOEVE_FIELD(functions), LOEVE_FIELD(information), LOEVE_FIELD(score), LOEVE_FIELD(origin),
              LOEVE_FIELD(prior));
-LOEVE_FIELDS(MarkerFit, LOEVE_FIELD(state), LOEVE_FIELD(mean), LOEVE_FIELD(components), LOEVE_FIELD(remainder),
-             LOEVE_FIELD(uncertainty), LOEVE_FIELD(noise_variance), LOEVE_FIELD(effects));
-LOEVE_FIELDS(FittedMarker, LOEVE_FIELD(functions), LOEVE_FIELD(mean), LOEVE_FIELD(components), LOEVE_FIELD(remainder),
-             LOEVE_FIELD(noise_variance));
-LOEVE_FIELDS(JointEffectSums, LOEVE_FIELD(information), LOEVE_FIELD(score));
-LOEVE_FIELDS(Fit, LOEVE_FIELD(markers), LOEVE_FIELD(trials), LOEVE_FIELD(chosen));
+LOEVE_FIELDS(MarkerFit, LOEVE_FIELD(mean), LOEVE_FIELD(components), LOEVE_FIELD(uncertainty), LOEVE_FIELD(surplus),
+             LOEVE_FIELD(is_robust), LOEVE_FIELD(effects));
+LOEVE_FIELDS(Fit, LOEVE_FIELD(model), LOEVE_FIELD(markers), LOEVE_FIELD(turns), LOEVE_FIELD(converged),
+             LOEVE_FIELD(stalled));
 
 namespace {
 
-std::vector<RowsView> to_views(const std::vector<HeldRows>& rows) {
-  std::vector<RowsView> views;
-  views.reserve(rows.size());
-  for (const HeldRows& held : rows) views.push_back(held.view());
-  return views;
-}
-
 Data to_data(const Study& study, const py::function& start_sums, const py::function& sums) {
   return {study,
-          [&](Index marker, const Spline& spline) {
+          [&](Index marker, const Vector& knots, bool has_effects) {
             const py::gil_scoped_acquire gil;
-            return from_dict<StartSums>(start_sums(marker, spline.knots()));
+            return from_dict<StartSums>(start_sums(marker, knots, has_effects));
           },
           [&](const PassInput& input) {
             const py::gil_scoped_acquire gil;
@@ -71,47 +56,31 @@ Data to_data(const Study& study, const py::function& start_sums, const py::funct
 }  // namespace
 
 void bind_likelihood(py::module_& module) {
-  module.def("likelihood_rows",
-             [](const CurvesArgument& curves, const VectorView& weights, const Vector& knots, int n_threads) {
-               const Curves view = to_curves(curves);
-               return released(n_threads, [&](const Runner& runner) {
-                 return make_rows(view, {weights}, Spline(knots, kRowWidth - 1), runner);
-               });
-             });
-  module.def("likelihood_start_sums",
-             [](const HeldRows& rows, const RowMatrixView& covariates, const Vector& knots, int n_threads) {
-               const RowsView view = rows.view();
-               return released(n_threads, [&](const Runner& runner) {
-                 return sum_start(view, covariates, Spline(knots, kRowWidth - 1).size(), runner);
-               });
-             });
-  module.def("likelihood_sums", [](const std::vector<HeldRows>& rows, const RowMatrixView& covariates,
-                                   const PassInput& input, int n_threads) {
-    const std::vector<RowsView> views = to_views(rows);
-    return released(n_threads, [&](const Runner& runner) { return sum_subjects(views, covariates, input, runner); });
+  module.def("likelihood_start_sums", [](const RowsArgument& rows, const RowMatrixView& covariates, const Vector& knots,
+                                         int n_threads) {
+    const fpca::MarkerRows view = to_rows(rows);
+    return released(n_threads, [&](const Runner& runner) { return sum_start(view, covariates, knots, runner); });
   });
-  module.def("joint_effect_sums", [](const std::vector<HeldRows>& rows, const RowMatrixView& covariates,
-                                     const std::vector<FittedMarker>& markers, int n_threads) {
-    const std::vector<RowsView> views = to_views(rows);
-    return released(n_threads,
-                    [&](const Runner& runner) { return sum_joint_effects(views, covariates, markers, runner); });
+  module.def("likelihood_rough_mean", rough_mean);
+  module.def("likelihood_sums", [](const ObservedArgument& observed, const PassInput& input, int n_threads) {
+    const fpca::Observed view = to_observed(observed);
+    return released(n_threads, [&](const Runner& runner) { return sum_subjects(view, input, runner); });
   });
-  module.def("likelihood_calibrate", [](const Study& study, const py::function& sums, const Vector& knots,
-                                        const Matrix& factor, double known_noise) {
-    const py::function unused;
-    const Data data = to_data(study, unused, sums);
-    return released(1,
-                    [&](const Runner&) { return calibrate(data, Spline(knots, kRowWidth - 1), factor, known_noise); });
-  });
-  module.def("likelihood_fit", [](const Study& study, const py::function& start_sums, const py::function& sums) {
+  module.def("likelihood_calibrate", [](const Study& study, const py::function& start_sums, const py::function& sums,
+                                        const Vector& knots, const Matrix& factor, double known_noise) {
     const Data data = to_data(study, start_sums, sums);
-    return released(1, [&](const Runner&) { return fit(data); });
+    return released(1, [&](const Runner&) { return calibrate(data, Spline(knots, 3), factor, known_noise); });
   });
-  module.def("likelihood_refit", [](const Study& study, const std::vector<State>& states, bool may_grow,
-                                    const py::function& start_sums, const py::function& sums) {
+  module.def("likelihood_fit", [](const Study& study, std::optional<bool> is_robust, const py::function& start_sums,
+                                  const py::function& sums) {
     const Data data = to_data(study, start_sums, sums);
-    return released(1, [&](const Runner&) { return refit(data, states, may_grow); });
+    return released(1, [&](const Runner&) { return fit(data, is_robust); });
   });
+  module.def("likelihood_refit",
+             [](const Study& study, const Model& model, const py::function& start_sums, const py::function& sums) {
+               const Data data = to_data(study, start_sums, sums);
+               return released(1, [&](const Runner&) { return refit(data, model); });
+             });
 }
 
 }  // namespace loeve::bindings

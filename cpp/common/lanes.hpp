@@ -8,6 +8,15 @@
 
 #include "common/types.hpp"
 
+// Before a short loop of fixed length, whose values should stay in registers.
+#define LOEVE_UNROLLED _Pragma("GCC unroll 16")
+// After the arguments of a lambda that works on such values.
+#ifdef __GNUC__
+#define LOEVE_INLINED __attribute__((always_inline))
+#else
+#define LOEVE_INLINED
+#endif
+
 namespace loeve {
 
 constexpr int kLanes = std::max<int>(2, Eigen::internal::packet_traits<double>::size);

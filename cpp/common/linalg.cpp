@@ -36,7 +36,7 @@ void invert_lower(Eigen::Ref<Matrix> a) {
 Cholesky::Cholesky(const Matrix& a) {
   require(a.rows() == a.cols(), "the matrix must be square");
   Eigen::LLT<Matrix> factor(a);
-  for (const double lift : {1e-14, 1e-12, 1e-10, 1e-8, 1e-6}) {
+  for (const double lift : {1e-14, 1e-12, 1e-10, 1e-8, 1e-6, 1e-4, 1e-2, 1.0}) {
     if (factor.info() == Eigen::Success) break;
     Matrix lifted = a;
     lifted.diagonal() *= 1 + lift;

@@ -5,6 +5,9 @@
 
 namespace loeve {
 
+// Every row or column, in an index of a matrix.
+constexpr auto kAll = Eigen::placeholders::all;
+
 struct Eigenpairs {
   Vector values;  // descending
   Matrix vectors;
@@ -35,6 +38,8 @@ InverseRoot inverse_root(const Matrix& a);
 
 // L' L for a lower triangular L.
 Matrix lower_gram(const Matrix& lower);
+
+inline Matrix positive_inverse(const Matrix& a) { return lower_gram(inverse_root(a).matrix); }
 
 inline Vector solve_positive(const Matrix& a, const Vector& b) { return Cholesky(a).solve(b); }
 

@@ -18,7 +18,6 @@ VisitTimes& VisitTimes::operator+=(const VisitTimes& other) {
   counts += other.counts;
   first = first.cwiseMin(other.first);
   last = last.cwiseMax(other.last);
-  lags += other.lags;
   n_subjects += other.n_subjects;
   n_replicates += other.n_replicates;
   longest_follow_up = std::max(longest_follow_up, other.longest_follow_up);
@@ -26,9 +25,8 @@ VisitTimes& VisitTimes::operator+=(const VisitTimes& other) {
 }
 
 void VisitTimes::check() const {
-  require(
-      counts.size() == kBins + 1 && first.size() == kBins + 1 && last.size() == kBins + 1 && lags.size() == kOctaves,
-      "the census has the wrong shape");
+  require(counts.size() == kBins + 1 && first.size() == kBins + 1 && last.size() == kBins + 1,
+          "the census has the wrong shape");
   require(n_subjects >= 1 && n_subjects <= n_rows() && std::isfinite(n_rows()), "the census is empty");
 }
 
@@ -36,15 +34,18 @@ Index VisitTimes::n_distinct_times() const {
   return (counts.array() > 0).count() + ((last - first).array() > kSameTime).count();
 }
 
-double VisitTimes::largest_gap() const {
-  double gap = 0;
-  double reached = 0;
+Vector VisitTimes::distinct_times() const {
+  constexpr double kRare = 0.1;             // of the rows at a typical row's time
+  constexpr double kMostStrayShare = 0.01;  // of all the rows
+  const double rare = kRare * counts.squaredNorm() / n_rows();
+  const bool has_few_strays = (counts.array() < rare).select(counts, 0).sum() < kMostStrayShare * n_rows();
+  const double least = has_few_strays ? rare : 0;
+  std::vector<double> times{0};
   for (Index bin = 0; bin <= kBins; ++bin)
-    if (counts[bin] > 0) {
-      gap = std::max(gap, first[bin] - reached);
-      reached = last[bin];
-    }
-  return std::max(gap, 1 - reached);
+    for (const double time : {first[bin], last[bin]})
+      if (counts[bin] > least && time - times.back() > kSameTime && 1 - time > kSameTime) times.push_back(time);
+  times.push_back(1);
+  return Eigen::Map<const Vector>(times.data(), static_cast<Index>(times.size()));
 }
 
 Vector VisitTimes::breaks(Index n_intervals) const {
@@ -96,9 +97,6 @@ VisitTimes count_visit_times(const Curves& curves, const Runner& runner) {
         times.counts[bin] += 1;
         times.first[bin] = std::min(times.first[bin], u);
         times.last[bin] = std::max(times.last[bin], u);
-        double bound = row > curves.begin(i) ? 1 : -1;
-        for (Index octave = 0; octave < VisitTimes::kOctaves; ++octave, bound /= 2)
-          times.lags[octave] += u - previous <= bound + kSameTime ? 1 : 0;
         times.n_replicates += row > curves.begin(i) && u - previous <= kSameTime ? 1 : 0;
         previous = u;
       }

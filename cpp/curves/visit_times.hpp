@@ -10,14 +10,11 @@ namespace loeve {
 
 struct VisitTimes {
   static constexpr Index kBins = 4096;
-  static constexpr Index kOctaves = 8;
 
   // For each bin of [0, 1]: its rows, and its first and last time.
   Vector counts = Vector::Zero(kBins + 1);
   Vector first = Vector::Constant(kBins + 1, 1);
   Vector last = Vector::Zero(kBins + 1);
-  // Entry j counts the lags between a subject's successive visits that are at most 2^-j.
-  Vector lags = Vector::Zero(kOctaves);
   double n_subjects = 0;  // with any row
   double longest_follow_up = 0;
   double n_replicates = 0;  // rows at the same time as their subject's previous one
@@ -28,7 +25,8 @@ struct VisitTimes {
   [[nodiscard]] double n_rows() const { return counts.sum(); }
   // Exact while no bin holds more than two times.
   [[nodiscard]] Index n_distinct_times() const;
-  [[nodiscard]] double largest_gap() const;
+  // Those times with the domain's ends, in order.
+  [[nodiscard]] Vector distinct_times() const;
   // n_intervals + 1 points from 0 to 1, halfway between even spacing and the quantiles of the distinct times, since
   // studies measure often where things change fast. Doubling n_intervals keeps the old points.
   [[nodiscard]] Vector breaks(Index n_intervals) const;

@@ -1,91 +1,63 @@
-// The posterior of one subject after another.
+// One subject's posterior, for any linear functions of its curves.
 #pragma once
 
-#include <vector>
-
-#include "common/shards.hpp"
-#include "curves/curves.hpp"
-#include "spline/spline.hpp"
+#include "fpca/kalman.hpp"
+#include "fpca/process.hpp"
 
 namespace loeve::fpca {
 
-// y(t) = mean(t) + basis(t)' factor w + noise, where w is standard normal and has p entries.
-struct MarkerProcess {
-  Spline mean_spline;
-  Vector mean;
-  Spline spline;
-  RowMatrix factor;
-  double noise_variance;
+// T linear functions of the curves: loadings * z, plus a part of the residual process.
+struct Targets {
+  RowMatrix loadings;
+  RowMatrix with_rows;  // rows x T: that part's covariance with the subject's rows. Empty if there is no such part.
 };
 
-// The markers share w.
-struct Process {
-  std::vector<MarkerProcess> markers;
-
-  [[nodiscard]] Index size() const { return markers[0].factor.cols(); }
-  [[nodiscard]] const MarkerProcess& operator[](Index marker) const { return markers[static_cast<size_t>(marker)]; }
-  // Shards of well under a second, so that Ctrl-C is seen whatever the size of the model and the subjects.
-  [[nodiscard]] Shards shards_of(const Curves& curves) const;
-};
-
-// The subjects' rows of every marker.
-struct Observed {
-  Curves curves;
-  Weights weights;
-  IndicesView markers;  // of each row; empty if all are of the first
-
-  [[nodiscard]] Index marker(Index row) const { return markers.size() > 0 ? markers[row] : 0; }
-  void check(const Process& process) const;
-};
-
-// Each row is scaled so that its noise variance is s2, the first marker's.
-// With X the subject's scaled rows of basis * factor, it factors the smaller of X X' + s2 I (few visits) and
-// X' X / s2 + I, and keeps the factor while subjects share their times and weights.
+// With R = L L' the covariance of the residual process and the noise, the whitened errors are e = X z + N(0, I).
+// It factors the smaller of X X' + I (few visits) and X' X + I, and keeps that while subjects share their times and
+// weights. Given z, a target's other part has the mean k' (e - X z), where k = L^-1 with_rows. So the posterior is that
+// of (loadings - k' X) z + k' e, with a further variance of the part's own less k' k, as in universal kriging.
 class Subject {
  public:
   Subject(const Observed& observed, const Process& process);
 
-  // `weights` are the subject's own, or empty if all are 1. Returns whether the covariance has changed.
-  bool condition(Index subject, const VectorView& weights);
+  // Returns whether the covariance has changed.
+  bool condition(Index subject);
 
-  // Of w.
-  [[nodiscard]] Vector mean() const;
-  // Of targets * w.
-  Vector variance(const RowMatrixView& targets);
-  Matrix covariance(const RowMatrixView& targets, const Matrix& prior);
+  [[nodiscard]] Index n_rows() const { return times_.size(); }
+  [[nodiscard]] Index first_row(Index marker) const { return first_rows_[marker]; }
+  [[nodiscard]] VectorView times(Index marker) const;
 
-  // The Gaussian log density of the subject's values. Every weight must be positive.
-  [[nodiscard]] double log_likelihood() const;
+  // r' V^-1 r
+  [[nodiscard]] double distance() const { return (error_ - design_ * scores_).squaredNorm() + scores_.squaredNorm(); }
 
-  // The curve's mean and variance at each row, given the other rows.
-  void leave_one_out(Eigen::Ref<Vector> mean, Eigen::Ref<Vector> variance);
+  // The rest take targets that this has turned into (loadings - k' X, k).
+  [[nodiscard]] Targets whitened(Targets targets) const;
+  [[nodiscard]] Vector mean(const Targets& targets) const;
+  // `own` is the prior's, of the residual process's part.
+  Vector variance(const Targets& targets, const Vector& own);
+  Matrix covariance(const Targets& targets, const Matrix& own);
 
  private:
   void factor();
   void factor_few();
+  void whiten_columns(RowMatrix& columns) const;
   const RowMatrix& root();
 
   const Observed& observed_;
   const Process& process_;
-  double noise_;                    // s2
-  Vector marker_scales_;            // sqrt(s2 / each marker's noise variance)
-  std::vector<bool> shares_basis_;  // whether a marker's mean is in the splines of its covariance
-  Index first_ = 0;
-  Indices markers_;
+  std::vector<Index> first_rows_;
   Vector times_;
-  Vector roots_;  // the rows' scales
+  Vector weights_;
   Vector mean_at_times_;
-  Vector error_;
-  Vector solved_error_;  // Cov(y)^-1 (y - mean)
-  Vector precision_;     // the diagonal of Cov(y)^-1
-  Vector mean_;          // kept only for many visits
-  RowMatrix design_;
+  Vector error_;   // e
+  Vector scores_;  // E z
+  std::vector<Step<double>> steps_;
+  RowMatrix design_;  // X
   RowMatrix whitener_;
-  RowMatrix root_;  // Cov w is I - root' root for few visits, and root' root for many
+  RowMatrix root_;  // Cov z is I - root' root for few visits, and root' root for many
   bool few_visits_ = true;
   bool factored_ = false;
   bool has_root_ = false;
-  bool has_precision_ = false;
 };
 
 }  // namespace loeve::fpca

@@ -1,46 +1,53 @@
 #include "likelihood/basis.hpp"
 
 #include <cmath>
+#include <utility>
 
 #include "common/linalg.hpp"
 
 namespace loeve::likelihood {
-namespace {
 
-// A process that forgets within 2^-octave of the domain can be told from noise only if enough lags are shorter.
-bool resolves(const VisitTimes& times, Index octave) {
-  constexpr double kShareOfLags = 0.1;
-  return times.lags[octave] > kShareOfLags * times.lags[0];
+// An interval's roughness is weighted by the cube of its relative width, so curves may bend faster where they were
+// measured more often.
+Basis::Basis(const Vector& knots, bool starts_at_zero) : spline(knots, 3) {
+  const Index q = spline.size() - (starts_at_zero ? 1 : 0);  // only the first spline is not 0 there
+  const Matrix roughness = spline.gram(2, [](double width) { return std::pow(width, 3); });
+  const Eigenpairs pairs = symmetric_eigen(roughness.bottomRightCorner(q, q), spline.gram().bottomRightCorner(q, q));
+  functions.setZero(spline.size(), q);
+  functions.bottomRows(q) = pairs.vectors.rowwise().reverse();
+  curvature = pairs.values.reverse().cwiseMax(0);
+  if (starts_at_zero) {
+    curvature[0] = 0;
+    functions.col(0) = std::sqrt(3.0) * spline.greville_points();
+  } else {
+    curvature.head(2).setZero();
+    functions.col(0).setOnes();
+    functions.col(1) = std::sqrt(12.0) * (spline.greville_points().array() - 0.5);
+  }
 }
 
-// Three roughly Ornstein-Uhlenbeck processes, at rates 1, 4 and 16, and a smooth one that wiggles at rate 16.
-// Without the last, small smooth components are taken for rough ones, and the noise comes out too low.
-Matrix residual_shapes(const Vector& squared_frequency, const VisitTimes& times) {
-  const auto relative = [&](double rate) { return (squared_frequency.array() / (rate * rate)).eval(); };
-  std::vector<Vector> spectra{(1 + relative(1)).inverse()};
-  if (resolves(times, 3)) spectra.emplace_back((1 + relative(4)).inverse());
-  if (resolves(times, 5)) spectra.emplace_back((1 + relative(16)).inverse());
-  if (resolves(times, 4)) spectra.emplace_back(relative(16) * (-relative(16)).exp());
-  Matrix out(squared_frequency.size(), spectra.size());
-  for (Index v = 0; v < out.cols(); ++v) out.col(v) = spectra[v] / spectra[v].sum();
+Matrix Basis::coordinates(const Matrix& coefficients) const {
+  return functions.transpose() * (spline.gram() * coefficients).eval();
+}
+
+Vector knots_for(const VisitTimes& times, Index n_intervals) {
+  constexpr Index kFewSteps = 6;
+  const Vector distinct = times.distinct_times();
+  const Index n_steps = distinct.size() - 1;
+  const bool are_at_times = n_steps <= kFewSteps || (n_steps == n_intervals && n_intervals > kFirstIntervals);
+  return Spline::on_breaks(are_at_times ? distinct : times.breaks(std::min(n_intervals, 2 * n_steps)), 3).knots();
+}
+
+void Bases::push_back(Basis basis) {
+  firsts_.push_back(size() + basis.size());
+  bases_.push_back(std::move(basis));
+}
+
+Matrix Bases::along_functions(const Matrix& sums) const {
+  Matrix out(size(), sums.cols());
+  for (Index m = 0, first_spline = 0; m < n_markers(); first_spline += bases_[m++].spline.size())
+    rows(out, m).noalias() = bases_[m].functions.transpose() * sums.middleRows(first_spline, bases_[m].spline.size());
   return out;
-}
-
-}  // namespace
-
-Basis make_basis(const Spline& spline, const VisitTimes& times, bool relaxes_gaps) {
-  const Matrix gram = spline.gram();
-  const Eigenpairs rough = symmetric_eigen(
-      spline.gram(2, [&](double width) { return std::pow(relaxes_gaps ? std::min(width, 1.0) : width, 3); }), gram);
-  Matrix functions = rough.vectors.rowwise().reverse();
-  Vector curvature = rough.values.reverse().cwiseMax(0);
-  curvature.head(2).setZero();
-  functions.col(0).setOnes();
-  functions.col(1) = std::sqrt(12.0) * (spline.greville_points().array() - 0.5);
-
-  const Eigenpairs steep =
-      symmetric_eigen(functions.transpose() * spline.gram(1, [](double width) { return width; }) * functions);
-  return {spline, functions, curvature, steep.vectors, residual_shapes(steep.values.cwiseMax(0), times), relaxes_gaps};
 }
 
 }  // namespace loeve::likelihood

@@ -2,40 +2,44 @@
 
 #include <cmath>
 
-#include "likelihood/update.hpp"
+#include "likelihood/variance_step.hpp"
 
 namespace loeve::likelihood {
 
 Calibration calibrate(const Data& data, const Spline& spline, const Matrix& factor, double known_noise) {
-  constexpr int kMaxSteps = 50;
-  constexpr double kTolerance = 0.01;  // of the variances' sum, and of the noise
+  constexpr int kMostPasses = 50;
+  constexpr double kTolerance = 0.5;  // log-likelihood
+  // The result is kept in the splines, so no process may be finer than they are.
+  constexpr double kShortestRange = 1.0 / 32;
+  constexpr double kWiggleRange = 0.04;  // a smoother misses finer detail than the likelihood's components do
   data.study.check();
   require(data.study.n_covariates == 0, "calibration takes no covariates");
   require(factor.rows() == spline.size(), "the factor needs a row for each spline");
-  const Basis basis = make_basis(spline, data.study.visit_times[0], false);
-  const Matrix spectral_basis = basis.functions * basis.spectral_basis;
-  const Index n_spectra = basis.spectra.cols();
 
   // The data are standardised, so their variance is 1.
-  MarkerInput input{0,
-                    spline.knots(),
-                    spectral_basis,
-                    Matrix::Zero(factor.cols() + 1, basis.size()),
-                    {},
-                    basis.spectra,
-                    Vector::Constant(n_spectra + 1, 0.01)};
-  input.theta.bottomRows(factor.cols()) = factor.transpose() * spline.gram() * spectral_basis;
-  input.variances[0] = known_noise > 0 ? known_noise : 0.1;
-  for (int step = 0; step < kMaxSteps; ++step) {
-    const Vector before = input.variances;
-    update_variances(input.variances, data.checked_sums({input}).markers[0],
-                     {0, known_noise > 0 ? Free::kProcesses : Free::kBoth, 1e-8, 1});
-    if (std::abs(input.variances[0] - before[0]) < kTolerance * before[0] &&
-        std::abs(input.variances.sum() - before.sum()) < kTolerance * before.sum())
-      break;
+  const double lag = std::max(data.start_sums(0, spline.knots(), false).typical_lag(), kShortestRange);
+  Model model{{starting_marker(spline.knots(), data.study.visit_times[0], 2 * lag, 1)}, {}, {}};
+  MarkerModel& own = model.markers[0];
+  own.markov.ranges[kWiggle] = kWiggleRange;
+  if (known_noise > 0) own.log_noise.setConstant(std::log(known_noise));
+  const RowMatrix no_mean = RowMatrix::Zero(spline.size(), 1);
+  for (int pass = 0; pass < kMostPasses; ++pass) {
+    const MarkerInput input{
+        own.knots, no_mean, factor, own.markov, own.noise_knots, own.log_noise, own.tails, RowMatrix(spline.size(), 0),
+        0};
+    const Sums sums = data.checked_sums({{input}, 0, 1, 1});
+    Vector gradient = (sums.seen - sums.expected) / 2;
+    Vector scale = to_fisher(sums, 1);
+    if (known_noise > 0) {
+      gradient.head<kNoiseNodes>().setZero();
+      scale.head<kNoiseNodes>().setZero();
+    }
+    const Matrix information = sums.information.selfadjointView<Eigen::Lower>();
+    const Vector step = variance_step(model, sums, gradient, scale.asDiagonal() * information * scale.asDiagonal());
+    model.set_variances(model.variances() + variance_change(step));
+    if (gradient.dot(step) / 2 < kTolerance) break;
   }
-  const Vector spectrum = basis.spectra * input.variances.tail(n_spectra);
-  return {input.variances[0], spectral_basis * spectrum.asDiagonal() * spectral_basis.transpose()};
+  return {std::exp(own.log_noise[0]), own.markov.projected(spline)};
 }
 
 }  // namespace loeve::likelihood

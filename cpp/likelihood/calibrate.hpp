@@ -1,6 +1,6 @@
 #pragma once
 
-#include "likelihood/iterate.hpp"
+#include "likelihood/data.hpp"
 
 namespace loeve::likelihood {
 

@@ -1,58 +1,60 @@
 #include "likelihood/effects.hpp"
 
 #include "common/linalg.hpp"
-#include "likelihood/update.hpp"
 
 namespace loeve::likelihood {
 namespace {
 
 // Groups tend to differ in the ways that subjects do. Under a smoothness prior alone, such a difference of a few
 // standard errors is smoothed to a line, and the line's band is far too narrow where subjects vary most.
-Matrix widened_prior(const Matrix& precisions, const Matrix& covariance, double n_subjects) {
+Matrix widened_prior(const Model& model, const Bases& bases, Index marker, double n_subjects) {
   constexpr double kStandardErrors = 3;
-  const Index q = precisions.rows();
-  Matrix out = Matrix::Zero(precisions.size(), precisions.size());
+  const Basis& basis = bases[marker];
+  const Index q = basis.size();
+  const Matrix w = bases.rows(model.components.values, marker);
+  const Matrix residual = model.markers[marker].markov.projected(basis.spline);
+  const Matrix covariance = w * w.transpose() + basis.coordinates(basis.coordinates(residual).transpose());
+  const Matrix precisions = model.known.precision(bases);
+  Matrix out = Matrix::Zero(q * precisions.cols(), q * precisions.cols());
   for (Index a = 0; a < precisions.cols(); ++a) {
     Matrix variance = kStandardErrors * kStandardErrors / n_subjects * covariance;
-    variance.diagonal() += precisions.col(a).cwiseInverse();
-    out.block(a * q, a * q, q, q) = lower_gram(inverse_root(variance).matrix);
+    if (a == 0) variance += w * w.transpose();  // as in `known_step`
+    variance.diagonal() += bases.rows(precisions, marker).col(a).cwiseInverse();
+    out.block(a * q, a * q, q, q) = positive_inverse(variance);
   }
   return out;
 }
 
 }  // namespace
 
-Effects estimate_effects(const Model& model, const Basis& basis, Index marker, const Data& data) {
-  constexpr int kMaxSteps = 100;
-  constexpr double kEdfTolerance = 0.01;
-  const Index q = basis.size();
-  const Index k = model.n_known;
-
-  // With the whole covariance as one residual process, the pass's R is Cov y.
-  const Eigenpairs fitted = symmetric_eigen(model.covariance(basis) + model.uncertainty());
-  Basis whole = basis;
-  whole.spectral_basis = fitted.vectors;
-  whole.spectra = fitted.values.cwiseMax(0);
-  Model known = model;
-  known.theta = Matrix::Zero(k, q);
-  known.theta.row(0) = model.theta.row(0);
-  known.posterior.setZero(k * q, k * q);
-  known.variances = Eigen::Vector2d(model.variances[0], 1);
-  known.size_penalty.conservativeResize(k);
-  known.roughness_penalty.conservativeResize(k);
-  const MarkerSums sums = data.checked_sums({known.pass_input(whole, marker)}).markers[0];
-
-  const Matrix origin = known.theta;
-  Vector edf = Vector::Zero(k);
-  for (int step = 0; step < kMaxSteps; ++step) {
-    known.theta = origin;
-    const Vector before = std::exchange(edf, update_theta(known, whole, sums).edf);
-    if ((edf - before).cwiseAbs().maxCoeff() < kEdfTolerance) break;
-    update_penalties(known, whole, 0);
+std::vector<Effects> effect_equations(const Model& model, const Bases& bases, const KnownStep& step,
+                                      double n_subjects) {
+  // While one marker's effects are estimated, the others' have this share of their prior precision. So little keeps
+  // their smoothing from biasing it.
+  constexpr double kWeakPrior = 0.01;
+  std::vector<Effects> out;
+  std::vector<std::vector<Index>> places(bases.n_markers());
+  const Vector origin = model.known.values.reshaped();
+  Matrix precision = step.information;
+  Vector score = step.score_after.reshaped();
+  for (Index m = 0; m < bases.n_markers(); ++m) {
+    for (Index a = 0; a < model.known.count(); ++a)
+      for (Index j = 0; j < bases[m].size(); ++j) places[m].push_back(a * bases.size() + bases.first(m) + j);
+    out.push_back({bases[m].functions, step.information(places[m], places[m]), score(places[m]), origin(places[m]),
+                   widened_prior(model, bases, m, n_subjects)});
+    precision(places[m], places[m]) += kWeakPrior * out[m].prior;
+    score(places[m]) -= kWeakPrior * out[m].prior * out[m].origin;
   }
-  return {basis.functions, theta_information(whole, sums).selfadjointView<Eigen::Lower>(),
-          (whole.spectral_basis * sums.target).reshaped(), origin.transpose().reshaped(),
-          widened_prior(prior_precision(known, whole), model.covariance(basis), data.study.n_subjects)};
+  if (bases.n_markers() == 1) return out;
+
+  const Matrix covariance = positive_inverse(precision);
+  const Vector change = covariance * score;
+  for (Index m = 0; m < bases.n_markers(); ++m) {
+    const Matrix schur_complement = positive_inverse(covariance(places[m], places[m]));
+    out[m].information = schur_complement - kWeakPrior * out[m].prior;
+    out[m].score = schur_complement * Vector(change(places[m])) + kWeakPrior * out[m].prior * out[m].origin;
+  }
+  return out;
 }
 
 }  // namespace loeve::likelihood

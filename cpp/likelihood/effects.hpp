@@ -1,20 +1,20 @@
 #pragma once
 
-#include "likelihood/iterate.hpp"
+#include "likelihood/known_step.hpp"
 
 namespace loeve::likelihood {
 
-// The mean and the covariates' effects, with the subjects' scores integrated out. The iteration's own posterior takes
-// the scores as known, which would make bands far too narrow. Entries run through the basis's first coordinates for
-// the mean, and then for each covariate.
+// One marker's equations for its mean and effects, with the subjects' scores and the other markers' effects integrated
+// out. Entries run through the basis's coordinates for the mean, and then for each covariate.
 struct Effects {
   Matrix functions;  // those coordinates as spline coefficients, the smoothest first
   Matrix information;
-  Vector score;  // the likelihood's gradient where every effect is zero and the mean is `origin`
+  Vector score;  // the likelihood's gradient at the origin
   Vector origin;
   Matrix prior;  // a precision, with each smoothness chosen by the marginal likelihood
 };
 
-Effects estimate_effects(const Model& model, const Basis& basis, Index marker, const Data& data);
+// `step` led to the model.
+std::vector<Effects> effect_equations(const Model& model, const Bases& bases, const KnownStep& step, double n_subjects);
 
 }  // namespace loeve::likelihood

@@ -2,75 +2,86 @@
 
 namespace loeve::likelihood {
 
-Matrix Model::remainder(const Basis& basis) const {
-  const Vector spectrum = basis.spectra * variances.tail(basis.spectra.cols());
-  return basis.spectral_basis * spectrum.asDiagonal() * basis.spectral_basis.transpose();
-}
-
-Matrix Model::covariance(const Basis& basis) const {
-  return components().transpose() * components() + remainder(basis);
-}
-
-Matrix Model::uncertainty() const {
-  const Index q = theta.cols();
-  Matrix sum = posterior.topLeftCorner(q, q);
-  for (Index a = n_known; a < theta.rows(); ++a) sum += posterior.block(a * q, a * q, q, q);
-  return sum;
-}
-
-MarkerInput Model::pass_input(const Basis& basis, Index marker) const {
-  const Index q = basis.size();
-  RowMatrix theta_covariance(packed_size(q), packed_size(theta.rows()));
-  Matrix half(q, q);
-  Matrix turned(q, q);
-  for (Index a = 0; a < theta.rows(); ++a)
-    for (Index b = 0; b <= a; ++b) {
-      half.noalias() = posterior.block(a * q, b * q, q, q) * basis.spectral_basis;
-      turned.noalias() = basis.spectral_basis.transpose() * half;
-      for (Index i = 0; i < q; ++i)
-        for (Index j = 0; j <= i; ++j)
-          theta_covariance(packed_index(i, j), packed_index(a, b)) =
-              i == j ? turned(i, i) : turned(i, j) + turned(j, i);
-    }
-  return {marker,
-          basis.spline.knots(),
-          basis.functions * basis.spectral_basis,
-          theta * basis.spectral_basis,
-          std::move(theta_covariance),
-          basis.spectra,
-          variances};
-}
-
-void Model::add_components(const Matrix& components) {
-  constexpr double kStartingRoughness = 1e-4;  // relative to the size penalty: flexible enough to find any shape
-  const Index added = components.cols();
-  const Index k = theta.rows() + added;
-  const Index q = theta.cols();
-  theta.conservativeResize(k, q);
-  theta.bottomRows(added) = components.transpose();
-  posterior.conservativeResizeLike(Matrix::Zero(k * q, k * q));
-  size_penalty.conservativeResize(k);
-  const Eigen::ArrayXd sizes = components.colwise().squaredNorm();
-  size_penalty.tail(added) = (sizes > 0).select(sizes, within_scale).inverse();
-  roughness_penalty.conservativeResize(k);
-  roughness_penalty.tail(added) = kStartingRoughness * size_penalty.tail(added);
-}
-
-void Model::check(const Basis& basis) const {
-  const Index k = theta.rows();
-  require(n_known >= 1 && k > n_known && theta.cols() == basis.size() &&
-              has_shape(posterior, theta.size(), theta.size()) && variances.size() == basis.spectra.cols() + 1 &&
-              size_penalty.size() == k && roughness_penalty.size() == k,
-          "the model is for another basis");
-}
-
-Matrix joined_theta(const Models& models) {
-  Matrix out(models[0].theta.rows(), 0);
-  for (const Model& model : models) {
-    out.conservativeResize(Eigen::NoChange, out.cols() + model.theta.cols());
-    out.rightCols(model.theta.cols()) = model.theta;
-  }
+Bases Model::bases() const {
+  Bases out;
+  for (const MarkerModel& own : markers) out.push_back(Basis(own.knots, own.markov.starts_at_zero));
   return out;
+}
+
+void Model::check(const Bases& bases) const {
+  for (const Smooths* each : {&known, &components})
+    require(each->count() >= 1 && each->values.rows() == bases.size() &&
+                has_shape(each->size, bases.n_markers(), each->count()) &&
+                has_shape(each->roughness, bases.n_markers(), each->count()),
+            "the model is for another basis");
+  for (const MarkerModel& own : markers) {
+    own.markov.check();
+    require(own.is_free.size() == fpca::kProcesses && own.log_noise.size() == kNoiseNodes, "the model lacks variances");
+  }
+}
+
+Vector Model::total_variances(const Bases& bases) const {
+  Vector out(bases.n_markers());
+  for (Index m = 0; m < out.size(); ++m)
+    out[m] = bases.rows(components.values, m).squaredNorm() + markers[m].markov.variances.sum() +
+             markers[m].log_noise.array().exp().mean();
+  return out;
+}
+
+Vector Model::variances() const {
+  Vector out(markers.size() * kVariances);
+  for (Index m = 0; m < static_cast<Index>(markers.size()); ++m)
+    out.segment<kVariances>(m * kVariances) << markers[m].log_noise, markers[m].markov.variances;
+  return out;
+}
+
+void Model::set_variances(const Vector& variances) {
+  for (Index m = 0; m < static_cast<Index>(markers.size()); ++m) {
+    markers[m].log_noise = variances.segment<kNoiseNodes>(m * kVariances);
+    markers[m].markov.variances = variances.segment<fpca::kProcesses>(m * kVariances + kNoiseNodes).cwiseMax(0);
+  }
+}
+
+PassInput Model::pass_input(const Bases& bases, Index n_coarse, const std::vector<Index>& n_detail_levels) const {
+  PassInput input{{}, n_coarse, 1, 1};
+  for (Index m = 0; m < bases.n_markers(); ++m) {
+    const MarkerModel& own = markers[m];
+    const Matrix& functions = bases[m].functions;
+    input.markers.push_back({own.knots, functions * bases.rows(known.values, m),
+                             functions * bases.rows(components.values, m), own.markov, own.noise_knots, own.log_noise,
+                             own.tails, functions.leftCols(known.count() > 1 ? functions.cols() : n_coarse),
+                             n_detail_levels.empty() ? 0 : n_detail_levels[m]});
+  }
+  return input;
+}
+
+Gradient Gradient::of(const Sums& sums, const Bases& bases) {
+  const auto on_both_sides = [&](const Matrix& lower) {
+    return bases.along_functions(bases.along_functions(lower.selfadjointView<Eigen::Lower>()).transpose());
+  };
+  Matrix blocks = Matrix::Zero(sums.explained.rows(), sums.explained.cols());
+  Index first = 0;
+  for (const MarkerSums& own : sums.markers) {
+    blocks.block(first, first, own.filtered.rows(), own.filtered.cols()) = own.filtered;
+    first += own.filtered.rows();
+  }
+  return {on_both_sides(blocks), on_both_sides(blocks - sums.explained), on_both_sides(sums.scatter),
+          bases.along_functions(sums.known_score), (sums.seen - sums.expected) / 2};
+}
+
+Matrix Gradient::definite_information() const {
+  constexpr double kRounding = 1e-14;
+  Matrix out = information;
+  out.diagonal() = information.diagonal().cwiseAbs() + kRounding * filtered.diagonal().cwiseAbs();
+  out.diagonal().array() += kRounding * out.diagonal().mean();
+  return out;
+}
+
+double Gradient::along(const Model& from, const Model& to) const {
+  const Matrix twice = scatter - information;
+  const auto against = [&](const Matrix& w) { return (twice * w).cwiseProduct(w).sum() / 2; };
+  return of_known.cwiseProduct(to.known.values - from.known.values).sum() + against(to.components.values) -
+         against(from.components.values) + of_variances.dot(to.variances() - from.variances());
 }
 
 }  // namespace loeve::likelihood

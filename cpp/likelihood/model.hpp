@@ -1,40 +1,55 @@
+// The parameters of the model in fpca/process.hpp, as the iteration holds them. Values are standardised.
 #pragma once
 
-#include "likelihood/basis.hpp"
+#include "likelihood/smooths.hpp"
 #include "likelihood/sums.hpp"
 
 namespace loeve::likelihood {
 
-// One marker's parameters in the model of sums.hpp, in the basis's first coordinates.
-struct Model {
-  Index n_known;     // the constant and the covariates
-  Matrix theta;      // k x q: the posterior means of B's columns, then of W's
-  Matrix posterior;  // kq x kq: their joint covariance, row after row of theta
-  Vector variances;  // s2, then tau for each residual process
-  // Row a of theta has the prior precision size_penalty[a] + roughness_penalty[a] * curvature.
-  Vector size_penalty;
-  Vector roughness_penalty;
-  // The variance around a rough mean, and that of it which is within subjects. Floors and caps are relative to them.
-  double total_scale;
-  double within_scale;
-
-  [[nodiscard]] Index rank() const { return theta.rows() - n_known; }
-  [[nodiscard]] auto components() const { return theta.bottomRows(rank()); }
-  // The covariance of the residual processes, and the whole one.
-  [[nodiscard]] Matrix remainder(const Basis& basis) const;
-  [[nodiscard]] Matrix covariance(const Basis& basis) const;
-  // What prediction adds to the covariance because theta is not known.
-  [[nodiscard]] Matrix uncertainty() const;
-  [[nodiscard]] MarkerInput pass_input(const Basis& basis, Index marker) const;
-  // Appends components, given as columns. One of zeros gets the prior of a component as large as `within_scale`.
-  void add_components(const Matrix& components);
-  void check(const Basis& basis) const;
+struct MarkerModel {
+  Vector knots;
+  fpca::Markov markov;
+  Vector is_free;  // 1 for each process that the visits can tell from noise
+  Vector noise_knots;
+  Vector log_noise;
+  bool noise_varies;
+  double within_scale;  // about the variance within subjects. Floors are relative to it.
+  double least_noise;
+  fpca::Tails tails;
 };
 
-// The markers' models, which have one rank.
-using Models = std::vector<Model>;
+struct Model {
+  std::vector<MarkerModel> markers;
+  Smooths known;       // the mean, and the covariates' effects
+  Smooths components;  // W
 
-// Their thetas side by side.
-Matrix joined_theta(const Models& models);
+  [[nodiscard]] Index rank() const { return components.count(); }
+  [[nodiscard]] Bases bases() const;
+  void check(const Bases& bases) const;
+  // Each marker's variance of a measurement around the mean, averaged over time.
+  [[nodiscard]] Vector total_variances(const Bases& bases) const;
+  // In the order of the pass's sums.
+  [[nodiscard]] Vector variances() const;
+  void set_variances(const Vector& variances);
+  // `n_detail_levels` is for each marker, or empty.
+  [[nodiscard]] PassInput pass_input(const Bases& bases, Index n_coarse,
+                                     const std::vector<Index>& n_detail_levels) const;
+};
+
+// A pass's sums in the bases' coordinates.
+struct Gradient {
+  static Gradient of(const Sums& sums, const Bases& bases);
+
+  // The log-likelihood's change from one model to another, if it had this gradient all the way.
+  [[nodiscard]] double along(const Model& from, const Model& to) const;
+  // sum(H) is singular where the visits see nothing, and may be indefinite where its subtraction has lost its digits.
+  [[nodiscard]] Matrix definite_information() const;
+
+  Matrix filtered;     // sum(B' R^-1 B)
+  Matrix information;  // sum(H)
+  Matrix scatter;      // sum(a a')
+  Matrix of_known;
+  Vector of_variances;
+};
 
 }  // namespace loeve::likelihood

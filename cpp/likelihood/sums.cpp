@@ -1,186 +1,195 @@
 #include "likelihood/sums.hpp"
 
-#include <cmath>
-#include <deque>
-
-#include "likelihood/marker_pass.hpp"
+#include "likelihood/details.hpp"
+#include "likelihood/information.hpp"
+#include "likelihood/spline_sums.hpp"
 
 namespace loeve::likelihood {
 namespace {
 
-// Adds subjects to a shard's sums, kLanes at a time. It finds their scores, and leaves the rest to each marker.
-class ShardPass {
- public:
-  ShardPass(const std::vector<RowsView>& rows, const RowMatrixView& covariates, const PassInput& input,
-            const std::vector<Tables>& tables, Sums& sums)
-      : rows_(rows),
-        covariates_(covariates),
-        sums_(sums),
-        k_(sums.moments.rows()),
-        r_(sums.deviance_gain.size()),
-        moments_(RowMatrix::Zero(kBlock, tiles_for(packed_size(k_)) * kTile)),
-        work_(buffer_.shaped(k_, 2 * r_ + 3)) {
-    for (size_t m = 0; m < rows.size(); ++m)
-      markers_.emplace_back(rows[m], input[m], tables[m], k_ - r_, sums.markers[m]);
-  }
+using fpca::Batch;
 
-  void add(Index begin, Index end) {
-    const std::vector<Index> order = by_length(begin, end);
-    const auto n = static_cast<Index>(order.size());
-    for (Index first = 0; first < n; first += kLanes) {
-      const Index place = first % kBlock;
-      add_batch({&order[first], std::min<Index>(kLanes, n - first), place, work_.columns(0, 1).top(k_ - r_)});
-      if (place + kLanes == kBlock || first + kLanes >= n) add_block(place + kLanes);
+// Calls visit(mine, theirs) for each pair of matrices, and visit_number likewise.
+template <class Mine, class Visit, class VisitNumber>
+void for_each_sum(Mine& mine, const Sums& theirs, const Visit& visit, const VisitNumber& visit_number) {
+  for (auto member : {&Sums::explained, &Sums::scatter, &Sums::known_score, &Sums::information,
+                      &Sums::known_information, &Sums::known_products, &Sums::score_products, &Sums::revealed})
+    visit(mine.*member, theirs.*member);
+  for (auto member :
+       {&Sums::seen, &Sums::expected, &Sums::score_fourths, &Sums::revealed_squares, &Sums::deviance_gain})
+    visit(mine.*member, theirs.*member);
+  for (auto member : {&Sums::deviance, &Sums::n_subjects, &Sums::n_sampled, &Sums::outlier_deviance, &Sums::distances,
+                      &Sums::squared_distances})
+    visit_number(mine.*member, theirs.*member);
+  for (size_t m = 0; m < mine.markers.size(); ++m) {
+    for (auto member : {&MarkerSums::filtered, &MarkerSums::detail_scores, &MarkerSums::detail_squares})
+      visit(mine.markers[m].*member, theirs.markers[m].*member);
+    for (auto member : {&MarkerSums::n_rows, &MarkerSums::n_downweighted})
+      visit_number(mine.markers[m].*member, theirs.markers[m].*member);
+  }
+}
+
+fpca::Process process_of(const PassInput& input) {
+  fpca::Process process;
+  for (const MarkerInput& own : input.markers) {
+    const Spline spline(own.knots, 3);
+    process.markers.push_back(
+        {spline, own.mean, spline, own.factor, own.markov, Spline(own.noise_knots, 1), own.log_noise});
+    require(own.log_noise.size() == kNoiseNodes && own.functions.rows() == spline.size() &&
+                own.functions.cols() >= input.n_coarse && input.n_coarse >= 0,
+            "the pass's parts have shapes that do not agree");
+  }
+  return process;
+}
+
+// Drawn by a hash of their rows, so that neither ids, order, units nor partitions affect it.
+std::vector<fpca::Draw> draw_subjects(const fpca::Observed& observed, const PassInput& input) {
+  constexpr double kValueStride = 997;
+  constexpr double kTimeStride = 571 * kPi;
+  constexpr double kLargestValue = 1e3;
+  constexpr Index kMostRows = 8;
+  const double share = input.included_share * std::min(input.sampled_share, 1.0);
+  std::vector<fpca::Draw> draws(observed.n_subjects(), fpca::Draw::kSampled);
+  for (Index i = 0; i < observed.n_subjects() && share < 1; ++i) {
+    double key = 0;
+    for (const fpca::MarkerRows& rows : observed.markers)
+      for (Index j = rows.curves.begin(i); j < std::min(rows.curves.end(i), rows.curves.begin(i) + kMostRows); ++j)
+        key +=
+            kValueStride * std::min(std::abs(rows.curves.value(j)), kLargestValue) + kTimeStride * rows.curves.time(j);
+    key -= std::floor(key);
+    if (key >= share) draws[i] = key < input.included_share ? fpca::Draw::kRest : fpca::Draw::kLeftOut;
+  }
+  return draws;
+}
+
+void count_rows(const Batch& batch, Index marker, Sums& all) {
+  MarkerSums& sums = all.markers[marker];
+  const auto [first, count] = batch.rows(marker);
+  Lanes largest_extra = Lanes::Zero();
+  for (Index row = first; row < first + count; ++row) {
+    sums.n_rows += batch[Batch::kPresent][row].sum();
+    largest_extra = largest_extra.max(batch[Batch::kExtraVariance][row]);
+  }
+  for (int lane = 0; lane < kLanes; ++lane) {
+    if (largest_extra[lane] == 0) continue;
+    for (const fpca::StandIn& row : batch.stand_ins(marker, lane)) {
+      if (row.extra_variance == 0) continue;
+      sums.n_downweighted += 1;
+      const double share = row.variance / (row.variance + row.extra_variance);
+      all.outlier_deviance +=
+          std::log(share) + 2 * fpca::kTailThreshold * fpca::kTailThreshold * (1 - std::sqrt(share));
     }
-    for (MarkerPass& marker : markers_) marker.finish();
   }
+}
 
- private:
-  // The subjects that have rows. Those of one length go together, so that little is padded.
-  [[nodiscard]] std::vector<Index> by_length(Index begin, Index end) const {
-    Indices lengths = Indices::Zero(end - begin);
-    for (const RowsView& rows : rows_)
-      lengths += rows.offsets.segment(begin + 1, end - begin) - rows.offsets.segment(begin, end - begin);
-    std::vector<Index> order;
-    for (Index i = begin; i < end; ++i)
-      if (lengths[i - begin] > 0) order.push_back(i);
-    std::stable_sort(order.begin(), order.end(),
-                     [&](Index a, Index b) { return lengths[a - begin] > lengths[b - begin]; });
-    return order;
-  }
-
-  void add_batch(const Batch& batch) {
-    const Index n_known = k_ - r_;
-    const LaneView expected = work_.columns(0, 1);  // E z~
-    const LaneView score = expected.bottom(r_);
-    const LaneView precision_mean = work_.columns(1, 1).top(r_);
-    const LaneView half = work_.columns(2, 1).top(r_);
-    const LaneView root = work_.columns(3, r_).top(r_);
-    const LaneView covariance = work_.columns(3 + r_, r_).top(r_);
-
-    for (Index a = 0; a < n_known; ++a) {
-      expected(a, 0).setZero();
-      for (Index lane = 0; lane < batch.size; ++lane)
-        expected(a, 0)[lane] = a == 0 ? 1 : covariates_(batch.subjects[lane], a - 1);
-    }
-    for (Index a = 0; a < r_; ++a) {
-      precision_mean(a, 0).setZero();
-      for (Index b = 0; b <= a; ++b) root(a, b).setConstant(a == b ? 1 : 0);
-    }
-    Lanes deviance = Lanes::Zero();
-    for (MarkerPass& marker : markers_) deviance += marker.add_evidence(batch, root, precision_mean);
-    deviance += invert_cholesky(root, 1);
-    multiply_column(root, precision_mean, half);
-    multiply_column(root.transposed(), half, score);
-    sums_.deviance += (deviance - squared_norm(half)).sum();
-
-    multiply_rows<Part::kLowerResult>(root.transposed(), root.transposed(), covariance);
-    for (Index a = 0; a < k_; ++a)
-      for (Index b = 0; b <= a; ++b) {
-        Lanes moment = expected(a, 0) * expected(b, 0);
-        if (b >= n_known) moment += covariance(a - n_known, b - n_known) * expected(0, 0);
-        moments_.block<kLanes, 1>(batch.place, packed_index(a, b)) = moment;
-      }
-    for (Index a = 0; a < r_; ++a)
-      sums_.deviance_gain[a] += (score(a, 0).square() / covariance(a, a) + covariance(a, a).log()).sum();
-    for (MarkerPass& marker : markers_) marker.add_variance_sums(root, score);
-  }
-
-  void add_block(Index n_subjects) {
-    const Eigen::RowVectorXd totals = moments_.topRows(n_subjects).colwise().sum();
-    for (Index a = 0; a < k_; ++a) sums_.moments.row(a).head(a + 1) += totals.segment(packed_index(a, 0), a + 1);
-    for (MarkerPass& marker : markers_) marker.add_block(moments_, n_subjects);
-  }
-
-  const std::vector<RowsView>& rows_;
-  const RowMatrixView& covariates_;
-  Sums& sums_;
-  Index k_;
-  Index r_;
-  RowMatrix moments_;
-  LaneBuffer buffer_;
-  LaneView work_;
-  std::deque<MarkerPass> markers_;  // which never moves them: each holds views of its own buffers
-};
-
-void check_pass(const std::vector<RowsView>& rows, const RowMatrixView& covariates, const PassInput& input) {
-  require(!input.empty() && input.size() == rows.size(), "each marker needs its rows");
-  const Index k = input[0].theta.rows();
-  for (size_t m = 0; m < input.size(); ++m) {
-    const MarkerInput& marker = input[m];
-    const Index q = marker.basis.cols();
-    rows[m].check(marker.basis.rows());
-    require(rows[m].offsets.size() == covariates.rows() + 1, "the markers and covariates must list the same subjects");
-    require(q >= 1 && k > covariates.cols() && has_shape(marker.theta, k, q) &&
-                has_shape(marker.spectra, q, marker.variances.size() - 1) &&
-                (has_shape(marker.theta_covariance, packed_size(q), packed_size(k)) ||
-                 has_shape(marker.theta_covariance, 0, 0)),
-            "the model's parts have shapes that do not agree");
-  }
+void add_distances(const Batch& batch, Sums& sums) {
+  Lanes n_rows = Lanes::Zero();
+  for (Index row = 0; row < batch.n_rows(); ++row) n_rows += batch[Batch::kPresent][row];
+  sums.distances += batch.distance().sum();
+  sums.squared_distances += (batch.distance().square() / n_rows.max(1)).sum();
 }
 
 }  // namespace
 
-Sums Sums::zero(const PassInput& input, Index n_known) {
-  const Index k = input[0].theta.rows();
-  Sums out{{}, Matrix::Zero(k, k), Vector::Zero(k - n_known), 0};
-  for (const MarkerInput& marker : input) {
-    const Index q = marker.basis.cols();
-    const Index v = marker.variances.size();
-    out.markers.push_back({Matrix::Zero(marker.theta_covariance.rows(), marker.theta_covariance.cols()),
-                           Matrix::Zero(q, k), Matrix::Zero(q, q), Vector::Zero(v), Vector::Zero(v),
-                           Matrix::Zero(v, v)});
+Sums Sums::zero(const PassInput& input) {
+  require(!input.markers.empty(), "there must be a marker");
+  const Index k = input.markers[0].factor.cols();
+  const Index p = input.markers[0].mean.cols();
+  const auto n_markers = static_cast<Index>(input.markers.size());
+  const auto square = [](Index n) { return Matrix::Zero(n, n); };
+  std::vector<MarkerSums> markers;
+  Index n_splines = 0;
+  Index n_functions = 0;
+  for (const MarkerInput& own : input.markers) {
+    const Matrix details = Matrix::Zero(p + k, first_detail(own.mean.rows() - 3, own.n_detail_levels));
+    markers.push_back({square(own.mean.rows()), details, details, 0, 0});
+    n_splines += own.mean.rows();
+    n_functions += own.functions.cols();
   }
-  return out;
+  return {markers,
+          square(n_splines),
+          square(n_splines),
+          Matrix::Zero(n_splines, p),
+          Vector::Zero(n_markers * kVariances),
+          Vector::Zero(n_markers * kVariances),
+          square(n_markers * (k * input.n_coarse + kVariances)),
+          square(p > 1 ? p * n_functions : 0),
+          square(p),
+          square(k),
+          Vector::Zero(k),
+          square(k),
+          Vector::Zero(k),
+          Vector::Zero(k),
+          0,
+          0,
+          0,
+          0,
+          0,
+          0};
+}
+
+double Sums::n_rows() const {
+  double count = 0;
+  for (const MarkerSums& own : markers) count += own.n_rows;
+  return count;
+}
+
+double Sums::dispersion() const {
+  const double gaussian = std::pow(distances / n_rows(), 2) * (n_rows() + 2 * n_subjects);
+  return squared_distances > gaussian ? squared_distances / gaussian : 1;
 }
 
 bool Sums::has_shapes_of(const Sums& other) const {
-  const auto same = [](const auto& a, const auto& b) { return has_shape(a, b.rows(), b.cols()); };
-  const auto same_marker = [&](const MarkerSums& a, const MarkerSums& b) {
-    return same(a.precision, b.precision) && same(a.target, b.target) && same(a.scatter, b.scatter) &&
-           same(a.seen, b.seen) && same(a.expected, b.expected) && same(a.information, b.information);
+  bool agrees = markers.size() == other.markers.size();
+  const auto compare = [&](const auto& mine, const auto& theirs) {
+    agrees = agrees && has_shape(mine, theirs.rows(), theirs.cols());
   };
-  return same(moments, other.moments) && same(deviance_gain, other.deviance_gain) &&
-         std::equal(markers.begin(), markers.end(), other.markers.begin(), other.markers.end(), same_marker);
+  if (agrees) for_each_sum(*this, other, compare, [](double, double) {});
+  return agrees;
 }
 
 Sums& Sums::operator+=(const Sums& other) {
-  for (size_t m = 0; m < markers.size(); ++m) {
-    markers[m].precision += other.markers[m].precision;
-    markers[m].target += other.markers[m].target;
-    markers[m].scatter += other.markers[m].scatter;
-    markers[m].seen += other.markers[m].seen;
-    markers[m].expected += other.markers[m].expected;
-    markers[m].information += other.markers[m].information;
-  }
-  moments += other.moments;
-  deviance_gain += other.deviance_gain;
-  deviance += other.deviance;
+  const auto add = [](auto& mine, const auto& theirs) { mine += theirs; };
+  for_each_sum(*this, other, add, add);
   return *this;
 }
 
-Sums sum_subjects(const std::vector<RowsView>& rows, const RowMatrixView& covariates, const PassInput& input,
-                  const Runner& runner) {
-  check_pass(rows, covariates, input);
-  const Index n_known = covariates.cols() + 1;
-  std::vector<Tables> tables;
-  tables.reserve(input.size());
-  for (const MarkerInput& marker : input) tables.emplace_back(marker, n_known);
-  Sums sums = sum_over_shards(
-      Shards::of(covariates.rows(), 256, 1024), runner, Sums::zero(input, n_known),
-      [&](Index begin, Index end, Sums& part) { ShardPass(rows, covariates, input, tables, part).add(begin, end); });
+Sums sum_subjects(const fpca::Observed& observed, const PassInput& input, const Runner& runner) {
+  constexpr double kSettledShare = 1e-2;
+  const fpca::Process process = process_of(input);
+  observed.check(process);
+  std::vector<fpca::Tails> tails;
+  tails.reserve(input.markers.size());
+  for (const MarkerInput& own : input.markers) tails.push_back(own.tails);
+  const fpca::Families families = fpca::families_of(tails);
+  const fpca::Batches batches(observed, draw_subjects(observed, input));
 
-  for (size_t m = 0; m < input.size(); ++m) {
-    const double noise = input[m].variances[0];
-    MarkerSums& marker = sums.markers[m];
-    sums.deviance += rows[m].leftover_count * std::log(noise) + rows[m].leftover_squares / noise;
-    marker.seen[0] += rows[m].leftover_squares / (noise * noise);
-    marker.expected[0] += rows[m].leftover_count / noise;
-    marker.information(0, 0) += rows[m].leftover_squares / (noise * noise * noise);
-    marker.information = marker.information.selfadjointView<Eigen::Lower>();
-  }
-  sums.moments = sums.moments.selfadjointView<Eigen::Lower>();
-  return sums;
+  const auto add = [&](Index run, Index next, Sums& sums) {
+    Batch batch(observed, process, families, true);
+    InformationSums information(input, sums);
+    SplineSums splines(process, sums);
+    Matrix known = Matrix::Zero(kLanes, process.n_known());  // each lane's x
+    for (Index b = batches.run_start(run); b < batches.run_start(next); ++b) {
+      batch.condition(batches[b], kSettledShare);
+      known.setZero();
+      for (int lane = 0; lane < kLanes && batch.subjects()[lane] != fpca::kNoSubject; ++lane) {
+        known(lane, 0) = 1;
+        known.row(lane).tail(known.cols() - 1) = observed.covariates.row(batch.subjects()[lane]);
+        splines.add(batch, lane, known.row(lane));
+      }
+      information.add(batch, known, b < batches.n_sampled());
+      for (Index m = 0; m < process.n_markers(); ++m) {
+        count_rows(batch, m, sums);
+        add_details(batch, m, process[m].spline, input.markers[m].n_detail_levels, known, sums.markers[m]);
+      }
+      add_distances(batch, sums);
+      sums.deviance += batch.deviance().sum();
+      sums.n_subjects += known.col(0).sum();
+    }
+    splines.finish();
+    information.finish();
+  };
+  return sum_over_shards(batches.runs(), runner, Sums::zero(input), add);
 }
 
 }  // namespace loeve::likelihood

@@ -1,55 +1,84 @@
-// One pass over subjects: all that an iteration needs from the data, as sums that add across shards and machines.
+// One pass over the subjects: all that an iteration needs from the data, as sums that add across shards and machines.
 //
-// Each marker of subject i has y = X (B x + W z + u) + e, with u ~ N(0, diag(spectra * tau)) and e ~ N(0, s2 I).
-// The markers share z ~ N(0, I) and x, the constant and the covariates, and nothing else.
-// Write R = Cov(X u + e), G = X' R^-1 X, z~ = (x, z) and theta = [B W]', which has k rows and q columns.
+// In the notation of fpca/batch.hpp, with B a subject's spline rows, a = B' alpha and H = B' P B. The log-likelihood's
+// gradient is sum(a x') in the mean, sum(a a' - H) / 2 in the splines' covariance, and (seen - expected) / 2 in a
+// variance whose matrix is K. The markers' splines follow each other, and so do their variances. Of a symmetric matrix,
+// only the lower triangle is set.
 #pragma once
 
 #include <vector>
 
-#include "likelihood/rows.hpp"
+#include "fpca/heavy_tails.hpp"
+#include "fpca/process.hpp"
 
 namespace loeve::likelihood {
 
-struct MarkerInput {
-  // Which rows to read.
-  Index marker;
-  Vector knots;
+// A marker's variances are the logs of its noise at these nodes, and then those of its processes.
+constexpr Index kNoiseNodes = 6;
+constexpr Index kVariances = kNoiseNodes + fpca::kProcesses;
 
-  RowMatrix basis;  // splines x q: X is the spline design times this
-  Matrix theta;     // k x q: its posterior mean
-  // packed(q) x packed(k): the packed G times this gives <G, Cov(theta_a, theta_b)>. Empty if theta is known, and then
-  // the sums have no precision.
-  RowMatrix theta_covariance;
-  Matrix spectra;    // q x c: the spectrum of each residual process
-  Vector variances;  // s2, then tau for each shape
+struct MarkerInput {
+  Vector knots;  // of cubic splines
+  RowMatrix mean;
+  RowMatrix factor;
+  fpca::Markov markov;
+  Vector noise_knots;  // of linear ones
+  Vector log_noise;
+  fpca::Tails tails;
+  // Functions, as spline coefficients, along which each subject's own H is needed: all of them for the covariates'
+  // effects, and the first `n_coarse` for the components.
+  RowMatrix functions;
+  Index n_detail_levels;
 };
 
-using PassInput = std::vector<MarkerInput>;
+struct PassInput {
+  std::vector<MarkerInput> markers;
+  Index n_coarse;
+  double included_share;  // of the subjects
+  double sampled_share;   // of those, from whom the average information is taken
+};
 
 struct MarkerSums {
-  Matrix precision;  // packed(q) x packed(k): G (x) E z~ z~'
-  Matrix target;     // q x k: X' R^-1 (y - X B x) E z~'
-  Matrix scatter;    // q x q: the squares of X' R^-1 (y - X B x), taken only when there are no components
-  // With P the inverse of Cov y, a = P (y - X B x), and K_v the derivative of R by variance v:
-  Vector seen;         // a' K_v a
-  Vector expected;     // tr(P K_v)
-  Matrix information;  // a' K_v P K_w a
+  Matrix filtered;  // B' R^-1 B
+  // As in details.hpp.
+  Matrix detail_scores;
+  Matrix detail_squares;
+  double n_rows;
+  double n_downweighted;
 };
 
 struct Sums {
   std::vector<MarkerSums> markers;
-  Matrix moments;        // k x k: E z~ z~'; its first entry counts the subjects
-  Vector deviance_gain;  // how much the deviance would rise without each component
-  double deviance;       // -2 times the subjects' part of the evidence lower bound, less a constant
+  Matrix explained;    // H is the markers' `filtered` less this
+  Matrix scatter;      // a a'
+  Matrix known_score;  // a x'
+  Vector seen;         // alpha' K alpha
+  Vector expected;     // tr(P K)
+  // As in information.hpp.
+  Matrix information;
+  Matrix known_information;
+  Matrix known_products;    // x x'
+  Matrix score_products;    // E z E z'
+  Vector score_fourths;     // (E z)^4
+  Matrix revealed;          // I - Cov z, which is W' H W for the factor W
+  Vector revealed_squares;  // of its diagonal
+  Vector deviance_gain;     // how much the deviance would rise without each component
+  double deviance;
+  double n_subjects;
+  double n_sampled;
+  double outlier_deviance;   // what the stand-ins add, for a deviance that is continuous in their weights
+  double distances;          // r' P r
+  double squared_distances;  // each over the subject's rows
 
-  static Sums zero(const PassInput& input, Index n_known);
+  // Where subjects differ in how much they vary, a few of them carry the covariance. Its sampling error is then this
+  // many times a Gaussian one's, as in quasi-likelihood. It is Mardia's kurtosis over its Gaussian value, or 1.
+  [[nodiscard]] double dispersion() const;
+  [[nodiscard]] double n_rows() const;
+  static Sums zero(const PassInput& input);
   [[nodiscard]] bool has_shapes_of(const Sums& other) const;
   Sums& operator+=(const Sums& other);
 };
 
-// The markers' rows and the covariates list the same subjects.
-Sums sum_subjects(const std::vector<RowsView>& rows, const RowMatrixView& covariates, const PassInput& input,
-                  const Runner& runner);
+Sums sum_subjects(const fpca::Observed& observed, const PassInput& input, const Runner& runner);
 
 }  // namespace loeve::likelihood

@@ -43,13 +43,6 @@ Spline::Row Spline::at(double u, int derivative) const {
   return row;
 }
 
-double Spline::value(double u, const Vector& coefficients) const {
-  const Row row = at(u);
-  double sum = 0;
-  for (int j = 0; j <= degree_; ++j) sum += row.value[j] * coefficients[row.first + j];
-  return sum;
-}
-
 RowMatrix Spline::values(const VectorView& u, const RowMatrixView& coefficients, int derivative) const {
   require(coefficients.rows() == size(), "a spline needs one row of coefficients for each basis function");
   require(derivative >= 0, "the derivative must not be negative");

@@ -24,11 +24,19 @@ class Spline {
   [[nodiscard]] const Vector& knots() const { return knots_; }
   [[nodiscard]] int degree() const { return degree_; }
   [[nodiscard]] Index size() const { return knots_.size() - degree_ - 1; }
+  bool operator==(const Spline& other) const {
+    return degree_ == other.degree_ && size() == other.size() && knots_ == other.knots_;
+  }
 
   [[nodiscard]] Row at(double u, int derivative = 0) const;
 
   // The spline with these coefficients at one point.
-  [[nodiscard]] double value(double u, const Vector& coefficients) const;
+  [[nodiscard]] double value(double u, const Vector& coefficients) const { return value(at(u), coefficients.data()); }
+  [[nodiscard]] double value(const Row& row, const double* coefficients) const {
+    double sum = 0;
+    for (int j = 0; j <= degree_; ++j) sum += row.value[j] * coefficients[row.first + j];
+    return sum;
+  }
 
   // The splines whose coefficients are the columns of a size() x k matrix, as a u.size() x k matrix.
   [[nodiscard]] RowMatrix values(const VectorView& u, const RowMatrixView& coefficients, int derivative = 0) const;

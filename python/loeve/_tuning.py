@@ -61,7 +61,8 @@ def tuning_of(fit: Any) -> Tuning:
                 )
         return Tuning("bandwidth", "cross-validated error (scaled)", True, tuple(traces))
     if "evidence" in table:
-        evidence = table["evidence"] - table["evidence"].max()
+        # A step that was given up may have lost far more than all the others gained.
+        evidence = np.maximum(table["evidence"], table["evidence"][0]) - table["evidence"].max()
         trace = Trace("", np.arange(1.0, len(evidence) + 1), evidence, table["chosen"].argmax() + 1)
         return Tuning("model tried", "evidence, less the best", False, (trace,))
     if "share" in table:

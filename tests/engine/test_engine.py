@@ -14,7 +14,6 @@ from scipy.interpolate import BSpline
 
 import loeve
 from loeve._engine import engine, usable_variants
-from loeve._likelihood import iteration
 from loeve._model.splines import Splines
 from support.compare import assert_close
 from support.simulation import GRID, simulate
@@ -64,11 +63,12 @@ def test_ctrl_c_stops_a_fit_that_has_released_the_gil(ctrl_c_enabled, monkeypatc
     curves, passes, original = loeve.Curves(*simulate(n=100_000).columns), [], engine.likelihood_sums
 
     def interrupted_pass(*arguments):
+        if arguments[1]["included_share"] < 1:  # too short
+            return original(*arguments)
         threading.Timer(0.01, signal.raise_signal, [signal.SIGINT]).start()
-        passes.append(original(*arguments))
+        return passes.append(original(*arguments))
 
     monkeypatch.setattr(engine, "likelihood_sums", interrupted_pass)
-    monkeypatch.setattr(iteration, "_LARGEST_PILOT", 0)  # a pilot's short pass may end before the signal comes
     with pytest.raises(KeyboardInterrupt):
         loeve.fpca(curves, n_threads=1)
     assert not passes
@@ -117,7 +117,8 @@ def exercise_everything():
     loeve.fpca(curves, covariates=dict(enumerate(range(12))), robust=True).predict(
         curves, 0.5, covariates=dict(enumerate(range(12)))
     )
-    fit.log_likelihood(curves)
+    fit.log_likelihood(curves), fit.covariance(0.5), fit.sample(2, [0.4, 0.5])
+    fit.scores(loeve.Curves.from_frame({"i": [1], "t": [0.5], "y": [0]}, id="i", time="t", value="y"))
     loeve.multivariate_fpca({"a": curves}, covariates=dict(enumerate(range(12))))
     fit.bootstrap(curves, n_resamples=10)
     loeve.fpca_local_linear(curves, n_grid=5), loeve.fpca_rkhs(curves, strength=1e-3)

@@ -8,15 +8,12 @@ from scipy.integrate import simpson
 
 import loeve
 from support.compare import assert_close
+from support.likelihood_twin import prior
 from support.simulation import simulate
 
 T = np.linspace(0, 1, 2001)
-
-
-def prior(fit, s, t):
-    model = fit._model.marker().process
-    left, right = (model.splines.values(np.asarray(x, float), np.eye(model.splines.size)) for x in (s, t))
-    return fit.covariance(s, t) + left @ model.uncertainty @ right.T
+# Eigenpairs and scores are those of the curves' projections on the splines, and the residual process has finer detail.
+PROJECTED = 1e-3
 
 
 def kriging(fit, time, value, at):
@@ -31,8 +28,8 @@ def test_eigenpairs_solve_the_integral_equation_in_the_users_units(sample):
     t = 10 + 7 * T
     functions, covariance = fit.eigenfunctions(t), fit.covariance(t)
     assert_close(simpson(functions[:, :, None] * functions[:, None], x=t, axis=0), np.eye(fit.n_components))
-    assert_close(simpson(covariance[:, :, None] * functions, x=t, axis=1), functions * fit.eigenvalues)
-    assert_close(fit.variance_explained, fit.eigenvalues / simpson(covariance.diagonal(), x=t))
+    assert_close(simpson(covariance[:, :, None] * functions, x=t, axis=1), functions * fit.eigenvalues, PROJECTED)
+    assert_close(fit.variance_explained, fit.eigenvalues / simpson(covariance.diagonal(), x=t), PROJECTED)
     assert (simpson(functions, x=t, axis=0) > 0).all()
     assert fit.variance_explained[:-1].sum() < 0.99 <= fit.variance_explained.sum()
     assert_close(fit.raw_covariance(t[:9]), covariance[:9, :9])
@@ -52,8 +49,8 @@ def test_predictions_scores_and_residuals_equal_dense_conditioning(fit, m):
 
     weights = fit.eigenfunctions(T).T * simpson(np.eye(len(T)), x=T)
     scores = fit.scores(curves)
-    assert_close(scores.values[0], weights @ (mean - fit.mean(T)))
-    assert_close(scores.covariance[0], weights @ covariance @ weights.T)
+    assert_close(scores.values[0], weights @ (mean - fit.mean(T)), PROJECTED)
+    assert_close(scores.covariance[0], weights @ covariance @ weights.T, PROJECTED)
 
     one = fit.predict(curves, T, n_components=1)
     assert_close(one.value[0], fit.mean(T) + scores.values[0, 0] * fit.eigenfunctions(T)[:, 0])

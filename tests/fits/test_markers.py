@@ -3,13 +3,9 @@
 import numpy as np
 import pytest
 from scipy import stats
-from scipy.interpolate import BSpline
-from scipy.linalg import block_diag
 
 import loeve
 from loeve import Curves
-from loeve._data.storage import Rows
-from loeve._engine import engine
 from support.compare import assert_close
 from support.simulation import simulate_markers
 
@@ -152,35 +148,3 @@ def test_a_marker_that_is_missing_because_of_another_biases_no_effect():
     assert alone.effect("arm", T).value.min() > 0.5
     assert_close(1 + fit.effect("arm", T, "b").value, 1 + np.full(6, level[1::2].mean() - level[::2].mean()), 0.1)
     assert np.abs(fit.mean(T, "b") - level.mean()).max() < 0.1 and fit.test("arm", "b").p_value > 0.01
-
-
-def test_the_joint_equations_are_those_of_generalised_least_squares():
-    rng, n, sizes = np.random.default_rng(0), 9, (6, 8)
-    x, rows, markers, designs = np.c_[np.ones(n), rng.normal(size=(n, 2))], [], [], []
-    for q in sizes:
-        subject = np.arange(n).repeat(rng.integers(0, 12, n))
-        own, knots = (
-            Rows.group(subject, n, *rng.random((2, len(subject))))[0],
-            np.r_[0, 0, 0, np.linspace(0, 1, q - 2), 1, 1, 1],
-        )
-        rows.append(engine.likelihood_rows(own.argument, np.empty(0), knots, 1))
-        parts = {
-            "functions": rng.normal(size=(q, q)),
-            "mean": rng.normal(size=q),
-            "components": rng.normal(size=(q, 3)),
-        }
-        markers.append(parts | {"remainder": np.cov(rng.normal(size=(q, 20))), "noise_variance": rng.uniform(0.1, 1)})
-        designs.append((BSpline(knots, np.eye(q), 3)(own.time), own))
-
-    information, score = 0, 0
-    for i in range(n):
-        own = [(b[r.subject == i], r.value[r.subject == i], m) for (b, r), m in zip(designs, markers, strict=True)]
-        z = np.vstack([b @ m["components"] for b, _, m in own])
-        rest = block_diag(*(b @ m["remainder"] @ b.T + m["noise_variance"] * np.eye(len(b)) for b, _, m in own))
-        design = np.kron(x[i], block_diag(*(b @ m["functions"] for b, _, m in own)))
-        solved = np.linalg.solve(z @ z.T + rest, design)
-        information += design.T @ solved
-        score += np.concatenate([y - b @ m["mean"] for b, y, m in own]) @ solved
-    sums = engine.joint_effect_sums(rows, x[:, 1:], markers, 2)
-    assert_close(sums["information"], information, 1e-9)
-    assert_close(sums["score"], score, 1e-9)

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy.interpolate import make_lsq_spline
 
 import loeve
 from loeve import Curves
@@ -18,6 +19,15 @@ def assert_derivatives(function):
         assert_close(function(T, order), difference, 1e-5)
 
 
+def assert_derivatives_of_projection(fit, predict, name=None):
+    """A rough curve has no derivative, so that of its projection on the splines is given."""
+    marker, u = fit._model.marker(name), (np.arange(2000) + 0.5) / 2000
+    start, length = marker.domain.start, marker.domain.length
+    projection = make_lsq_spline(u, predict(start + length * u, 0).T, marker.process.splines.knots)
+    for order in (1, 2):
+        assert_close(predict(T, order), projection((T - start) / length, order).T / length**order, 0.01)
+
+
 def test_derivatives_equal_differences():
     (ids, time, value), arms = simulate_trial(np.random.default_rng(0), 100, effect=np.sin)
     curves = Curves(ids, 100 * time, value)
@@ -25,9 +35,10 @@ def test_derivatives_equal_differences():
     assert_derivatives(lambda t, d: fit.mean(t, derivative=d, covariates={"arm": "drug"}))
     assert_derivatives(lambda t, d: fit.eigenfunctions(t, derivative=d))
     assert_derivatives(lambda t, d: fit.effect("arm", t, derivative=d).value)
-    assert_derivatives(lambda t, d: fit.predict(few, t, covariates=arms, derivative=d).value)
+    assert_derivatives_of_projection(fit, lambda t, d: fit.predict(few, t, covariates=arms, derivative=d).value)
     assert_derivatives(lambda t, d: fit.predict(few, t, covariates=arms, derivative=d, n_components=1).value)
-    assert_derivatives(lambda t, d: fit.predict_at(few, [2, 0, 2], t, covariates=arms, derivative=d).value)
+    flat = fit.predict_at(few, [2, 0, 2], T, covariates=arms, derivative=1)
+    assert_close(flat.value, fit.predict(few, T, covariates=arms, derivative=1).value[[2, 0, 2], [0, 1, 2]])
     with pytest.raises(ValueError, match="0, 1 or 2"):
         fit.mean(T, derivative=3)
     with pytest.raises(ValueError, match="Noise has no derivative"):
@@ -39,7 +50,7 @@ def test_derivatives_of_several_markers():
     fit = loeve.multivariate_fpca(markers)
     assert_derivatives(lambda t, d: fit.mean(t, "b", derivative=d))
     assert_derivatives(lambda t, d: fit.eigenfunctions(t, "b", derivative=d))
-    assert_derivatives(lambda t, d: fit.predict(markers, t, derivative=d)["b"].value)
+    assert_derivatives_of_projection(fit, lambda t, d: fit.predict(markers, {"b": t}, derivative=d)["b"].value, "b")
 
 
 def test_velocity_bands_and_simultaneous_bands_cover():

@@ -16,7 +16,6 @@ import loeve
 from loeve import Curves
 from loeve._data.storage import Rows
 from loeve._estimation.shards import InMemory, MarkerRows, Shard
-from loeve._likelihood import iteration
 from loeve.dask._partitions import Partitions
 from support.compare import assert_close
 from support.simulation import GRID, contaminate, simulate, simulate_markers
@@ -88,11 +87,18 @@ def test_every_option_with_dates_text_gaps_and_outliers(client, table, tmp_path)
         pd.testing.assert_frame_equal(found, wanted.to_frame(), check_dtype=False)
 
 
-def test_a_large_fit_starts_from_the_same_pilot(client, table, tmp_path, monkeypatch):
-    monkeypatch.setattr(iteration, "_PILOT_SUBJECTS", 75)
-    monkeypatch.setattr(iteration, "_CLEAR_REMAINDER", np.inf)
+def test_a_large_fit_starts_from_the_same_sample(client, tmp_path):
+    table = pd.DataFrame(dict(zip(NAMES, simulate(2, 8000, 4).columns, strict=True)))
     fit = loeve.dask.fpca(from_parquet(table.sort_values("time"), tmp_path, 3), **NAMES)
+    assert fit.tuning["evidence"][0] < fit.tuning["evidence"][-1] / 3
     assert_same(fit, loeve.fpca(Curves.from_frame(table, **NAMES)))
+
+
+def test_a_weekly_cycle_is_found(client, tmp_path):
+    rng, ids, days = np.random.default_rng(0), np.repeat(np.arange(100), 182), np.tile(np.arange(182.0), 100)
+    value = rng.normal(size=100)[ids] + 2 * (days % 7 >= 5) + rng.normal(0, 0.3, len(ids))
+    fit = loeve.dask.fpca(from_parquet(pd.DataFrame({"id": ids, "time": days, "value": value}), tmp_path, 2), **NAMES)
+    assert np.diff(fit.mean([94, 96]))[0] == pytest.approx(2, rel=0.1)
 
 
 def test_ids_as_categories_or_in_the_index_and_times_with_a_zone(client, table):

@@ -116,7 +116,7 @@ def test_every_tuning_curve_marks_the_choice(curves):
     choices = [
         (fit := loeve.fpca(curves), fit.tuning["chosen"].argmax() + 1),
         (
-            fit := loeve.fpca(Curves.from_grid(rng.normal(size=(200, 100)).cumsum(axis=1), GRID)),
+            fit := loeve.fpca(Curves.from_grid(rng.normal(size=(200, 100)).cumsum(axis=1).cumsum(axis=1), GRID)),
             fit.tuning["n_splines"][fit.tuning["chosen"]][0],
         ),
         (fit := loeve.fpca_rkhs(curves), fit.details["strength"]),

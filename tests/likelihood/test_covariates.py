@@ -11,8 +11,8 @@ import loeve
 from loeve import Curves
 from loeve._engine import engine
 from loeve._model.distributions import chi_squared_mixture_tail
-from support import likelihood_twin
 from support.compare import assert_close
+from support.likelihood_twin import prior, variance_matrices
 from support.simulation import GRID, cosine_mean, simulate_trial
 
 T = np.linspace(0, 1, 7)
@@ -37,26 +37,18 @@ def design(table):
     return pd.get_dummies(table, drop_first=True)[["arm_drug", "age", "site_b", "site_c"]].to_numpy(float)
 
 
-def test_the_iteration_equals_the_twins(trial, fit):
-    rows = trial[0]._data.rows
-    twin = likelihood_twin.fpca(
-        rows.subject, rows.time, rows.value, fit._model.marker().process.splines.knots, design(trial[1])
-    )
-    assert fit.tuning["n_iterations"][0] == twin.n_iterations
-    assert_close(fit.covariance(GRID), twin.covariance(GRID))
-    assert_close(fit.noise_variance, twin.noise_variance)
-
-
 def test_the_effects_equal_generalised_least_squares(trial, monkeypatch):
-    found, original = [], engine.likelihood_fit
-    monkeypatch.setattr(engine, "likelihood_fit", lambda *a: found.append(original(*a)) or found[0])
+    found, inputs, fit_once, one_pass = [], [], engine.likelihood_fit, engine.likelihood_sums
+    monkeypatch.setattr(engine, "likelihood_fit", lambda *a: found.append(fit_once(*a)) or found[0])
+    monkeypatch.setattr(engine, "likelihood_sums", lambda *a: inputs.append(a[1]) or one_pass(*a))
     (curves, table), rows = trial, trial[0]._data.rows
     fit, (marker,) = loeve.fpca(curves, covariates=table, domain=(0, 1)), found[0]["markers"]
 
     basis, known = fit._model.marker().process.splines, np.c_[np.ones(300), stats.zscore(design(table))]
-    covariance = marker["components"] @ marker["components"].T + marker["remainder"] + marker["uncertainty"]
-    blocks = [b @ covariance @ b.T for b in np.split(basis.values(rows.time, np.eye(25)), rows.offsets[1:-1])]
-    whole = block_diag(*blocks) + marker["noise_variance"] * np.eye(len(rows.time))
+    (last,) = inputs[-1]["markers"]
+    loadings = np.split(basis.values(rows.time, last["factor"]), rows.offsets[1:-1])
+    residuals = (variance_matrices(last, t)[0] for t in np.split(rows.time, rows.offsets[1:-1]))
+    whole = block_diag(*(z @ z.T + residual for z, residual in zip(loadings, residuals, strict=True)))
     smooth = basis.values(rows.time, marker["effects"]["functions"])
     x = (known[rows.subject][:, :, None] * smooth[:, None, :]).reshape(len(smooth), -1)
     posterior = np.linalg.inv(x.T @ np.linalg.solve(whole, x) + marker["effects"]["prior"])
@@ -67,7 +59,7 @@ def test_the_effects_equal_generalised_least_squares(trial, monkeypatch):
     assert_close(band.value, at @ estimates[50:75])
     gain = posterior @ np.linalg.solve(whole, x).T
     errors = (posterior + gain @ whole @ gain.T) / 2
-    assert_close(band.sd**2, np.diag(at @ errors[50:75, 50:75] @ at.T) * 300 / 295)
+    assert_close(band.sd**2, np.diag(at @ errors[50:75, 50:75] @ at.T))
     assert_close(band.upper - band.value, stats.t.ppf(0.975, 295) * band.sd, 1e-4)
 
 
@@ -104,11 +96,9 @@ def test_the_mixtures_tail_equals_the_f_distributions(above, below, ratio):
 def test_predictions_equal_gaussian_conditioning(trial, fit):
     curves, table = trial[0].select([3]), trial[1]
     time, value, setting = curves._data.rows.time, curves._data.rows.value, table.loc[3].to_dict()
-    root = fit._model.marker().process.splines.values(np.r_[time, T], fit._model.marker().process.prediction_factor)
-    seen, asked = root[: len(time)], root[len(time) :]
-    inverse = np.linalg.inv(seen @ seen.T + fit.noise_variance * np.eye(len(time)))
+    inverse = np.linalg.inv(prior(fit, time, time) + fit.noise_variance * np.eye(len(time)))
     pull = inverse @ (value - fit.mean(time, covariates=setting))
-    expected = fit.mean(T, covariates=setting) + asked @ seen.T @ pull
+    expected = fit.mean(T, covariates=setting) + prior(fit, T, time) @ pull
     assert_close(fit.predict(curves, T, covariates=table).value[0], expected)
     assert_close(fit.predict_at(curves, 3, T, covariates=table).value, expected)
     assert_close(fit.residuals(curves, covariates=table).value, pull / np.sqrt(inverse.diagonal()))
@@ -184,3 +174,14 @@ def test_bad_questions_get_clear_errors(trial, fit):
     }.items():
         with pytest.raises(ValueError, match=message):
             ask()
+
+
+@pytest.mark.parametrize("n_times", range(2, 9))
+def test_a_trial_with_few_scheduled_visits(n_times):
+    rng, t, arm = np.random.default_rng(n_times), np.arange(n_times), np.arange(200) % 2
+    values = arm[:, None] + rng.normal(size=(200, 1)) + 0.5 * rng.normal(size=(200, n_times))
+    curves, arms = Curves.from_grid(values, t), {"arm": dict(enumerate(arm))}
+    fit = loeve.fpca(curves, covariates=arms)
+    assert fit.effect("arm", t).value.mean() == pytest.approx(values[1::2].mean() - values[::2].mean(), abs=0.02)
+    assert fit.test("arm").p_value < 1e-4
+    assert loeve.multivariate_fpca({"a": curves}, covariates=arms).test("arm", "a").p_value < 1e-4

@@ -7,8 +7,6 @@ from loeve._likelihood import grid
 from support.compare import assert_close
 from support.simulation import GRID, simulate
 
-DENSE = "covariance on a dense grid"
-
 
 def noisy_grid(n, n_times, noise_sd, rank=4):
     sample, t = simulate(rank, n, 1), np.linspace(0, 1, n_times)
@@ -26,7 +24,6 @@ def test_spectra_agree_with_weighted_pca(spectra):
     singular = np.linalg.svd((values - values.mean(0)) * root, compute_uv=False)
     curves = loeve.Curves.from_grid(values, t)
     fit = loeve.fpca(curves, n_components=10)
-    assert fit.method == DENSE
     np.testing.assert_allclose(fit.eigenvalues, singular[:10] ** 2 / (len(values) - 1), rtol=0.01)
     for k in (3, 5, 10):
         error = np.linalg.norm((fit.predict(curves, t, n_components=k).value - values) * root)
@@ -48,28 +45,53 @@ def test_noise_is_told_from_signal(n, n_times, missing):
     values[np.random.default_rng(2).random(values.shape) < missing] = np.nan
     curves = loeve.Curves.from_grid(values, t)
     fit = loeve.fpca(curves)
-    assert (fit.method, fit.n_components) == (DENSE, 4)
+    assert fit.n_components == 4
     assert fit.noise_variance == pytest.approx(0.01, rel=0.04)
     assert_close(fit.covariance(GRID), np.cov(sample.curves_at(GRID).T), 0.03)
     band, truth = fit.predict(curves, GRID), sample.curves_at(GRID)
     assert 0.93 < np.mean((band.lower < truth) & (truth < band.upper)) < 0.97
 
 
-def test_a_long_table_takes_the_same_route():
+def test_a_long_table_gives_the_grids_fit():
     _, t, values = noisy_grid(120, 60, 0.05)
     fit = loeve.fpca(loeve.Curves(np.repeat(np.arange(120), 60), np.tile(t, 120), values.ravel()))
-    assert fit.method == DENSE
     assert_close(fit.covariance(t), loeve.fpca(loeve.Curves.from_grid(values, t)).covariance(t), 1e-12)
 
 
-@pytest.mark.parametrize("n", [20, 150])
-def test_a_noisy_grids_moments_give_the_fit_that_its_rows_give(n, monkeypatch):
-    _, t, values = noisy_grid(n, 60, 0.7)
-    fit = loeve.fpca(loeve.Curves.from_grid(values, t))
+@pytest.mark.parametrize("change", ["one cell less", "a replicate", "off the grid"])
+@pytest.mark.parametrize(("n", "n_times"), [(20, 60), (150, 23), (150, 50), (2000, 12)])
+def test_one_row_hardly_moves_the_predictions(n, n_times, change):
+    sample, t, values = noisy_grid(n, n_times, 0.3)
+    columns = np.repeat(np.arange(n), n_times), np.tile(t, n), values.ravel()
+    when = t[5:6] if change == "a replicate" else (t[5:6] + t[6]) / 2
+    added = (0, when, sample.curves_at(when)[0] + values[0, 5] - sample.curves_at(t)[0, 5])
+    changed = [
+        np.delete(x, 5) if change == "one cell less" else np.r_[x, y] for x, y in zip(columns, added, strict=True)
+    ]
+    others = loeve.Curves.from_grid(values[1:11], t)
+    before, after = (loeve.fpca(loeve.Curves(*each)).predict(others, GRID) for each in (columns, changed))
+    assert np.sqrt(np.mean(((after.value - before.value) / before.sd) ** 2)) < 0.1
+
+
+@pytest.mark.parametrize(("noise_sd", "n_times"), [(0.01, 60), (0.1, 100)])
+def test_the_shortcut_gives_the_likelihoods_answer(noise_sd, n_times, monkeypatch):
+    _, t, values = noisy_grid(200, n_times, noise_sd)
+    curves = loeve.Curves.from_grid(values, t)
+    short = loeve.fpca(curves)
     monkeypatch.setattr(grid, "MIN_TIMES", 1000)
-    by_rows = loeve.fpca(loeve.Curves.from_grid(values, t))
-    assert_close(fit.covariance(t), by_rows.covariance(t))
-    assert_close(fit.noise_variance, by_rows.noise_variance)
+    whole = loeve.fpca(curves)
+    assert (short.method, whole.method) == ("covariance on a dense grid", "penalised likelihood")
+    assert_close(short.covariance(t), whole.covariance(t), 0.02)
+    assert short.noise_variance == pytest.approx(whole.noise_variance, rel=0.05)
+    first, second = (fit.predict(curves, t, noise=True) for fit in (short, whole))
+    assert np.sqrt(np.mean(((first.value - second.value) / second.sd) ** 2)) < 0.1
+
+
+def test_a_smooth_process_does_not_inflate_the_eigenvalues_of_curves_with_many_gaps():
+    rng, t, order = np.random.default_rng(0), np.linspace(0, 1, 101), np.arange(1, 51)
+    values = rng.normal(size=(300, 50)) / order @ np.cos(np.pi * order[:, None] * t)
+    fit = loeve.fpca(loeve.Curves.from_grid(np.where(rng.random(values.shape) < 0.25, np.nan, values), t))
+    np.testing.assert_allclose(fit.eigenvalues[:6], np.linalg.eigvalsh(np.cov(values.T))[::-1][:6] / 100, rtol=0.3)
 
 
 def test_the_grids_fineness_and_the_units_do_not_matter():

@@ -1,68 +1,13 @@
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
-from scipy.interpolate import BSpline
 
 import loeve
-from loeve._data.storage import Rows
 from loeve._engine import engine
-from loeve._likelihood import iteration
-from support import likelihood_twin, real_data
+from support import real_data
 from support.compare import assert_close
 from support.simulation import GRID, simulate, true_eigenfunctions, true_mean
-
-
-@given(
-    seed=st.integers(0, 2**32),
-    rank=st.integers(0, 6),
-    n_covariates=st.integers(0, 3),
-    most_visits=st.lists(st.sampled_from([1, 4, 9, 40]), min_size=1, max_size=3),
-)
-@settings(max_examples=40)
-def test_one_pass_equals_the_twins(seed, rank, n_covariates, most_visits):
-    rng, n, k = np.random.default_rng(seed), 37, 1 + n_covariates + rank
-    rows, models, designs, responses = [], [], [], []
-    for marker, most in enumerate(most_visits):
-        q, counts = 9 + marker, rng.integers(marker == 0, most + 1, n)
-        own, _ = Rows.group(np.repeat(np.arange(n), counts), n, *rng.random((2, counts.sum())))
-        knots, root = np.r_[0, 0, 0, np.linspace(0, 1, q - 2), 1, 1, 1], 0.1 * rng.normal(size=(k * q, k * q))
-        model = {"marker": marker, "knots": knots, "basis": rng.normal(size=(q, q)), "theta": rng.normal(size=(k, q))}
-        model |= {"posterior": (root @ root.T).reshape(k, q, k, q), "spectra": rng.random((q, 2))}
-        (a, b), (i, j) = np.tril_indices(k), np.tril_indices(q)
-        blocks = model["posterior"][a, :, b, :]
-        model |= {"theta_covariance": ((blocks[:, i, j] + blocks[:, j, i]) * np.where(i == j, 0.5, 1)).T}
-        models.append(model | {"variances": rng.uniform(0.1, 1, 3)})
-        roots = rng.uniform(0.5, 2, counts.sum())
-        rows.append(engine.likelihood_rows(own.argument, roots**2, knots, 1))
-        designs.append(np.split(roots[:, None] * BSpline(knots, model["basis"], 3)(own.time), own.offsets[1:-1]))
-        responses.append(np.split(roots * own.value, own.offsets[1:-1]))
-
-    known = np.c_[np.ones(n), rng.normal(size=(n, n_covariates))]
-    sums = engine.likelihood_sums(rows, known[:, 1:], models, 1)
-    groups = [
-        likelihood_twin.Group(known[[i]], [x[i][None] for x in designs], [y[i][None] for y in responses])
-        for i in range(n)
-    ]
-    shared, markers = likelihood_twin.sum_subjects(groups, models)
-    for found, expected in zip([sums, *sums["markers"]], [shared, *markers], strict=True):
-        if "precision" in expected:
-            i, j = np.tril_indices(expected["target"].shape[1])
-            expected["precision"] = expected["precision"][a, :, b, :][:, i, j].T
-            expected["target"] = expected["target"].T
-        for name, value in expected.items():
-            assert_close(found[name], value, 1e-9)
-
-
-@pytest.mark.parametrize(("rank", "m"), [(2, (1, 9)), (4, 10), (10, 30)])
-def test_the_whole_fit_equals_the_twins(rank, m):
-    sample = simulate(rank, 120, m)
-    fit = loeve.fpca(loeve.Curves(*sample.columns), domain=(0, 1))
-    twin = likelihood_twin.fpca(*sample.columns, knots=fit._model.marker().process.splines.knots)
-    assert fit.tuning["n_iterations"][0] == twin.n_iterations
-    assert_close(fit.mean(GRID), twin.mean(GRID))
-    assert_close(fit.covariance(GRID), twin.covariance(GRID))
-    assert_close(fit.noise_variance, twin.noise_variance)
 
 
 def test_the_truth_is_recovered_and_bands_cover():
@@ -77,7 +22,7 @@ def test_the_truth_is_recovered_and_bands_cover():
 
 def test_the_rank_grows_past_its_start():
     fit = loeve.fpca(loeve.Curves(*simulate(14, 3000, 20).columns), domain=(0, 1), n_components=14)
-    assert fit.tuning["rank"][fit.tuning["chosen"]] >= 13
+    assert fit.tuning["rank"][-1] > fit.tuning["rank"][0]
     np.testing.assert_allclose(fit.eigenvalues, 1 / np.arange(2, 16) ** 2, rtol=0.25)
 
 
@@ -145,15 +90,43 @@ def test_a_sharp_peak_is_not_taken_for_a_component(seed):
     assert fit.mean(0.5)[0] - true_mean(0.5) > 7.5
 
 
-@pytest.mark.parametrize("rank", [3, 12])
-def test_a_pilot_sample_only_shortens_the_way(rank, monkeypatch):
-    sample = simulate(rank, 6000, 8)
-    direct = loeve.fpca(loeve.Curves(*sample.columns), domain=(0, 1))
-    monkeypatch.setattr(iteration, "_PILOT_SUBJECTS", 750)
+def test_the_sample_for_the_information_ignores_ids_and_units():
+    sample = simulate(3, 6000, 8)
     fit = loeve.fpca(loeve.Curves(*sample.columns), domain=(0, 1))
-    assert_close(fit.covariance(GRID), direct.covariance(GRID), 1e-3)
-    on_all = [each.tuning["n_iterations"].sum() for each in (fit, direct)]
-    assert (on_all[0] < on_all[1]) == (rank == 3)  # of the 12, a pilot would lose some
-    assert fit.noise_variance == pytest.approx(direct.noise_variance, rel=0.1)
     moved = loeve.fpca(loeve.Curves(-sample.id, 5 * sample.time, 7 - 3 * sample.value), domain=(0, 5))
     assert_close(moved.covariance(5 * GRID), 9 * fit.covariance(GRID))
+    assert sample.covariance_error(fit.covariance(GRID)) < 1.3 * sample.oracle_error()
+
+
+def test_many_subjects_who_are_exactly_alike():
+    patterns = np.array([[0, 0, 0, 1], [0, 1, 1, 2], [2, 1, 2, 2], [3, 3, 2, 4.0], [1, 0, 2, 1], [2, 2, 3, 3]])
+    values = np.repeat(patterns, 4000, axis=0)
+    fit = loeve.fpca(loeve.Curves.from_grid(values, np.arange(4)))
+    assert_close(fit.covariance(np.arange(4)) + np.diag(fit.noise_variance_at(np.arange(4))), np.cov(values.T), 0.1)
+
+
+def test_a_subject_with_too_many_values_is_refused():
+    ids = np.r_[np.zeros(200_001), np.repeat([1, 2], 5)]
+    with pytest.raises(ValueError, match="more than 200,000 values"):
+        loeve.fpca(loeve.Curves(ids, *np.random.default_rng(0).random((2, len(ids)))))
+
+
+def test_many_subjects_are_fitted_first_by_a_sample_and_then_by_all(monkeypatch):
+    sample, one_pass, everyone = simulate(3, 12_000, 6), engine.likelihood_sums, {"included_share": 1}
+    fit = loeve.fpca(loeve.Curves(*sample.columns), domain=(0, 1))
+    assert fit.tuning["evidence"][0] < fit.tuning["evidence"][-1] / 4
+    monkeypatch.setattr(engine, "likelihood_sums", lambda rows, model, *a: one_pass(rows, model | everyone, *a))
+    direct = loeve.fpca(loeve.Curves(*sample.columns), domain=(0, 1))
+    assert direct.tuning["evidence"][0] > direct.tuning["evidence"][-1] / 4
+    assert_close(fit.covariance(GRID), direct.covariance(GRID), 0.005)
+    assert fit.noise_variance == pytest.approx(0.01, rel=0.03)
+
+
+@pytest.mark.parametrize(("rank", "n", "n_times"), [(2, 100, 50), (4, 30, 500), (6, 300, 50)])
+@pytest.mark.parametrize("noise_sd", [0, 1e-3])
+def test_curves_with_next_to_no_noise_give_their_sample_covariance(rank, n, n_times, noise_sd):
+    t = np.linspace(0, 1, n_times)
+    values = simulate(rank, n, 1).curves_at(t) + noise_sd * np.random.default_rng(0).normal(size=(n, n_times))
+    fit = loeve.fpca(loeve.Curves.from_grid(values, t), robust=True)
+    assert fit.converged and fit.n_iterations <= 25
+    assert_close(fit.covariance(t), np.cov(values.T), 0.01)

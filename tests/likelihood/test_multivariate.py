@@ -5,7 +5,6 @@ from hypothesis import strategies as st
 
 import loeve
 from loeve import Curves
-from support import likelihood_twin
 from support.compare import assert_close
 from support.simulation import GRID, cosine_mean, simulate_markers
 
@@ -24,16 +23,6 @@ def columns():
 @pytest.fixture(scope="module")
 def fit(columns):
     return loeve.multivariate_fpca(as_markers(columns), domain=(0, 1))
-
-
-def test_the_fit_equals_the_twins(columns, fit):
-    knots = [loeve.fpca(Curves(*own), domain=(0, 1))._model.marker().process.splines.knots for own in columns.values()]
-    twins = {name: likelihood_twin.Marker(*own, k) for (name, own), k in zip(columns.items(), knots, strict=True)}
-    assert fit.tuning["n_iterations"][0] == likelihood_twin.iterate(list(twins.values()))
-    for name, twin in twins.items():
-        assert_close(fit.mean(T, name), twin.mean(T))
-        assert_close(fit.noise_variance[name], twin.noise_variance)
-        assert_close(fit.covariance(T, T, ("a", name)), twins["a"].covariance(T, twin))
 
 
 def test_one_marker_gives_the_plain_fit(columns):
@@ -63,7 +52,7 @@ def test_components_are_orthonormal_and_rebuild_the_predictions(columns):
     functions = [fit.eigenfunctions(t, name)[:, :4] / fit.spread[name] for name in fit.names]
     assert_close(sum(f.T @ f for f in functions) / len(t), np.eye(4), 1e-4)
     root = fit.eigenfunctions(T, "b") * np.sqrt(fit.eigenvalues)
-    assert_close(root @ root.T, fit.covariance(T, T, "b"))
+    assert_close(root @ root.T, fit.covariance(T, T, "b"), 1e-3)  # which has the residual process's finest detail too
     rebuilt = fit.mean(T, "b") + fit.scores(markers).values @ fit.eigenfunctions(T, "b").T
     assert_close(rebuilt, fit.predict(markers, {"b": T})["b"].value, 1e-3)
     assert_close(fit.predict_at(markers, 5, T, "c").sd, fit.predict(markers, T)["c"].sd[5])
@@ -137,3 +126,13 @@ def test_bad_input_names_the_marker(columns, fit):
     }.items():
         with pytest.raises((ValueError, TypeError), match=message):
             ask()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_marker_of_few_subjects_does_not_upset_the_others(seed):
+    columns = simulate_markers(np.random.default_rng(seed), 120)[0]
+    whole = loeve.multivariate_fpca(as_markers(columns), domain=(0, 1))
+    columns["c"] = tuple(column[columns["c"][0] < 16] for column in columns["c"])
+    fit = loeve.multivariate_fpca(as_markers(columns), domain=(0, 1))
+    assert fit.converged
+    assert_close(fit.covariance(T, T, ("a", "b")), whole.covariance(T, T, ("a", "b")), 0.3)

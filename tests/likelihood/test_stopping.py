@@ -8,7 +8,6 @@ import pytest
 import loeve
 from loeve._base import progress
 from loeve._engine import engine
-from loeve._likelihood import iteration
 from support import real_data
 from support.simulation import simulate
 
@@ -16,18 +15,12 @@ pytestmark = pytest.mark.filterwarnings("ignore::loeve.DataWarning")
 
 
 def with_outliers():
-    """These take a fit that is thrown away, a restart, and rounds of new weights."""
     sample = simulate(4, 300, 8)
     return loeve.Curves(sample.id, sample.time, sample.value + 4 * (np.arange(len(sample.id)) % 200 == 0))
 
 
 def two_markers():
     return {name: loeve.Curves(*simulate(2, 100, 6, seed=seed).columns) for seed, name in enumerate("ab")}
-
-
-def with_a_pilot(monkeypatch):
-    monkeypatch.setattr(iteration, "_PILOT_SUBJECTS", 250)
-    return loeve.fpca(loeve.Curves(*simulate(2, 2000, 6).columns))
 
 
 def on_a_grid():
@@ -37,19 +30,20 @@ def on_a_grid():
 
 
 FITS = {
-    "outliers": lambda _: loeve.fpca(with_outliers()),
-    "two markers": lambda _: loeve.multivariate_fpca(two_markers()),
-    "a pilot": with_a_pilot,
-    "a grid": lambda _: loeve.fpca(on_a_grid()),
+    "outliers": lambda: loeve.fpca(with_outliers()),
+    "two markers": lambda: loeve.multivariate_fpca(two_markers()),
+    "a grid": lambda: loeve.fpca(on_a_grid()),
 }
 
 
 @pytest.mark.parametrize("case", FITS)
 def test_n_iterations_counts_every_pass(case, monkeypatch):
-    passes, one_pass = [], engine.likelihood_sums
-    monkeypatch.setattr(engine, "likelihood_sums", lambda *arguments: passes.append(1) or one_pass(*arguments))
-    fit = FITS[case](monkeypatch)
-    assert fit.n_iterations == len(passes) > fit.tuning["n_iterations"].sum()
+    passes = []
+    for name in ("likelihood_sums", "leave_one_out"):
+        one_pass = getattr(engine, name)
+        monkeypatch.setattr(engine, name, lambda *arguments, run=one_pass: passes.append(1) or run(*arguments))
+    fit = FITS[case]()
+    assert fit.converged and fit.n_iterations == len(passes) <= 25
 
 
 def test_the_progress_bar_never_goes_back(monkeypatch, capsys):
@@ -60,19 +54,22 @@ def test_the_progress_bar_never_goes_back(monkeypatch, capsys):
     assert shares == sorted(shares)
 
 
-def test_a_fit_that_stalls_has_not_converged_and_says_why():
-    fits = [loeve.fpca(loeve.Curves(*real_data.load(name))) for name in real_data.OTHER_SETS]
-    assert {fit.converged for fit in fits} == {True, False}
-    for fit in fits:
-        assert not np.any(fit.tuning["converged"] & fit.tuning["stalled"])
-        assert fit.converged == ("no longer improved" not in fit.summary()) == ("NOT CONVERGED" not in fit.summary())
+def test_real_data_converge_in_a_few_passes():
+    fits = [loeve.fpca(loeve.Curves(*real_data.load(name))) for name in real_data.DESIGN_SETS | real_data.OTHER_SETS]
+    assert all(fit.converged for fit in fits)
+    assert np.quantile([fit.n_iterations for fit in fits], 0.9) <= 25
 
 
-def test_a_trial_of_more_components_ends_when_they_are_dropped():
-    sample = simulate(2, 2000, 6, noise_variance=0)
-    noise = 0.2 * np.random.default_rng(0).standard_t(3, len(sample.id))
-    fit = loeve.fpca(loeve.Curves(sample.id, sample.time, sample.value + noise), robust=False)
-    assert fit.tuning["rank"][-1] <= fit.tuning["rank"][0]
-    assert not any(fit.tuning[column][-1] for column in ("converged", "stalled", "chosen"))
-    assert fit.tuning["n_iterations"][-1] < fit.tuning["n_iterations"][0]
-    assert fit.converged
+def test_steps_that_lower_the_objective_are_given_up_and_the_fit_says_that_it_stalled(monkeypatch):
+    curves, one_pass, n_passes = loeve.Curves(*simulate(2, 100, 8).columns), engine.likelihood_sums, []
+
+    def worse_after_the_third(*arguments):
+        n_passes.append(1)
+        sums = one_pass(*arguments)
+        return sums | {"deviance": sums["deviance"] + 1e9 * (len(n_passes) > 3)}
+
+    monkeypatch.setattr(engine, "likelihood_sums", worse_after_the_third)
+    fit = loeve.fpca(curves, robust=False)
+    assert not fit.converged and "NOT CONVERGED" in fit.summary() and "no step" in fit.summary()
+    assert (np.diff(fit.tuning["step_length"][2:]) < 0).all() and fit.tuning["step_length"][-1] == 0
+    assert fit.noise_variance == pytest.approx(0.01, rel=0.5)

@@ -45,7 +45,7 @@ def test_the_samples_of_every_format_open_and_can_be_saved_again(archive, tmp_pa
 def test_an_old_stream_goes_on_updating(archive, tmp_path):
     shutil.unpack_archive(SAVED / f"{archive}.zip", tmp_path)
     later, t = patients(ids=range(61, 313)), [0, 500, 1000]
-    whole = loeve.fpca(patients(ids=range(1, 313)))
+    whole = loeve.fpca_local_linear(patients(ids=range(1, 313)))  # which, like a stream, ignores dropout
     for name in ("fpca_sketch", "online_fpca"):
         old = loeve.load(tmp_path / name)
         n_before = old.fit().n_subjects

@@ -1,8 +1,7 @@
 """The two ways in which curves are kept: rows by subject, and a grid."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, reduce
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -32,13 +31,6 @@ class Rows(Frozen):
         """Return the rows, and where each was in the input."""
         grouped = engine.group_rows(subject, n_subjects, time, value, thread_count(None))
         return Rows(grouped["offsets"], grouped["time"], grouped["value"]), grouped["order"]
-
-    @staticmethod
-    def interleaved(markers: Sequence["Rows"]) -> "Rows":
-        """Return the rows of several markers of the same subjects: for each subject, each marker's in turn."""
-        subject = np.concatenate([rows.subject for rows in markers])
-        offsets = np.sum([rows.offsets for rows in markers], axis=0)
-        return reduce(Rows.__add__, markers)._take(offsets, np.argsort(subject, kind="stable"))  # noqa: SLF001
 
     @property
     def subject(self) -> Integers:

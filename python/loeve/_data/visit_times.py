@@ -24,7 +24,6 @@ class VisitTimes(Frozen):
     counts: Floats
     first: Floats
     last: Floats
-    lags: Floats
     n_subjects: float
     longest_follow_up: float
     n_replicates: float
@@ -43,7 +42,7 @@ class VisitTimes(Frozen):
         return cast(VisitCounts, vars(self))
 
     def scaled(self, factor: float) -> "VisitTimes":
-        counts = ("counts", "lags", "n_subjects", "n_replicates")
+        counts = ("counts", "n_subjects", "n_replicates")
         return replace(self, **{name: factor * getattr(self, name) for name in counts})
 
     def __add__(self, other: "VisitTimes") -> "VisitTimes":
@@ -51,7 +50,6 @@ class VisitTimes(Frozen):
             self.counts + other.counts,
             np.minimum(self.first, other.first),
             np.maximum(self.last, other.last),
-            self.lags + other.lags,
             self.n_subjects + other.n_subjects,
             max(self.longest_follow_up, other.longest_follow_up),
             self.n_replicates + other.n_replicates,

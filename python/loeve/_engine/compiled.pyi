@@ -9,8 +9,8 @@ from .._base.checks import Floats, Integers
 from . import types as t
 
 _Report: TypeAlias = Callable[[float], None]
-_StartSums: TypeAlias = Callable[[int, Floats], t.StartSums]
-_PassSums: TypeAlias = Callable[[list[t.MarkerInput]], t.PassSums]
+_StartSums: TypeAlias = Callable[[int, Floats, bool], t.StartSums]
+_PassSums: TypeAlias = Callable[[t.PassInput], t.PassSums]
 _Process: TypeAlias = Sequence[t.ProcessArgument]
 _Numbers: TypeAlias = Floats | Sequence[float]
 
@@ -33,46 +33,58 @@ def spline_to_orthonormal(spline: t.SplineArgument, coefficients: Floats, /) -> 
 def spline_from_orthonormal(spline: t.SplineArgument, coordinates: Floats, /) -> Floats: ...
 
 # fpca.cpp
-def condition(
-    observed: t.ObservedArgument, process: _Process, targets: Floats, whole_covariance: bool, n_threads: int, /
-) -> t.PosteriorMoments: ...
-def condition_at(
+def condition_scores(
     observed: t.ObservedArgument,
     process: _Process,
-    marker: int,
-    offsets: Integers,
-    times: Floats,
-    derivative: int,
+    projections: Sequence[Floats],
+    weights: Sequence[Floats],
+    has_covariance: bool,
     n_threads: int,
     /,
 ) -> t.PosteriorMoments: ...
+def condition_curves(
+    observed: t.ObservedArgument,
+    process: _Process,
+    projections: Sequence[Floats],
+    request: t.CurveRequest,
+    times: Floats,
+    n_threads: int,
+    /,
+) -> t.CurveMoments: ...
+def condition_at(
+    observed: t.ObservedArgument,
+    process: _Process,
+    projections: Sequence[Floats],
+    request: t.CurveRequest,
+    offsets: Integers,
+    times: Floats,
+    n_threads: int,
+    /,
+) -> t.CurveMoments: ...
 def log_likelihoods(observed: t.ObservedArgument, process: _Process, n_threads: int, /) -> Floats: ...
 def leave_one_out(
-    observed: t.ObservedArgument, process: _Process, tails: t.Tails, n_threads: int, /
-) -> t.LeaveOneOut: ...
-def column_roughness(values: Floats, centre: Floats, /) -> Floats: ...
+    observed: t.ObservedArgument, process: _Process, tails: Sequence[t.Tails], n_threads: int, /
+) -> list[t.LeaveOneOut]: ...
+def markov_covariance(markov: t.Markov, first: Floats, second: Floats, /) -> Floats: ...
+def markov_variance(markov: t.Markov, times: Floats, /) -> Floats: ...
+def markov_paths(markov: t.Markov, times: Floats, normals: Floats, /) -> Floats: ...
+def markov_projected(markov: t.Markov, spline: t.SplineArgument, /) -> Floats: ...
 
 # likelihood.cpp
-def likelihood_rows(curves: t.CurvesArgument, weights: Floats, knots: Floats, n_threads: int, /) -> t.DesignRows: ...
-def likelihood_start_sums(rows: t.DesignRows, covariates: Floats, knots: Floats, n_threads: int, /) -> t.StartSums: ...
-def likelihood_sums(
-    rows: Sequence[t.DesignRows], covariates: Floats, inputs: Sequence[t.MarkerInput], n_threads: int, /
-) -> t.PassSums: ...
-def joint_effect_sums(
-    rows: Sequence[t.DesignRows], covariates: Floats, markers: Sequence[t.FittedMarker], n_threads: int, /
-) -> t.JointEffectSums: ...
+def likelihood_start_sums(
+    rows: t.RowsArgument, covariates: Floats, knots: Floats, n_threads: int, /
+) -> t.StartSums: ...
+def likelihood_rough_mean(knots: Floats, sums: t.StartSums, /) -> Floats: ...
+def likelihood_sums(observed: t.ObservedArgument, model: t.PassInput, n_threads: int, /) -> t.PassSums: ...
 def likelihood_calibrate(
-    study: t.Study, sums: _PassSums, knots: Floats, factor: Floats, known_noise: float, /
+    study: t.Study, start_sums: _StartSums, sums: _PassSums, knots: Floats, factor: Floats, known_noise: float, /
 ) -> t.Calibration: ...
-def likelihood_fit(study: t.Study, start_sums: _StartSums, sums: _PassSums, /) -> t.SearchResult: ...
+def likelihood_fit(
+    study: t.Study, is_robust: bool | None, start_sums: _StartSums, sums: _PassSums, /
+) -> t.FitResult: ...
 def likelihood_refit(
-    study: t.Study,
-    states: Sequence[t.IterationState],
-    may_grow: bool,
-    start_sums: _StartSums,
-    sums: _PassSums,
-    /,
-) -> t.SearchResult: ...
+    study: t.Study, model: t.Parameters, start_sums: _StartSums, sums: _PassSums, /
+) -> t.FitResult: ...
 
 # rkhs.cpp
 def spectral_prox(x: Floats, penalty: t.SpectralPenalty, /) -> Floats: ...

@@ -34,7 +34,6 @@ class VisitCounts(TypedDict):
     counts: Floats
     first: Floats
     last: Floats
-    lags: Floats
     n_subjects: float
     longest_follow_up: float
     n_replicates: float
@@ -48,10 +47,20 @@ class Smooth(TypedDict):
 # cpp/fpca
 
 
-class ObservedArgument(NamedTuple):
+class RowsArgument(NamedTuple):
     curves: CurvesArgument
     weights: Floats  # empty if all are 1
-    markers: Integers  # empty if all rows are of the first
+
+
+class ObservedArgument(NamedTuple):
+    markers: list[RowsArgument]
+    covariates: Floats
+
+
+class Markov(TypedDict):
+    ranges: Floats
+    variances: Floats
+    starts_at_zero: bool
 
 
 class ProcessArgument(NamedTuple):
@@ -59,7 +68,9 @@ class ProcessArgument(NamedTuple):
     mean: Floats
     splines: SplineArgument
     factor: Floats
-    noise_variance: float
+    markov: Markov
+    noise_splines: SplineArgument
+    log_noise: Floats
 
 
 class PosteriorMoments(TypedDict):
@@ -67,30 +78,43 @@ class PosteriorMoments(TypedDict):
     variance: Floats
 
 
+class CurveRequest(TypedDict):
+    marker: int
+    derivative: int
+    has_steps: bool
+
+
+class CurveMoments(TypedDict):
+    mean: Floats
+    variance: Floats
+    step_variance: Floats
+    distances: Floats
+
+
 class Tails(TypedDict):
     threshold: float
     levels: Floats
     logs: Floats
+    least_variance: float
+    own_weight: float
 
 
 class LeaveOneOut(TypedDict):
     mean: Floats
     variance: Floats
+    extra_variance: Floats
     robustness_weight: Floats
+    own_distance: Floats
+    distances: Floats
 
 
 # cpp/likelihood
 
 
-class DesignRows(TypedDict):
-    offsets: Integers
-    fields: Floats
-    leftover_count: float
-    leftover_squares: float
-
-
 class Study(TypedDict):
     visit_times: list[VisitCounts]
+    starts_at_zero: list[bool]
+    steps: list[float]
     n_subjects: float
     n_covariates: int
 
@@ -98,49 +122,87 @@ class Study(TypedDict):
 class StartSums(TypedDict):
     all: Floats
     between: Floats
+    n_rows: float
+    n_subjects: float
+    n_lags: float
+    log_lags: float
+    n_changes: float
+    n_ties: float
+    squared_changes: float
 
 
 class MarkerInput(TypedDict):
-    marker: int
     knots: Floats
-    basis: Floats
-    theta: Floats
-    theta_covariance: Floats
-    spectra: Floats
-    variances: Floats
+    mean: Floats
+    factor: Floats
+    markov: Markov
+    noise_knots: Floats
+    log_noise: Floats
+    tails: Tails
+    functions: Floats
+    n_detail_levels: int
+
+
+class PassInput(TypedDict):
+    markers: list[MarkerInput]
+    n_coarse: int
+    included_share: float
+    sampled_share: float
 
 
 class MarkerSums(TypedDict):
-    precision: Floats
-    target: Floats
-    scatter: Floats
-    seen: Floats
-    expected: Floats
-    information: Floats
+    filtered: Floats
+    detail_scores: Floats
+    detail_squares: Floats
+    n_rows: float
+    n_downweighted: float
 
 
 class PassSums(TypedDict):
     markers: list[MarkerSums]
-    moments: Floats
+    explained: Floats
+    scatter: Floats
+    known_score: Floats
+    seen: Floats
+    expected: Floats
+    information: Floats
+    known_information: Floats
+    known_products: Floats
+    score_products: Floats
+    score_fourths: Floats
+    revealed: Floats
+    revealed_squares: Floats
     deviance_gain: Floats
     deviance: float
+    n_subjects: float
+    n_sampled: float
+    outlier_deviance: float
+    distances: float
+    squared_distances: float
+
+
+class MarkerModel(TypedDict):
+    knots: Floats
+    markov: Markov
+    is_free: Floats
+    noise_knots: Floats
+    log_noise: Floats
+    noise_varies: bool
+    within_scale: float
+    least_noise: float
+    tails: Tails
+
+
+class Smooths(TypedDict):
+    values: Floats
+    size: Floats
+    roughness: Floats
 
 
 class Parameters(TypedDict):
-    n_known: int
-    theta: Floats
-    posterior: Floats
-    variances: Floats
-    size_penalty: Floats
-    roughness_penalty: Floats
-    total_scale: float
-    within_scale: float
-
-
-class IterationState(TypedDict):
-    knots: Floats
-    relaxes_gaps: bool
-    model: Parameters
+    markers: list[MarkerModel]
+    known: Smooths
+    components: Smooths
 
 
 class EffectEquations(TypedDict):
@@ -152,42 +214,28 @@ class EffectEquations(TypedDict):
 
 
 class MarkerFit(TypedDict):
-    state: IterationState
     mean: Floats
     components: Floats
-    remainder: Floats
     uncertainty: Floats
-    noise_variance: float
+    surplus: Floats
+    is_robust: bool
     effects: EffectEquations
 
 
-class FittedMarker(TypedDict):
-    functions: Floats
-    mean: Floats
-    components: Floats
-    remainder: Floats
-    noise_variance: float
-
-
-class JointEffectSums(TypedDict):
-    information: Floats
-    score: Floats
-
-
-class Trial(TypedDict):
+class Turn(TypedDict):
     n_splines: int
     rank: int
-    relaxes_gaps: bool
     evidence: float
-    n_iterations: int
+    movement: float
+    step_length: float
+
+
+class FitResult(TypedDict):
+    model: Parameters
+    markers: list[MarkerFit]
+    turns: list[Turn]
     converged: bool
     stalled: bool
-
-
-class SearchResult(TypedDict):
-    markers: list[MarkerFit]
-    trials: list[Trial]
-    chosen: int
 
 
 class Calibration(TypedDict):

@@ -24,6 +24,7 @@ _TIME_BINS = 2048
 # Far values are the mean's own peak if they are this share of the nearest rows in time, and thrice their usual share.
 _NEAREST_ROWS = 12
 _SHARED = 0.3
+_NEARLY_ALL = 0.8
 _ROWS_NAMED = 5
 
 
@@ -89,10 +90,11 @@ def without_far_rows(shards: Shards, fence: Fence) -> Shards:
     counts = shards.total(_count_by_time, fence)
     totals = np.c_[np.zeros(3), np.cumsum(counts, axis=1)]
     bins = np.arange(_TIME_BINS)
-    is_shared = np.zeros((3, _TIME_BINS), bool)
+    is_shared = np.zeros((2, 3, _TIME_BINS), bool)  # for far values, and for absurd ones
     for reach in [*(2 ** np.arange(11, -1, -1)), 0]:  # the narrowest window with enough rows has the last word
         near = totals[:, np.minimum(bins + reach + 1, _TIME_BINS)] - totals[:, np.maximum(bins - reach, 0)]
-        needed = np.maximum(_SHARED, 3 * totals[:, -1:] / totals[0, -1]).clip(max=0.8) * (near[0] - 1)
+        share = np.maximum(_SHARED, 3 * totals[:, -1:] / totals[0, -1]).clip(max=_NEARLY_ALL)
+        needed = np.array([share, np.full_like(share, _NEARLY_ALL)]) * (near[0] - 1)
         is_shared = np.where(near[0] >= _NEAREST_ROWS, near - 1 >= needed, is_shared)
     return shards.map(_without_spikes, fence, is_shared)
 
@@ -168,11 +170,18 @@ def _without_spikes(shard: Shard, fence: Fence, is_shared: NDArray[np.bool_]) ->
     # Codes for missing values come in runs, in which none is a spike.
     has_near = np.bincount(subject, minlength=len(shard.ids))[subject] < np.diff(rows.offsets)[subject]
     is_run = (rows.value[places] == rows.value[before]) & (rows.value[places] == rows.value[after])
-    is_spike |= (distances[2] > ABSURD * fence.iqr) & (has_near | is_run)
+    # They start with a jump, as a real peak does not.
+    steps = np.abs(shard.screened[[before, after]] - shard.screened[places]).max(axis=0)
+    jumps, heights = np.zeros((2, len(shard.ids)))
+    np.maximum.at(jumps, subject, steps)
+    np.maximum.at(heights, subject, distances[2])
+    has_jump = (2 * jumps > heights)[subject]
+    is_absurd = distances[2] > ABSURD * fence.iqr
+    is_spike |= is_absurd & ((has_near & has_jump) | is_run)
     robustness_weight = (
         np.ones(len(shard.screened))
         if shard.marker.robustness_weight is None
         else shard.marker.robustness_weight.copy()
     )
-    robustness_weight[places[is_spike & ~is_shared[sides, bins]]] = 0
+    robustness_weight[places[is_spike & ~is_shared[is_absurd.astype(int), sides, bins]]] = 0
     return shard.carrying(robustness_weight=robustness_weight)

@@ -1,7 +1,7 @@
 """The training data as shards of whole subjects, in this process or on a cluster's workers."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any, Protocol, Self, TypeVar
 
 import numpy as np
@@ -12,8 +12,7 @@ from .._data.domain import Domain
 from .._data.storage import Rows
 from .._data.visit_times import VisitTimes
 from .._engine import engine
-from .._engine.types import CurvesArgument, DesignRows, FittedMarker, JointEffectSums, MarkerInput, PassSums, StartSums
-from .._model.process import VarianceFunction
+from .._engine.types import CurvesArgument, ObservedArgument, PassInput, PassSums, RowsArgument, StartSums
 
 Total = TypeVar("Total")
 
@@ -25,7 +24,6 @@ class MarkerRows:
     rows: Rows  # which may carry their "robustness_weight", and their "residual" from a fitted mean
     domain: Domain
     standardisation: tuple[float, float] = (0.0, 1.0)
-    profile: VarianceFunction | None = None  # of the noise
 
     @property
     def robustness_weight(self) -> Floats | None:
@@ -35,15 +33,10 @@ class MarkerRows:
     def argument(self) -> CurvesArgument:
         return self.domain.argument(self.rows, *self.standardisation)
 
-    def in_basis(self, knots: Floats, n_threads: int) -> DesignRows:
-        robustness = self.robustness_weight
-        weights = np.empty(0) if robustness is None else robustness
-        if self.profile is not None:
-            weights = (1 if robustness is None else robustness) / self.profile.at(self.domain.to_unit(self.rows.time))
-        rows = engine.likelihood_rows(self.argument, weights, knots, n_threads)
-        if robustness is not None:  # or rows of no weight would pass for exact readings
-            rows["leftover_count"] -= float(np.sum(1 - robustness))
-        return rows
+    @property
+    def weights(self) -> Floats:
+        """As the core takes them: none if all are 1."""
+        return self.rows.columns.get("robustness_weight", np.empty(0))
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,9 +48,6 @@ class Shard:
     covariates: Floats  # centred and scaled
     n_threads: int
     diagnostics: Any = None  # which the likelihood's driver attaches
-    # Each marker's rows in the last basis that was asked for. Where memory is short they are made for each pass.
-    keeps_rows: bool = True
-    _kept: dict[int, tuple[Floats, DesignRows]] = field(default_factory=dict, init=False)
 
     @staticmethod
     def of(ids: NDArray[Any], marker: MarkerRows, n_threads: int, covariates: Floats | None = None) -> "Shard":
@@ -79,9 +69,6 @@ class Shard:
     def standardised(self, standardisation: tuple[float, float]) -> "Shard":
         return replace(self, markers=(replace(self.marker, standardisation=standardisation),))
 
-    def with_profile(self, profile: VarianceFunction | None) -> "Shard":
-        return replace(self, markers=(replace(self.marker, profile=profile),))
-
     def subjects(self, chosen: Integers) -> "Shard":
         markers = tuple(replace(marker, rows=marker.rows.of(chosen)) for marker in self.markers)
         covariates = self.covariates[chosen]
@@ -91,12 +78,6 @@ class Shard:
         """Return a shard with all their markers. They have the same subjects."""
         markers = tuple(marker for shard in (self, *others) for marker in shard.markers)
         return replace(self, markers=markers, diagnostics=None)
-
-    def __add__(self, other: "Shard") -> "Shard":
-        pairs = zip(self.markers, other.markers, strict=True)
-        markers = tuple(replace(mine, rows=mine.rows + theirs.rows) for mine, theirs in pairs)
-        covariates = np.r_[self.covariates, other.covariates]
-        return replace(self, ids=np.r_[self.ids, other.ids], markers=markers, covariates=covariates)
 
     def visit_times(self) -> VisitTimes:
         return VisitTimes.of(self.marker.argument, self.n_threads)
@@ -115,28 +96,16 @@ class Shard:
         design = np.c_[np.ones(len(terms)), terms]
         return design.T @ design
 
-    def start_sums(self, marker: int, knots: Floats) -> StartSums:
-        return engine.likelihood_start_sums(self._rows(marker, knots), self.covariates, knots, self.n_threads)
+    def start_sums(self, marker: int, knots: Floats, has_effects: bool) -> StartSums:
+        covariates = self.covariates if has_effects else self.covariates[:, :0]
+        return engine.likelihood_start_sums(self._arguments[marker], covariates, knots, self.n_threads)
 
-    def pass_sums(self, inputs: list[MarkerInput]) -> PassSums:
-        rows = [self._rows(each["marker"], each["knots"]) for each in inputs]
-        return engine.likelihood_sums(rows, self.covariates, inputs, self.n_threads)
+    def pass_sums(self, model: PassInput) -> PassSums:
+        return engine.likelihood_sums(ObservedArgument(self._arguments, self.covariates), model, self.n_threads)
 
-    def effect_sums(self, knots: list[Floats], markers: list[FittedMarker]) -> JointEffectSums:
-        rows = [self._rows(place, own) for place, own in enumerate(knots)]
-        return engine.joint_effect_sums(rows, self.covariates, markers, self.n_threads)
-
-    def forget_rows(self) -> None:
-        self._kept.clear()
-
-    def _rows(self, marker: int, knots: Floats) -> DesignRows:
-        if marker in self._kept and np.array_equal(knots, self._kept[marker][0]):
-            return self._kept[marker][1]
-        self._kept.pop(marker, None)  # so that two sets of rows are never in memory together
-        rows = self.markers[marker].in_basis(knots, self.n_threads)
-        if self.keeps_rows:
-            self._kept[marker] = knots, rows
-        return rows
+    @property
+    def _arguments(self) -> list[RowsArgument]:
+        return [RowsArgument(marker.argument, marker.weights) for marker in self.markers]
 
 
 class Shards(Protocol):
@@ -168,12 +137,9 @@ class InMemory:
         return function(self.shard, *arguments)
 
     def map(self, function: Callable[..., Shard], *arguments: Any) -> "InMemory":
-        self.shard.forget_rows()
         return InMemory(function(self.shard, *arguments))
 
     def beside(self, others: Sequence["InMemory"]) -> "InMemory":
-        for each in (self, *others):
-            each.shard.forget_rows()
         return InMemory(self.shard.beside(*(other.shard for other in others)))
 
     def quantiles(self, shares: Sequence[float]) -> Floats:

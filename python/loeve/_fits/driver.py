@@ -23,7 +23,7 @@ from .multivariate import MultivariateFPCA
 View = TypeVar("View", bound=Fit)
 # A fit whose whole standard deviation is below this share of its mean's range has only the splines' own error.
 _SPLINE_ERROR = 1e-7
-_STALLED = "The iteration stopped when the fit no longer improved, though the estimates still moved. Its best is kept."
+_STALLED = "The iteration stopped short of its tolerance, since no step improved the fit. Its best is kept."
 
 
 class Selection:

@@ -185,7 +185,7 @@ class FPCA(Fit):
         It is that of a Gaussian with the fit's `mean`, and its `covariance` plus `noise_variance_at` on the diagonal.
         Outliers count in full, even if the fit is `robust`. A subject without visits gets 0.
         """
-        return Subjects(self._model, curves, covariates, n_threads).log_likelihoods(self._model.joint.rank)
+        return Subjects(self._model, curves, covariates, n_threads).log_likelihoods()
 
     def sample(self, n: int, t: Any, *, covariates: Any = None, noise: bool = False, seed: Any = None) -> Floats:
         """Return n Gaussian curves with the fitted mean and covariance, with shape (n, T).

@@ -178,7 +178,7 @@ class MultivariateFPCA(Fit):
         self, markers: Mapping[str, Curves], *, covariates: Any = None, n_threads: int | None = None
     ) -> Floats:
         """Return the joint log density of each subject's values, in the order of `scores`, with shape (n,)."""
-        return Subjects(self._model, markers, covariates, n_threads).log_likelihoods(self._model.joint.rank)
+        return Subjects(self._model, markers, covariates, n_threads).log_likelihoods()
 
     def sample(
         self, n: int, t: Any, *, covariates: Any = None, noise: bool = False, seed: Any = None

@@ -59,25 +59,19 @@ class BinnedVariance:
         size = float(np.linalg.norm(score) / seen.sum())
         return TrendTest(size, statistic) if size > _LEAST_TREND else TrendTest(0, 0)
 
-    def corrected(self, logs: Floats) -> Floats:
-        """Return the log variance at even nodes, by a penalised gamma regression. The sums were taken under `logs`."""
+    def logs(self, n_nodes: int) -> Floats:
+        """Return the log variance at even nodes, by a penalised gamma regression."""
         weights, seen, scatter = self.sums
-        nodes = np.arange(len(logs))
+        nodes = np.arange(n_nodes)
         bins = np.arange(len(weights)) / BINS_PER_INTERVAL
         hats = (1 - np.abs(bins[:, None] - nodes)).clip(0)
-        steps, bends = (np.diff(np.eye(len(logs)), order, axis=0) for order in (1, 2))
+        steps, bends = (np.diff(np.eye(n_nodes), order, axis=0) for order in (1, 2))
         prior = (steps.T @ steps / _STEP**2 + bends.T @ bends / _BEND**2) * min(scatter.sum() / weights.sum(), 10)
-        new = logs.copy()
+        logs = np.zeros(n_nodes)
         for _ in range(_NEWTON_STEPS):
-            expected = seen * np.exp(hats @ (logs - new))
+            expected = seen * np.exp(-hats @ logs)
             information = hats.T * np.maximum(expected, weights) @ hats + prior
-            new += np.linalg.solve(information, hats.T @ (expected - weights) - prior @ new)
+            logs += np.linalg.solve(information, hats.T @ (expected - weights) - prior @ logs)
         # Beyond the data, it stays where they left it.
         used = np.flatnonzero(weights @ hats > 1e-9 * weights.sum())
-        return new[nodes.clip(used[0], used[-1])]
-
-    def distance(self, logs: Floats, other: Floats) -> float:
-        """Return the root mean square difference over the rows."""
-        weights = self.sums[0]
-        gaps = np.interp(np.arange(len(weights)) / BINS_PER_INTERVAL, np.arange(len(logs)), logs - other)
-        return float(np.sqrt(weights @ gaps**2 / weights.sum()))
+        return logs[nodes.clip(used[0], used[-1])]

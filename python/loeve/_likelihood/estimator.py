@@ -1,26 +1,41 @@
 """The default estimator: a penalised likelihood, for one marker or several."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from .._base.checks import Integers
-from .._base.messages import InputError, Option
+from .._base.foreign import as_option
+from .._base.messages import InputError, Message, Option, Value
 from .._base.progress import Progress
 from .._estimation.estimator import Estimate, Estimator, Refit
+from .._estimation.screening import Outliers
 from .._estimation.shards import InMemory, Shard
 from .._estimation.training import MarkerData, MarkerInMemory, Training, naming
 from .._model.model import Model
 from .._model.process import Process
-from .dense_route import fit_on_grid
-from .iteration import LikelihoodFit, study_of
-from .joint import joint_estimates
-from .noise import NoiseFit, fit_with_noise
+from .diagnostics import with_calibrated_bands
+from .estimates import joined, marginal_estimate
+from .iteration import LikelihoodFit
 from .passes import Passes
+from .shortcut import from_sample_covariance
+from .start import Start
 
 MAX_JOINT_CURVES = 160  # means and effects, which are solved for together
 # The least eigenvalue of the standardised covariates' products, as a share of the largest, that is not collinearity.
 _COLLINEAR = 1e-12
+_EITHER = Message(Value(True), " or ", Value(False))
+
+
+def checked_robust(robust: Any) -> bool | None:
+    """Return None for "auto"."""
+    robust = as_option(robust)
+    if isinstance(robust, bool | np.bool_):
+        return bool(robust)
+    if not isinstance(robust, str) or robust != "auto":
+        raise InputError(Option("robust"), ' must be "auto", ', _EITHER, ", not ", Value(robust), ".")
+    return None
 
 
 @dataclass(frozen=True)
@@ -28,7 +43,40 @@ class Likelihood(Estimator):
     robust: bool | None  # None is "auto"
 
     def estimate(self, training: Training, progress: Progress) -> list[Estimate]:
-        """Each marker's own fit finds its outliers and the shape of its noise. Several are then fitted jointly."""
+        shortcut = self._shortcut(training, progress)
+        if shortcut is not None:
+            return [shortcut]
+        passes = Passes(progress)
+        fit = self._fit(training, passes)
+        estimates = []
+        for place, marker in enumerate(training.markers):
+            estimate, outliers = with_calibrated_bands(marginal_estimate(fit, place), fit, place)
+            passes.add_one()
+            estimates.append(replace(estimate, notes=self._reported(outliers, estimate.process, marker)))
+        estimates = joined(estimates, fit) if training.is_joint else estimates
+        return [replace(estimate, n_iterations=passes.count) for estimate in estimates]
+
+    def refitter(self, training: Training, model: Model) -> Refit:
+        """Refits start from the fit to all the subjects."""
+        if self._shortcut(training, Progress.quiet()) is not None:  # which is quick anyway
+            return super().refitter(training, model)
+        whole = self._fit(training, Passes(Progress.quiet()))
+
+        def refit(subjects: Integers, n_threads: int) -> list[Process]:
+            shard = replace(whole.shards.total(Shard.subjects, subjects), n_threads=n_threads)
+            again = whole.resumed(InMemory(shard))
+            estimates = [marginal_estimate(again, place) for place in range(len(training.markers))]
+            return [estimate.process for estimate in (joined(estimates, again) if training.is_joint else estimates)]
+
+        return refit
+
+    def _shortcut(self, training: Training, progress: Progress) -> Estimate | None:
+        marker = training.markers[0]
+        if not isinstance(marker, MarkerInMemory) or training.design or training.is_joint or self.robust:
+            return None
+        return from_sample_covariance(marker, progress)
+
+    def _fit(self, training: Training, passes: Passes) -> LikelihoodFit:
         if training.design and len(training.markers) * (training.design.n_terms + 1) > MAX_JOINT_CURVES:
             raise InputError(
                 f"{len(training.markers)} markers, each with a mean and {training.design.n_terms} effects, pass "
@@ -36,51 +84,25 @@ class Likelihood(Estimator):
                 Option("covariates"),
                 ".",
             )
-        passes = Passes(progress)
-        fits = []
-        alone = []
+        starts = []
         for marker in training.markers:
             with naming(marker.description.name, training.is_joint):
-                fits.append(_fit_marker(training, marker, self.robust, passes))
-            alone.append(fits[-1].reported(self.robust, marker.description.name, marker.domain))
-        estimates = alone
-        if training.is_joint:
-            joint = joint_estimates(_jointly(fits, training), [each.process for each in alone])
-            estimates = [replace(estimate, notes=own.notes) for estimate, own in zip(joint, alone, strict=True)]
-        return [replace(estimate, n_iterations=passes.count) for estimate in estimates]
+                if training.design and training.is_joint:
+                    _require_full_rank(marker)
+                starts.append(Start.of(marker, screens=self.robust is not False))
+        return LikelihoodFit.of(starts, training, self.robust, passes)
 
-    def refitter(self, training: Training, model: Model) -> Refit:
-        """Refits start from the fit to all the subjects, whose rows keep their weights."""
-        choices = [marker.process.heavy_tails for marker in model.markers]
-        pairs = zip(training.markers, choices, strict=True)
-        fits = [_fit_marker(training, marker, robust, Passes(Progress.quiet())) for marker, robust in pairs]
-        whole = _jointly(fits, training) if training.is_joint else fits[0].likelihood
-        if whole is None:  # on a dense grid, which is quick anyway
-            return Estimator.refitter(Likelihood(choices[0]), training, model)
-        alone = [fit.estimate.process for fit in fits]
-
-        def refit(subjects: Integers, n_threads: int) -> list[Process]:
-            shard = replace(whole.shards.total(Shard.subjects, subjects), n_threads=n_threads)
-            again = whole.resumed(InMemory(shard))
-            estimates = joint_estimates(again, alone) if training.is_joint else [again.estimate()]
-            return [estimate.process for estimate in estimates]
-
-        return refit
-
-
-def _fit_marker(training: Training, marker: MarkerData, robust: bool | None, passes: Passes) -> NoiseFit:
-    if isinstance(marker, MarkerInMemory) and not training.design and not training.is_joint:
-        on_grid = fit_on_grid(marker, robust, passes)
-        if on_grid is not None:
-            return on_grid
-    if training.design and training.is_joint:
-        _require_full_rank(marker)
-    study = study_of([marker.visit_times], marker.data_range.n_subjects, training.design)
-    return fit_with_noise(marker.shards(), marker.data_range.values, study, training.design, robust, passes)
-
-
-def _jointly(fits: list[NoiseFit], training: Training) -> LikelihoodFit:
-    return LikelihoodFit.jointly([fit.likelihood for fit in fits if fit.likelihood], training.n_subjects)
+    def _reported(self, outliers: Outliers, process: Process, marker: MarkerData) -> tuple[str, ...]:
+        """Return a note of any outliers, and warn of them unless the user made the choice."""
+        count = f"{outliers.count} of the values {'is' if outliers.count == 1 else 'are'} wild"
+        if not process.heavy_tails:
+            is_at_risk = outliers.count and self.robust is False
+            return (f"{count}, and may ruin this fit, which is not robust.",) if is_at_risk else ()
+        if outliers.count and self.robust is None:
+            choice = Message(Option("robust"), "=", _EITHER)
+            advice = Message("The fit is robust to them. Pass ", choice, " to choose for yourself.")
+            outliers.warn(marker.description.name, marker.domain, advice)
+        return (f"The fit is robust: outliers lose their weight. {count}.",)
 
 
 def _require_full_rank(marker: MarkerData) -> None:

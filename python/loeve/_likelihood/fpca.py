@@ -7,8 +7,7 @@ from .._data.curves import Curves
 from .._estimation.training import Training
 from .._fits.driver import Selection, fit
 from .._fits.fpca import FPCA
-from .estimator import Likelihood
-from .noise import checked_robust
+from .estimator import Likelihood, checked_robust
 
 
 def fpca(
@@ -25,9 +24,8 @@ def fpca(
     """Estimate the mean, covariance and principal components of curves, with nothing to tune.
 
     The model is ``y_ij = mu(t_ij) + X_i(t_ij) + noise``, with ``X_i`` a Gaussian process: a few smooth components
-    plus a small stationary remainder. Its rank, smoothness and basis are chosen by a variational bound on the
-    marginal likelihood. Curves that share a grid of 50 times or more, with each subject and each time 80%
-    complete, are fitted through their sample covariance instead.
+    plus a rough stationary remainder. Its rank, smoothness and basis are chosen by the marginal likelihood. A dense
+    grid that shows each curve all but exactly is fitted through its sample covariance, which is quicker.
 
     Parameters
     ----------

@@ -72,10 +72,3 @@ class GridMoments:
         """Return the covariance of the curves' least-squares coefficients."""
         half = splines.fit(self.u, self._matrix)
         return splines.fit(self.u, half.T) if self._is_square else half @ half.T
-
-    def root_within(self, design: Floats) -> Floats:
-        """Return a root of the covariance of the curves' projections on these columns."""
-        frame = np.linalg.qr(design)[0]
-        half = frame.T @ self._matrix
-        variances, directions = np.linalg.eigh(half @ (frame if self._is_square else half.T))
-        return (frame @ (directions * np.sqrt(variances.clip(0))))[:, -self.n :]

@@ -8,8 +8,7 @@ from .._data.curves import Curves
 from .._estimation.training import Training
 from .._fits.driver import Selection, fit
 from .._fits.multivariate import MultivariateFPCA
-from .estimator import Likelihood
-from .noise import checked_robust
+from .estimator import Likelihood, checked_robust
 
 
 def multivariate_fpca(

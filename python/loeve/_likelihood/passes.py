@@ -3,22 +3,25 @@
 from collections.abc import Callable
 
 from .._base.progress import Progress
-from .._engine.types import MarkerInput, PassSums
+from .._engine.types import PassInput, PassSums
 
-Pass = Callable[[list[MarkerInput]], PassSums]
+Pass = Callable[[PassInput], PassSums]
 
 
 class Passes:
-    """One for a whole fit, so that it also counts the pilot, the score tests and the trials that are thrown away."""
+    """One for a whole fit. It also counts the passes whose steps are given up, and those that calibrate the bands."""
 
     def __init__(self, progress: Progress) -> None:
-        self.progress = progress
+        self._progress = progress
         self.count = 0
 
+    def add_one(self) -> None:
+        self.count += 1
+        self._progress.step()
+
     def counted(self, one_pass: Pass) -> Pass:
-        def counting(inputs: list[MarkerInput]) -> PassSums:
-            self.count += 1
-            self.progress.step()
-            return one_pass(inputs)
+        def counting(model: PassInput) -> PassSums:
+            self.add_one()
+            return one_pass(model)
 
         return counting

@@ -140,9 +140,7 @@ class Design:
         p = len(self._scale)
         posterior = scaled_inverse(information + prior)
         estimates = equations["origin"] + posterior @ (equations["score"] - prior @ equations["origin"])
-        # The covariance came from residuals, from which the mean and the effects had taken their share.
         df = n_subjects - p - 1
-        inflation = n_subjects / df
 
         places = np.arange(q, (p + 1) * q).reshape(p, q)
         tests = []
@@ -155,12 +153,12 @@ class Design:
                 block = posterior[np.ix_(tested, tested)]
                 # With the other effects integrated out, and without this one's prior.
                 solved = np.linalg.solve(block, np.c_[estimates[tested], posterior[tested] @ information[:, tested]])
-                tests.append(_test(name, solved[:, 0], inflation * solved[:, 1:], len(group), df))
+                tests.append(_test(name, solved[:, 0], solved[:, 1:], len(group), df))
 
         # The posterior adds the whole prior's allowance for bias to the sampling variance. The prior was widened on
         # purpose, so half of that is enough.
         errors = (posterior + posterior @ information @ posterior) / 2
-        blocks = inflation * errors.reshape(p + 1, q, p + 1, q)[1:, :, 1:]
+        blocks = errors.reshape(p + 1, q, p + 1, q)[1:, :, 1:]
         coefficients = functions @ estimates.reshape(p + 1, q).T
         per_unit = unit / self._scale
         covariances = functions @ np.einsum("aiaj,a->aij", blocks, per_unit**2) @ functions.T
@@ -179,7 +177,7 @@ def scaled_inverse(matrix: Floats) -> Floats:
 
 def _test(name: str, score: Floats, information: Floats, n_terms: int, df: float) -> EffectTest:
     """Under no effect, `score` has the covariance `information`. Gram-Schmidt makes independent normals of it."""
-    size = _TESTED_FUNCTIONS * n_terms
+    size = min(_TESTED_FUNCTIONS * n_terms, len(score))
     table = np.c_[information[:size, :size], score[:size]]
     weights = []
     squares = []

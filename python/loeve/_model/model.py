@@ -157,7 +157,8 @@ class Model:
         """Return draws of the markers that `times` names, from one set of scores."""
         n = whole_number(n, "n")
         has_noise = flag(noise, "noise")
-        rank = self.joint.rank
+        loadings = self.joint.splines.split(self.joint.loadings)
+        rank = self.joint.loadings.shape[1]
         check_output_size(n, rank, remedy="Ask for fewer curves.")
         rng = np.random.default_rng(as_option(seed))
         scores = rng.standard_normal((n, rank))
@@ -171,7 +172,9 @@ class Model:
             if mean.ndim == 2 and len(mean) not in (1, n):
                 remedy = f"Give one setting, or one for each of the {n} curves."
                 raise InputError(Option("covariates"), f" has {len(mean)} rows. {remedy}")
-            values = mean + scores @ (process.functions(u, rank) * np.sqrt(process.eigenvalues[:rank])).T
+            values = mean + scores @ process.splines.values(u, loadings[self.place(name)]).T
+            if process.residual:
+                values += process.residual.sample(n, u, rng)
             if has_noise:
                 sd = np.sqrt(process.noise_at(u) * process.level_factor(values))
                 values += sd * rng.standard_normal(values.shape)

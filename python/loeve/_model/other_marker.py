@@ -34,5 +34,6 @@ def refuse_other_marker(process: Process, own: Names, other: Names, rows: Rows) 
     if has_other_name(own, other):
         some = slice(None, None, len(rows.time) // _SAMPLED_ROWS + 1)
         u = rows.time[some]
-        variance = np.sum(process.splines.values(u, process.prediction_factor) ** 2, axis=1) + process.noise_at(u)
+        variance = np.sum(process.splines.values(u, process.loadings) ** 2, axis=1) + process.noise_at(u)
+        variance += process.residual.variance(u) if process.residual else 0
         refuse_if_far(own, other, rows.value[some] - process.mean_at(u), variance)

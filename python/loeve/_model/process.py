@@ -5,9 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from .._base.checks import Floats, check_output_size
+from .._base.checks import Floats, Integers, check_output_size
 from .._base.frozen import Frozen
-from .._engine.types import ProcessArgument
+from .._data.storage import Rows
+from .._engine.types import ProcessArgument, Tails
+from .residual import ABSENT, ResidualProcess
 from .splines import Splines, StackedSplines
 
 # Eigenvalues below this share of the largest are rounding.
@@ -19,6 +21,7 @@ _NO_INTEGRAL = 1e-6
 _SIZEABLE = 0.3  # of an eigenfunction's largest coefficient
 # With heavy tails, a row starts to lose its weight this many standard deviations from where the others put it.
 TAIL_THRESHOLD = 4.0
+_CONSTANT = Splines(np.array([0.0, 0, 1, 1]), 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,10 +48,19 @@ class LevelVarianceFunction(Frozen):
             raise ValueError("the level profile's parts have shapes that do not agree")
 
 
+@dataclass(frozen=True)
+class Leniency:
+    """What widens the standard deviation by which a value is judged an outlier. See cpp/fpca/heavy_tails.hpp."""
+
+    least_variance: float = 0.0
+    own_weight: float = 0.0
+
+
 @dataclass(frozen=True, eq=False)
 class Process(Frozen):
     """y(u) = mean(u) + sum_k score_k eigenfunction_k(u) + noise, for times u on [0, 1].
 
+    The eigenpairs are those of the curves' projections on the splines. A residual process has finer detail besides.
     It knows nothing of how it was estimated.
     """
 
@@ -64,13 +76,16 @@ class Process(Frozen):
     heavy_tails: bool = False
     # Where the design cannot tell noise from the curves, the largest noise variance that the data allow.
     most_noise: float = 0.0
+    residual: ResidualProcess | None = None
+    leniency: Leniency = Leniency()
+    volatility: float = 0.0  # see `volatility_factor`
 
     def __post_init__(self) -> None:
         super().__post_init__()
         q = self.splines.size
         r = self.eigenvalues.size
-        arrays = self.mean, self.eigenvalues, self.eigenfunctions, self.uncertainty
-        if [array.shape for array in arrays] != [(self.mean_splines.size,), (r,), (q, r), (q, q)]:
+        arrays = self.mean, self.eigenvalues, self.eigenfunctions, self.uncertainty, self.projected_residual
+        if [array.shape for array in arrays] != [(self.mean_splines.size,), (r,), (q, r), (q, q), (q, q)]:
             raise ValueError("the model's parts have shapes that do not agree")
         if not all(np.isfinite(part).all() for part in (*arrays, self.noise_variance)):
             raise ValueError("the model's parts are not finite")
@@ -88,15 +103,8 @@ class Process(Frozen):
             noise_variance=scale**2 * self.noise_variance,
             level_profile=by_level and replace(by_level, levels=centre + scale * by_level.levels),
             most_noise=scale**2 * self.most_noise,
-        )
-
-    def truncated(self, count: int) -> "Process":
-        """Return the process with only its leading components, taken as exact."""
-        return replace(
-            self,
-            eigenvalues=self.eigenvalues[:count],
-            eigenfunctions=self.eigenfunctions[:, :count],
-            uncertainty=np.zeros_like(self.uncertainty),
+            residual=self.residual and self.residual.times(scale**2),
+            leniency=replace(self.leniency, least_variance=scale**2 * self.leniency.least_variance),
         )
 
     @property
@@ -107,6 +115,10 @@ class Process(Frozen):
     def loadings(self) -> Floats:
         """The eigenfunctions times their scores' standard deviations."""
         return self.eigenfunctions[:, : self.rank] * np.sqrt(self.eigenvalues[: self.rank])
+
+    @property
+    def projected_residual(self) -> Floats:
+        return self.residual.projected if self.residual else np.zeros_like(self.uncertainty)
 
     def mean_at(self, u: Floats, derivative: int = 0) -> Floats:
         return self.mean_splines.values(u, self.mean, derivative)
@@ -122,18 +134,40 @@ class Process(Frozen):
         profile = self.level_profile
         return 1.0 if profile is None else np.exp(np.interp(level, profile.levels, profile.logs))
 
-    @cached_property
-    def prediction_factor(self) -> Floats:
-        """A square root of the coefficients' covariance, with the fit's own uncertainty."""
-        return _factor(self.splines, self.loadings, self.uncertainty)
+    def typical_level_factors(self, rows: Rows) -> Floats:
+        """Return each subject's mean of that factor at its own values."""
+        counts = np.diff(rows.offsets)
+        if self.level_profile is None:
+            return np.ones(len(counts))
+        totals = np.bincount(rows.subject, self.level_factor(rows.value), len(counts))
+        return np.where(counts > 0, totals / counts.clip(1), 1)
+
+    def tails(self, threshold: float) -> Tails:
+        profile = self.level_profile
+        return Tails(
+            threshold=threshold,
+            levels=profile.levels if profile else np.empty(0),
+            logs=profile.logs if profile else np.empty(0),
+            least_variance=self.leniency.least_variance,
+            own_weight=self.leniency.own_weight,
+        )
 
     def argument(self, factor: Floats) -> ProcessArgument:
-        mean_splines = self.mean_splines.argument
-        return ProcessArgument(mean_splines, self.mean, self.splines.argument, factor, self._usable_noise)
+        """`factor` is a root of the coefficients' covariance, without the residual process."""
+        noise = self.noise_profile or VarianceFunction(_CONSTANT, np.zeros(_CONSTANT.size))
+        return ProcessArgument(
+            self.mean_splines.argument,
+            self.mean[:, None],
+            self.splines.argument,
+            factor,
+            self.residual.argument if self.residual else ABSENT,
+            noise.splines.argument,
+            noise.logs + np.log(self._usable_noise),
+        )
 
-    @property
+    @cached_property
     def _usable_noise(self) -> float:
-        return max(self.noise_variance, _LEAST_NOISE * float(np.sum(self.prediction_factor**2)))
+        return max(self.noise_variance, _LEAST_NOISE * float(np.sum(self.loadings**2) + np.trace(self.uncertainty)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -164,33 +198,68 @@ class JointProcess:
         return self.splines.block_diagonal([process.uncertainty for process in self.processes])
 
     @cached_property
-    def prediction_factor(self) -> Floats:
-        if len(self.processes) == 1:
-            return self.processes[0].prediction_factor
-        return _factor(self.splines, np.vstack([process.loadings for process in self.processes]), self.uncertainty)
+    def loadings(self) -> Floats:
+        """A square root of the coefficients' covariance, without the residual processes."""
+        if any(process.residual for process in self.processes):
+            return _factor(self.splines, self._smooth_covariance)
+        return np.vstack([process.loadings for process in self.processes])
 
     @cached_property
     def argument(self) -> list[ProcessArgument]:
-        factors = self.splines.split(self.prediction_factor)
-        return [process.argument(factor) for process, factor in zip(self.processes, factors, strict=True)]
+        """With the fit's own uncertainty, for prediction."""
+        return self._argument(_factor(self.splines, self._smooth_covariance + self.uncertainty))
+
+    @property
+    def exact_argument(self) -> list[ProcessArgument]:
+        return self._argument(self.loadings)
 
     def truncated(self, count: int) -> "JointProcess":
-        return JointProcess(tuple(process.truncated(count) for process in self.processes), self.units)
+        processes = (
+            replace(
+                each, eigenvalues=each.eigenvalues[:count], eigenfunctions=each.eigenfunctions[:, :count], residual=None
+            )
+            for each in self.processes
+        )
+        return JointProcess(tuple(processes), self.units)
 
     def score_coordinates(self, n_components: int, coefficients: Floats) -> Floats:
         """Return the leading eigenfunctions' inner products with these stacked splines."""
         leading = self.splines.to_orthonormal(self.eigenfunctions[:, :n_components])
         return leading.T @ self.splines.to_orthonormal(coefficients)
 
-    def score_targets(self, n_components: int) -> Floats:
-        """Return the map from the factor's standard normals to the leading scores."""
-        return self.score_coordinates(n_components, self.prediction_factor)
+    def score_weights(self, n_components: int) -> Floats:
+        """Return the columns whose inner products with a curve's coefficients are its leading scores."""
+        return self.score_coordinates(n_components, np.eye(self.splines.size)).T
+
+    def score_covariance(self, n_components: int) -> Floats:
+        """Return the leading scores' prior covariance in a prediction, which has the fit's uncertainty."""
+        weights = self.score_weights(n_components)
+        return np.diag(self.eigenvalues[:n_components]) + weights.T @ self.uncertainty @ weights
+
+    @property
+    def _smooth_covariance(self) -> Floats:
+        loadings = np.vstack([process.loadings for process in self.processes])
+        return loadings @ loadings.T - self.splines.block_diagonal([each.projected_residual for each in self.processes])
+
+    def _argument(self, factor: Floats) -> list[ProcessArgument]:
+        return [process.argument(own) for process, own in zip(self.processes, self.splines.split(factor), strict=True)]
 
 
 def covariance_surface(first: Process, u: Floats, second: Process, v: Floats, count: int) -> Floats:
-    """Return sum_k eigenvalue_k first_k(u) second_k(v), for one process twice or two of a joint one."""
+    """Return the curves' covariance with this many eigenpairs, for one process twice or two of a joint one."""
     check_output_size(len(u), len(v), remedy="Ask for fewer times.")
-    return first.functions(u, count) * first.eigenvalues[:count] @ second.functions(v, count).T
+    surface = first.functions(u, count) * first.eigenvalues[:count] @ second.functions(v, count).T
+    if first is second and first.residual:
+        surface += first.residual.beyond_splines(first.splines, u, v)
+    return surface
+
+
+def volatility_factor(volatility: float, distances: Floats, n_rows: Floats | Integers) -> Floats:
+    """Return what multiplies the variance of a subject's predictions, as in a Student t process.
+
+    `distances` are the subjects' r' V^-1 r, whose expectations are their numbers of rows.
+    """
+    return (1 + volatility * distances) / (1 + volatility * n_rows)
 
 
 def conventional(eigenvalues: Floats, eigenfunctions: Floats, integrals: Floats) -> tuple[Floats, Floats]:
@@ -203,7 +272,7 @@ def conventional(eigenvalues: Floats, eigenfunctions: Floats, integrals: Floats)
     return eigenvalues[is_kept], functions * np.sign(np.where(np.abs(areas) > _NO_INTEGRAL, areas, tie_break))
 
 
-def _factor(splines: Splines | StackedSplines, loadings: Floats, uncertainty: Floats) -> Floats:
-    values, functions = splines.eigenpairs(loadings @ loadings.T + uncertainty)
-    is_kept = values > _NUMERICAL_ZERO * values[0]
-    return np.ascontiguousarray(functions[:, is_kept] * np.sqrt(values[is_kept]))
+def _factor(splines: StackedSplines, covariance: Floats) -> Floats:
+    values, functions = splines.eigenpairs(covariance)
+    count = max(np.count_nonzero(values > _NUMERICAL_ZERO * values[0]), 1)
+    return np.ascontiguousarray(functions[:, :count] * np.sqrt(values[:count].clip(0)))

@@ -1,5 +1,6 @@
 """What a model says of subjects, in the user's ids, times and units."""
 
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -74,8 +75,12 @@ class Subjects:
         curve.rescale(marker.domain.length**-options.derivative)
         return Prediction.of(marker.names, self.listed.ids[subject], self._as_given(place, times), curve, options.level)
 
-    def log_likelihoods(self, count: int) -> Floats:
-        return self._gaussian_posterior.log_likelihoods(count)
+    def log_likelihoods(self) -> Floats:
+        return self._gaussian_posterior.log_likelihoods()
+
+    def truncated_log_likelihoods(self, count: int) -> Floats:
+        """Return the same under the noise and this many components alone."""
+        return replace(self._gaussian_posterior, joint=self._model.joint.truncated(count)).log_likelihoods()
 
     def residuals(self) -> dict[str, Residuals]:
         if self._model.is_joint or not self._model.markers[0].process.heavy_tails:
@@ -92,10 +97,9 @@ class Subjects:
         return self._posterior_of(self._rows)
 
     def _posterior_of(self, by_marker: dict[int, Rows]) -> Posterior:
-        if len(self._model.markers) == 1:
-            return Posterior(self._model.joint, by_marker[0], self._n_threads)
-        labelled = [rows.carrying(marker=np.full(len(rows.time), place)) for place, rows in by_marker.items()]
-        return Posterior(self._model.joint, Rows.interleaved(labelled), self._n_threads)
+        none = Rows(np.zeros(len(self.listed) + 1, np.int64), np.empty(0), np.empty(0))
+        rows = tuple(by_marker.get(place, none) for place in range(len(self._model.markers)))
+        return Posterior(self._model.joint, rows, self._n_threads)
 
     def _weights(self, place: int) -> Floats:
         marker = self._model.markers[place]

@@ -154,11 +154,11 @@ def _useful_scores(posterior: Posterior, n_free: int, asked: int | None) -> tupl
         raise InputError(Option("n_components"), f" is {asked}, but these curves allow only {most}.")
     count = max(min(most, MAX_COMPONENTS, max(n_free // _SUBJECTS_PER_COMPONENT, 2)), asked or 1)
     means, covariances = posterior_scores(posterior, count)
-    # What each score adds to the earlier ones, as a share of its variance. A component that is smaller than the fit's
+    # What each score adds to the earlier ones, beside its variance. A component that is smaller than the fit's
     # own error along it has no direction to speak of, and would give a wild slope.
-    variances = np.sum(posterior.joint.score_targets(count) ** 2, axis=1)
-    revealed = np.linalg.qr(means - means.mean(axis=0))[1].diagonal() ** 2 / len(means) / variances
-    is_useless = (revealed < _LEAST_REVEALED) | (variances > 2 * posterior.joint.eigenvalues[:count])
+    variances = posterior.joint.score_covariance(count).diagonal()
+    revealed = np.linalg.qr(means - means.mean(axis=0))[1].diagonal() ** 2 / len(means)
+    is_useless = (revealed < _LEAST_REVEALED * variances) | (variances > 2 * posterior.joint.eigenvalues[:count])
     count = max(int(np.argmax(np.r_[is_useless, True])), asked or 1)
     return means[:, :count], covariances[:, :count, :count]
 

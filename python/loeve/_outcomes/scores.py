@@ -49,8 +49,7 @@ class ScorePrior(Frozen):
     def learn(joint: JointProcess, means: Floats, covariances: Floats, covariates: Floats) -> "ScorePrior":
         """Fit it by EM. The covariates are centred, and the scores' total covariance stays the fit's."""
         n, count = means.shape
-        targets = joint.score_targets(means.shape[1])
-        root = np.linalg.cholesky(targets @ targets.T).astype(float)
+        root = np.linalg.cholesky(joint.score_covariance(count)).astype(float)
         identity = np.eye(count)
         inverse = np.linalg.inv(root)
         standard = means @ inverse.T, inverse @ covariances @ inverse.T

@@ -39,7 +39,7 @@ def _match(wanted: Any, table: Any) -> Any:
 def _deviances(fit: loeve.FPCA, curves: loeve.Curves) -> Floats:
     """Return -2 times the log-likelihood with 1 to K components, less its constant, as fdapace's criteria take it."""
     subjects = Subjects(model_of(fit), curves, None, None)
-    totals = np.array([subjects.log_likelihoods(count).sum() for count in range(1, fit.n_components + 1)])
+    totals = np.array([subjects.truncated_log_likelihoods(count).sum() for count in range(1, fit.n_components + 1)])
     return -2 * totals - subjects.listed.n_observations * np.log(2 * np.pi)
 
 
@@ -48,7 +48,7 @@ def _log_likelihood(fit: Fit, curves: Any, *, covariates: Any = None, n_threads:
     model = model_of(fit)
     subjects = Subjects(model, curves, covariates, n_threads)
     ids = model.markers[0].names.id_columns(subjects.listed.ids)
-    return frame_of([*ids, ("log_likelihood", subjects.log_likelihoods(model.joint.rank))])
+    return frame_of([*ids, ("log_likelihood", subjects.log_likelihoods())])
 
 
 def _visits(given: loeve.Curves) -> Any:

@@ -30,7 +30,8 @@ def _to_format_3(plain: Plain) -> Plain:
 
 
 _NUMBERS = {"kind": "number", "origin": 0, "zone": ""}
-_PLAIN_NOISE = {"noise_profile": None, "level_profile": None, "heavy_tails": False, "most_noise": 0.0}
+_PLAIN_NOISE: Plain = {"noise_profile": None, "level_profile": None, "heavy_tails": False, "most_noise": 0.0}
+_PLAIN_NOISE |= {"residual": None, "leniency": {"least_variance": 0.0, "own_weight": 0.0}, "volatility": 0.0}
 
 
 def _names(names: Plain) -> Plain:

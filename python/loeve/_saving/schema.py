@@ -21,7 +21,8 @@ from .._local.binned import PairBins, RowBins
 from .._local.regression import LocalLinear
 from .._model.effects import Effects, EffectTest
 from .._model.model import Marker, Model
-from .._model.process import LevelVarianceFunction, Process, VarianceFunction
+from .._model.process import Leniency, LevelVarianceFunction, Process, VarianceFunction
+from .._model.residual import ResidualProcess
 from .._model.splines import Splines
 from .._outcomes.result import Coefficient, FunctionalRegression
 from .._outcomes.scores import ScorePrior
@@ -92,8 +93,10 @@ RECORDS: dict[type, dict[str, str]] = {
     MarkerDraws: _saved("name names domain mean_splines splines means eigenfunctions"),
     Process: _saved(
         "mean_splines mean splines eigenvalues eigenfunctions uncertainty noise_variance noise_profile level_profile "
-        "heavy_tails most_noise"
+        "heavy_tails most_noise residual leniency volatility"
     ),
+    ResidualProcess: _saved("ranges variances starts_at_zero projected"),
+    Leniency: _saved("least_variance own_weight"),
     Splines: _saved("knots degree"),
     VarianceFunction: _saved("splines logs"),
     LevelVarianceFunction: _saved("levels logs"),

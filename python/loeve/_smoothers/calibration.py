@@ -7,11 +7,11 @@ import numpy as np
 from .._base.checks import Floats
 from .._base.messages import InputError
 from .._engine import engine
+from .._engine.types import Study
 from .._estimation.notes import NO_VARIATION
 from .._estimation.screening import warn_of_far_rows
 from .._estimation.shards import MarkerRows, Shard
 from .._estimation.training import MarkerInMemory
-from .._likelihood.iteration import study_of
 from .._model.process import Process
 from .._model.splines import Splines
 
@@ -54,9 +54,17 @@ class MeanResiduals:
         coarse = Splines.for_times(visit_times, _INTERVALS)
         u = coarse.points_with(process.splines)
         loadings = coarse.fit(u, process.splines.values(u, process.loadings[:, : coarse.size]))
-        study = study_of([visit_times], visit_times.n_subjects)
+        study = Study(
+            visit_times=[visit_times.argument],
+            starts_at_zero=[False],
+            steps=[0],
+            n_subjects=visit_times.n_subjects,
+            n_covariates=0,
+        )
         shard = Shard.of(self._marker.curves.ids.values, self._standardised, self._marker.n_threads)
-        calibration = engine.likelihood_calibrate(study, shard.pass_sums, coarse.knots, loadings, known_noise)
+        calibration = engine.likelihood_calibrate(
+            study, shard.start_sums, shard.pass_sums, coarse.knots, loadings, known_noise
+        )
         carried = process.splines.fit(u, coarse.values(u, np.eye(coarse.size)))
         covariance = process.eigenfunctions * process.eigenvalues.clip(0) @ process.eigenfunctions.T
         uncertainty = carried @ calibration["remainder"] @ carried.T + covariance / visit_times.n_subjects

@@ -18,8 +18,7 @@ from .._fits.driver import Selection, fit
 from .._fits.fit import Fit, model_of
 from .._fits.fpca import FPCA
 from .._fits.multivariate import MultivariateFPCA
-from .._likelihood.estimator import Likelihood
-from .._likelihood.noise import checked_robust
+from .._likelihood.estimator import Likelihood, checked_robust
 from .._streams.sketch import FPCASketch
 from ._partitions import Partitions
 from ._reading import training_of, warn_once_of_each_topic
@@ -50,7 +49,7 @@ def fpca(
     n_threads: int | None = None,
     progress: bool | None = None,
 ) -> FPCA:
-    """Fit `loeve.fpca`'s likelihood to a Dask data frame. Only sums and a bounded sample come to the client.
+    """Fit `loeve.fpca`'s likelihood to a Dask data frame. Only sums, quantiles and outliers reach the client.
 
     Parameters
     ----------

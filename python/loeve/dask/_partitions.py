@@ -16,7 +16,6 @@ try:
 except ImportError:
     raise ImportError('loeve.dask needs Dask. Install loeve with the extra "[dask]".') from None
 
-_COSTLESS = (Shard.standardised, Shard.with_profile)  # whose results are not worth keeping
 _FAN_IN = 16
 _DIGITS = (13, 13, 13, 13, 12)  # bits of a float, from the highest
 _SIGN = np.uint64(1 << 63)
@@ -44,7 +43,8 @@ class Partitions:
 
     def map(self, function: Callable[..., Any], *arguments: Any) -> "Partitions":
         mapped = self._lazy(function, arguments)
-        return Partitions(mapped if function in _COSTLESS else dask.persist(*mapped))
+        is_costless = function is Shard.standardised  # so its results are not worth keeping
+        return Partitions(mapped if is_costless else dask.persist(*mapped))
 
     def beside(self, others: Sequence["Partitions"]) -> "Partitions":
         groups = zip(self.objects, *(other.objects for other in others), strict=True)

@@ -77,7 +77,7 @@ class Piece:
         curves = self.markers[place]
         rows = replace(curves.rows, time=curves.rows.time + (curves.axis.origin - domain.axis.origin))
         matrix = design.matrix(self.terms(design.covariates), self.has_data.max(axis=0)) if design else None
-        return replace(Shard.of(curves.ids.values, MarkerRows(rows, domain), n_threads, matrix), keeps_rows=False)
+        return Shard.of(curves.ids.values, MarkerRows(rows, domain), n_threads, matrix)
 
 
 @sizeof.register(Piece)

@@ -1,0 +1,31 @@
+// What the bindings of the posterior and of the likelihood share.
+#pragma once
+
+#include "bindings/convert.hpp"
+#include "fpca/heavy_tails.hpp"
+#include "fpca/process.hpp"
+
+namespace loeve::bindings {
+
+LOEVE_FIELDS(fpca::Markov, LOEVE_FIELD(ranges), LOEVE_FIELD(variances), LOEVE_FIELD(starts_at_zero));
+LOEVE_FIELDS(fpca::Tails, LOEVE_FIELD(threshold), LOEVE_FIELD(levels), LOEVE_FIELD(logs), LOEVE_FIELD(least_variance),
+             LOEVE_FIELD(own_weight));
+
+// (curves, weights)
+using RowsArgument = std::tuple<CurvesArgument, Array<double>>;
+// (each marker's rows, covariates)
+using ObservedArgument = std::tuple<std::vector<RowsArgument>, Array<double>>;
+
+inline fpca::MarkerRows to_rows(const RowsArgument& argument) {
+  return {to_curves(std::get<0>(argument)), {flat_view(std::get<1>(argument))}};
+}
+
+inline fpca::Observed to_observed(const ObservedArgument& argument) {
+  const auto& [markers, covariates] = argument;
+  require(covariates.ndim() == 2, "the covariates must be a matrix");
+  fpca::Observed observed{{}, Eigen::Map<const RowMatrix>(covariates.data(), covariates.shape(0), covariates.shape(1))};
+  for (const RowsArgument& rows : markers) observed.markers.push_back(to_rows(rows));
+  return observed;
+}
+
+}  // namespace loeve::bindings

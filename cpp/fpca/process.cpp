@@ -1,0 +1,32 @@
+#include "fpca/process.hpp"
+
+#include <cmath>
+
+namespace loeve::fpca {
+
+double MarkerProcess::noise_variance(double u) const { return std::exp(noise_spline.value(u, log_noise)); }
+
+Index Observed::count(Index subject) const {
+  Index sum = 0;
+  for (const MarkerRows& rows : markers) sum += rows.curves.count(subject);
+  return sum;
+}
+
+void Observed::check(const Process& process) const {
+  require(!process.markers.empty() && process.rank() >= 1, "the process needs a marker and a component");
+  require(markers.size() == process.markers.size(), "each marker needs its rows");
+  for (Index m = 0; m < process.n_markers(); ++m) {
+    const MarkerProcess& own = process[m];
+    require(has_shape(own.mean, own.mean_spline.size(), covariates.cols() + 1) &&
+                has_shape(own.factor, own.spline.size(), process.rank()) &&
+                own.log_noise.size() == own.noise_spline.size(),
+            "the process's parts have shapes that do not agree");
+    require(own.log_noise.allFinite(), "the noise variance must be positive");
+    own.markov.check();
+    const MarkerRows& rows = (*this)[m];
+    require(rows.curves.n_subjects() == n_subjects(), "the markers and covariates must list the same subjects");
+    rows.weights.check(rows.curves);
+  }
+}
+
+}  // namespace loeve::fpca

@@ -1,0 +1,105 @@
+"""One marker's rows as the iteration first sees them: standardised, and without weight where they are far out."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._base.checks import Floats
+from .._base.messages import InputError
+from .._data.visit_times import VisitTimes
+from .._engine import engine
+from .._estimation.screening import Fence, tight_fence, without_far_rows
+from .._estimation.shards import Shard, Shards
+from .._estimation.training import MarkerData
+from .._model.splines import Splines
+
+MAX_ROWS_PER_SUBJECT = 200_000  # a pass holds about 10 kB for each
+_ROUGH_INTERVALS = 22
+# Equal values at the first time are by design if ties would make them so less often than this.
+_BY_CHANCE = 1e-6
+_FEWEST_AT_BASELINE = 5
+
+
+@dataclass(frozen=True)
+class Start:
+    shards: Shards
+    visit_times: VisitTimes
+    standardisation: tuple[float, float]  # the centre and the scale
+    starts_at_zero: bool  # whether every curve has the centre as its value at the domain's start
+    fence: Fence
+
+    @staticmethod
+    def of(marker: MarkerData, screens: bool) -> "Start":
+        """An outlier with its full weight can earn a component of its own, and then looks tame. So the first passes go
+        without every row that is at all far out. The iteration lets back those that it can explain."""
+        shards = marker.shards()
+        if shards.total(_n_too_long):
+            raise InputError(
+                f"A subject has more than {MAX_ROWS_PER_SUBJECT:,} values, which is the limit. "
+                "Average them in bins of time, or cut the curves into periods."
+            )
+        fence = Fence.of(shards)
+        if screens and not fence.holds(marker.data_range.values):
+            shards = without_far_rows(shards, fence)
+        centre, scale = _standardisation(shards, fence.centre)
+        if screens:
+            shards = _without_far_residuals(shards, marker.visit_times, (centre, scale), fence.step)
+        baseline = _exact_baseline(shards, marker.visit_times)
+        standardisation = centre if baseline is None else baseline, scale
+        shards = shards.map(Shard.standardised, standardisation)
+        return Start(shards, marker.visit_times, standardisation, baseline is not None, fence)
+
+
+def _n_too_long(shard: Shard) -> int:
+    return int(np.count_nonzero(np.diff(shard.marker.rows.offsets) > MAX_ROWS_PER_SUBJECT))
+
+
+def _standardisation(shards: Shards, near: float) -> tuple[float, float]:
+    count, total, squares = shards.total(Shard.moments, near)
+    variance = max(squares / count - (total / count) ** 2, 0)
+    return float(near + total / count), float(np.sqrt(variance)) or 1.0
+
+
+def _without_far_residuals(
+    shards: Shards, visit_times: VisitTimes, standardisation: tuple[float, float], step: float
+) -> Shards:
+    """A steep mean can hide in the values what its residuals show."""
+    splines = Splines.for_times(visit_times, _ROUGH_INTERVALS)
+    sums = shards.map(Shard.standardised, standardisation).total(Shard.start_sums, 0, splines.knots, False)
+    centre, scale = standardisation
+    mean = centre + scale * engine.likelihood_rough_mean(splines.knots, sums)
+    with_residuals = shards.map(_with_residuals, splines, mean)
+    fence, has_tails = tight_fence(with_residuals, step)
+    return without_far_rows(with_residuals, fence) if has_tails and fence.iqr else shards
+
+
+def _with_residuals(shard: Shard, splines: Splines, mean: Floats) -> Shard:
+    marker = shard.marker
+    return shard.carrying(residual=marker.rows.value - splines.values(marker.domain.to_unit(marker.rows.time), mean))
+
+
+def _exact_baseline(shards: Shards, visit_times: VisitTimes) -> float | None:
+    """Return the value that all the curves start from, as changes from baseline do, if there is one."""
+    if visit_times.counts[0] < _FEWEST_AT_BASELINE:
+        return None
+    values = shards.total(_first_values)
+    if len(values) != 1:
+        return None
+    (value,) = values
+    n_first, n_equal, n_rows = shards.total(_count_ties, value)
+    share_tied = (n_equal - n_first) / max(n_rows - n_first, 1)
+    return value if n_first >= _FEWEST_AT_BASELINE and share_tied ** (n_first - 1) < _BY_CHANCE else None
+
+
+def _at_start(shard: Shard) -> Floats:
+    return shard.marker.rows.value[shard.marker.rows.time == shard.marker.domain.start]
+
+
+def _first_values(shard: Shard) -> set[float]:
+    values = _at_start(shard)
+    return {float(values.min()), float(values.max())} if len(values) else set()
+
+
+def _count_ties(shard: Shard, value: float) -> Floats:
+    values = shard.marker.rows.value
+    return np.array([len(_at_start(shard)), np.count_nonzero(values == value), len(values)], float)
