@@ -37,6 +37,11 @@ class Rows(Frozen):
         return np.repeat(np.arange(len(self.offsets) - 1), np.diff(self.offsets))
 
     @property
+    def weights(self) -> Floats:
+        """As the core takes them: none if all are 1."""
+        return self.columns.get("robustness_weight", np.empty(0))
+
+    @property
     def argument(self) -> CurvesArgument:
         """As the core takes rows whose times are on [0, 1] already."""
         return CurvesArgument(self.offsets, self.time, self.value)

@@ -107,10 +107,6 @@ def tight_fence(shards: Shards, step: float) -> tuple[Fence, bool]:
     return tight, not (fence.holds((lowest, highest)) and tight.holds((low, high)))
 
 
-def n_left_out_rows(shard: Shard) -> int:
-    return len(_left_out_rows(shard))
-
-
 def far_rows(shard: Shard, fence: Fence | None = None) -> Integers:
     """Return the places of the rows that `without_far_rows` would give no weight."""
     values = shard.screened

@@ -33,11 +33,6 @@ class MarkerRows:
     def argument(self) -> CurvesArgument:
         return self.domain.argument(self.rows, *self.standardisation)
 
-    @property
-    def weights(self) -> Floats:
-        """As the core takes them: none if all are 1."""
-        return self.rows.columns.get("robustness_weight", np.empty(0))
-
 
 @dataclass(frozen=True, eq=False)
 class Shard:
@@ -105,7 +100,7 @@ class Shard:
 
     @property
     def _arguments(self) -> list[RowsArgument]:
-        return [RowsArgument(marker.argument, marker.weights) for marker in self.markers]
+        return [RowsArgument(marker.argument, marker.rows.weights) for marker in self.markers]
 
 
 class Shards(Protocol):

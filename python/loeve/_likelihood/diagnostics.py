@@ -60,7 +60,7 @@ def _diagnosed(shard: Shard, process: Process, mean: Floats, components: Floats,
     """`mean` has a column for each of the shard's covariates too."""
     marker = shard.marker
     rows = marker.rows
-    observed = ObservedArgument([RowsArgument(marker.domain.argument(rows), marker.weights)], shard.covariates)
+    observed = ObservedArgument([RowsArgument(marker.domain.argument(rows), rows.weights)], shard.covariates)
     argument = process.argument(components)._replace(mean=mean)
     (predicted,) = engine.leave_one_out(observed, [argument], [process.tails(TAIL_THRESHOLD)], shard.n_threads)
     level = predicted["mean"]

@@ -15,7 +15,6 @@ from .intervals import angles, critical_values
 from .process import TAIL_THRESHOLD, JointProcess, Process, volatility_factor
 
 _FEWER = Message("Ask for fewer times, or take the subjects in groups with ", Api.SELECT, ".")
-_NO_WEIGHTS = np.empty(0)
 
 
 @dataclass(frozen=True)
@@ -84,7 +83,7 @@ class Posterior:
         """Whether there are subjects, and all have the same times and weights."""
         if not len(self) or any(np.ptp(np.diff(rows.offsets)) for rows in self.rows):
             return False
-        columns = (column for rows in self.rows for column in (rows.time, _weights_of(rows)))
+        columns = (column for rows in self.rows for column in (rows.time, rows.weights))
         tables = (column.reshape(len(self), -1) for column in columns if len(column))
         return all((table == table[0]).all() for table in tables)
 
@@ -178,7 +177,7 @@ class Posterior:
 
     @cached_property
     def _observed(self) -> ObservedArgument:
-        markers = [RowsArgument(rows.argument, _weights_of(rows)) for rows in self.rows]
+        markers = [RowsArgument(rows.argument, rows.weights) for rows in self.rows]
         return ObservedArgument(markers, np.empty((len(self), 0)))
 
     @property
@@ -195,10 +194,6 @@ def robustness_weights(process: Process, rows: Rows, n_threads: int) -> Floats:
     if not process.heavy_tails:
         return np.ones(len(rows.time))
     return Posterior.of_one(process, rows, n_threads).leave_one_out(TAIL_THRESHOLD)[0]["robustness_weight"]
-
-
-def _weights_of(rows: Rows) -> Floats:
-    return rows.columns.get("robustness_weight", _NO_WEIGHTS)
 
 
 def _noise_in_band(process: Process, u: Floats, options: BandOptions) -> Floats:
