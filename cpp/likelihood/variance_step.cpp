@@ -88,6 +88,8 @@ NoisePrior NoisePrior::of(const Model& model) {
 Vector parsimony(const Model& model, const Matrix& information) {
   constexpr double kMeanOfPositivePart = 0.4;  // of a standard normal
   constexpr double kEvident = 30;              // a chi-squared
+  constexpr Index kFirstShortSmooth = 3;
+  constexpr double kPriceOfShortSmooth = 100;  // log-likelihood, for all the variance within subjects
   Vector out = Vector::Zero(information.rows());
   for (Index m = 0; m < static_cast<Index>(model.markers.size()); ++m) {
     const Index first = m * kVariances + kNoiseNodes;
@@ -95,6 +97,7 @@ Vector parsimony(const Model& model, const Matrix& information) {
     const Vector& variances = model.markers[m].markov.variances;
     const double share = kMeanOfPositivePart / (1 + std::pow(variances.dot(own * variances) / kEvident, 2));
     out.segment<fpca::kProcesses>(first) = share * own.diagonal().cwiseMax(0).cwiseSqrt();
+    out.segment<2>(first + kFirstShortSmooth).array() += kPriceOfShortSmooth / model.markers[m].within_scale;
   }
   return out;
 }

@@ -20,7 +20,9 @@ struct NoisePrior {
 };
 
 // A variance cannot fall below 0, so chance alone would give the processes some of the noise. This is taken from the
-// gradient against that: a part of a standard error, which fades as the processes become evident.
+// gradient against that: a part of a standard error, which fades as the processes become evident. The two shortest
+// smooth processes always pay a price besides. With more noise they fit a rough curve as well as a rough process does,
+// and would then smooth its detail away.
 Vector parsimony(const Model& model, const Matrix& information);
 
 // Maximises gradient' d - d' information d / 2. For a node of the noise, d is its relative change.

@@ -45,14 +45,15 @@ def test_many_cycles_at_irregular_times(n_cycles):
     assert coverage(fit.predict(curves, at), levels + sizes * cycle) > 0.9
 
 
-def test_rough_curves_keep_their_roughness():
+@pytest.mark.parametrize(("noise", "most_error"), [(0.3, 0.27), (0.1, 0.1)])
+def test_rough_curves_keep_their_roughness(noise, most_error):
     rng, t = np.random.default_rng(0), np.linspace(0, 1, 201)
     covariance = np.exp(-abs(t[:, None] - t) / 0.03)
     truth = rng.normal(size=(400, 201)) @ np.linalg.cholesky(covariance).T
-    values = truth + rng.normal(0, 0.3, truth.shape)
+    values = truth + rng.normal(0, noise, truth.shape)
     fit = loeve.fpca(Curves.from_grid(values[:300], t))
     band = fit.predict(Curves.from_grid(values[300:], t), t)
-    assert rmse(band.value - truth[300:]) < 0.9 * 0.3
+    assert rmse(band.value - truth[300:]) < most_error
     assert coverage(band, truth[300:]) > 0.92
     assert fit.eigenvalues[:10].sum() == pytest.approx(np.linalg.eigvalsh(covariance)[-10:].sum() / 200, rel=0.1)
 

@@ -136,7 +136,7 @@ class Design:
         functions = equations["functions"]
         information = equations["information"]
         prior = equations["prior"]
-        q = len(functions)
+        q = functions.shape[1]
         p = len(self._scale)
         posterior = scaled_inverse(information + prior)
         estimates = equations["origin"] + posterior @ (equations["score"] - prior @ equations["origin"])
