@@ -6,7 +6,8 @@ namespace loeve::bindings {
 
 using namespace likelihood;
 
-LOEVE_FIELDS(Study, LOEVE_FIELD(visit_times), LOEVE_FIELD(starts_at_zero), LOEVE_FIELD(steps), LOEVE_FIELD(n_subjects),
+LOEVE_FIELDS(Study, LOEVE_FIELD(visit_times), LOEVE_FIELD(starts_at_zero), LOEVE_FIELD(steps),
+             LOEVE_FIELD(has_real_extremes), LOEVE_FIELD(has_narrow_peaks), LOEVE_FIELD(n_subjects),
              LOEVE_FIELD(n_covariates));
 LOEVE_FIELDS(Calibration, LOEVE_FIELD(noise_variance), LOEVE_FIELD(remainder));
 LOEVE_FIELDS(StartSums, LOEVE_FIELD(all), LOEVE_FIELD(between), LOEVE_FIELD(n_rows), LOEVE_FIELD(n_subjects),
@@ -33,7 +34,7 @@ LOEVE_FIELDS(Model, LOEVE_FIELD(markers), LOEVE_FIELD(known), LOEVE_FIELD(compon
 LOEVE_FIELDS(Turn, LOEVE_FIELD(n_splines), LOEVE_FIELD(rank), LOEVE_FIELD(evidence), LOEVE_FIELD(movement),
              LOEVE_FIELD(step_length));
 LOEVE_FIELDS(Effects, LOEVE_FIELD(functions), LOEVE_FIELD(information), LOEVE_FIELD(score), LOEVE_FIELD(origin),
-             LOEVE_FIELD(prior));
+             LOEVE_FIELD(prior), LOEVE_FIELD(influence));
 LOEVE_FIELDS(MarkerFit, LOEVE_FIELD(mean), LOEVE_FIELD(components), LOEVE_FIELD(uncertainty), LOEVE_FIELD(surplus),
              LOEVE_FIELD(is_robust), LOEVE_FIELD(effects));
 LOEVE_FIELDS(Fit, LOEVE_FIELD(model), LOEVE_FIELD(markers), LOEVE_FIELD(turns), LOEVE_FIELD(converged),
@@ -61,7 +62,6 @@ void bind_likelihood(py::module_& module) {
     const fpca::MarkerRows view = to_rows(rows);
     return released(n_threads, [&](const Runner& runner) { return sum_start(view, covariates, knots, runner); });
   });
-  module.def("likelihood_rough_mean", rough_mean);
   module.def("likelihood_sums", [](const ObservedArgument& observed, const PassInput& input, int n_threads) {
     const fpca::Observed view = to_observed(observed);
     return released(n_threads, [&](const Runner& runner) { return sum_subjects(view, input, runner); });

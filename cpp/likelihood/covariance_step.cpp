@@ -44,12 +44,10 @@ class NewtonStep {
     constexpr int kMostRounds = 4;
     constexpr double kSettled = 0.1;  // log-likelihood
     constexpr double kSettledShare = 0.05;
-    constexpr double kCaution = 2;
-    const PriorRules rules{true, kCaution, options_.least_roughness, options_.is_far ? 3.0 : 5.0};
     solve();
     for (int round = 1; round < kMostRounds; ++round) {
       Smooths tuned = model_.components.only(out_.kept);
-      const double moved = tune_priors(tuned, bases_, retracted_.components, variances_, rules);
+      const double moved = tune_priors(tuned, bases_, retracted_.components, variances_, rules());
       model_.components.size(kAll, out_.kept) = tuned.size;
       model_.components.roughness(kAll, out_.kept) = tuned.roughness;
       const size_t rank = out_.kept.size();
@@ -67,6 +65,15 @@ class NewtonStep {
   }
 
  private:
+  // Where a few subjects carry the covariance, a narrow component could fit their largest values. Pruning has its say
+  // too, except in the first steps and on the last component.
+  [[nodiscard]] PriorRules rules() const {
+    constexpr double kCaution = 2;
+    const bool is_pruned = out_.kept.size() > 1 && options_.pruning != Pruning::kLenient;
+    const double dispersion = is_pruned ? std::sqrt(sums_.dispersion()) : sums_.dispersion();
+    return {true, kCaution * dispersion, options_.least_roughness, options_.is_far ? 3.0 : 5.0};
+  }
+
   void find_information(const Matrix& shortfall) {
     constexpr double kMostRatio = 1e3;
     const ComponentSums& own = components_;

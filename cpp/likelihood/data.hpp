@@ -11,11 +11,15 @@ struct Study {
   std::vector<VisitTimes> visit_times;  // one for each marker
   std::vector<bool> starts_at_zero;     // whether all its values at time 0 are 0
   std::vector<double> steps;            // between its values, where many are tied as counts are
+  std::vector<bool> has_real_extremes;  // which heavy tails would erase
+  std::vector<bool> has_narrow_peaks;   // in too few subjects for any test of the splines
   double n_subjects;                    // with any row
   Index n_covariates;                   // which are centred, and of unit variance
 
   void check() const {
-    require(!visit_times.empty() && starts_at_zero.size() == visit_times.size() && steps.size() == visit_times.size(),
+    const size_t n = visit_times.size();
+    require(n > 0 && starts_at_zero.size() == n && steps.size() == n && has_real_extremes.size() == n &&
+                has_narrow_peaks.size() == n,
             "the study needs its markers");
     for (const VisitTimes& times : visit_times) times.check();
     require(n_covariates >= 0 && n_subjects >= 1, "the study needs subjects");

@@ -41,7 +41,7 @@ std::vector<Effects> effect_equations(const Model& model, const Bases& bases, co
     for (Index a = 0; a < model.known.count(); ++a)
       for (Index j = 0; j < bases[m].size(); ++j) places[m].push_back(a * bases.size() + bases.first(m) + j);
     out.push_back({bases[m].functions, step.information(places[m], places[m]), score(places[m]), origin(places[m]),
-                   widened_prior(model, bases, m, n_subjects)});
+                   widened_prior(model, bases, m, n_subjects), Matrix::Identity(origin.size(), origin.size())});
     precision(places[m], places[m]) += kWeakPrior * out[m].prior;
     score(places[m]) -= kWeakPrior * out[m].prior * out[m].origin;
   }
@@ -52,6 +52,7 @@ std::vector<Effects> effect_equations(const Model& model, const Bases& bases, co
   for (Index m = 0; m < bases.n_markers(); ++m) {
     const Matrix schur_complement = positive_inverse(covariance(places[m], places[m]));
     out[m].information = schur_complement - kWeakPrior * out[m].prior;
+    out[m].influence = schur_complement * covariance(places[m], kAll);
     out[m].score = schur_complement * Vector(change(places[m])) + kWeakPrior * out[m].prior * out[m].origin;
   }
   return out;

@@ -11,7 +11,8 @@ struct Effects {
   Matrix information;
   Vector score;  // the likelihood's gradient at the origin
   Vector origin;
-  Matrix prior;  // a precision, with each smoothness chosen by the marginal likelihood
+  Matrix prior;      // a precision, with each smoothness chosen by the marginal likelihood
+  Matrix influence;  // of all the markers' gradients on this score
 };
 
 // `step` led to the model.

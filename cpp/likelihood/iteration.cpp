@@ -164,9 +164,11 @@ std::optional<Stop> Iteration::retry() {
 
 std::optional<Stop> Iteration::go_on(Point point, double gained) {
   constexpr double kRelaxing = 3;
+  constexpr int kMostBoldSteps = 6;  // far from the optimum. More would only be swinging across it.
   // As Barzilai and Borwein do, take the length that would have been best for the last step.
   const double curvature = 2 * (1 - gained / (move_.length * move_.expectation.slope)) / move_.length;
-  length_ = move_.is_plain && !is_far_ && curvature > 1 ? std::max(1 / curvature, kShortening) : 1;
+  const bool is_quadratic = !is_far_ || n_steps_ > kMostBoldSteps;
+  length_ = move_.is_plain && is_quadratic && curvature > 1 ? std::max(1 / curvature, kShortening) : 1;
   damping_ = std::max(damping_ / kRelaxing, kLeastDamping);
   n_retries_ = 0;
   ++n_steps_;
@@ -274,10 +276,16 @@ bool Iteration::grow_bases() {
 // The mean and the components first have a look at every row that passed the screening, so that no real feature is
 // taken for outliers. Returns whether the objective has changed.
 bool Iteration::start_families() {
-  const bool has_started = std::isfinite(model_.markers[0].tails.threshold);
-  if (robustness_ == Robustness::kNever || has_started) return false;
-  for (MarkerModel& own : model_.markers)
-    own.tails.threshold = robustness_ == Robustness::kAlways ? fpca::kTailThreshold : kWildThreshold;
+  bool starts = false;
+  for (Index m = 0; m < bases_.n_markers(); ++m) {
+    const bool if_wild = robustness_ == Robustness::kIfWild && !data_.study.has_real_extremes[m];
+    double& threshold = model_.markers[m].tails.threshold;
+    const bool may_be_robust = if_wild || robustness_ == Robustness::kAlways;
+    if (std::isfinite(threshold) || !may_be_robust) continue;
+    threshold = if_wild ? kWildThreshold : fpca::kTailThreshold;
+    starts = true;
+  }
+  if (!starts) return false;
   // Screened rows may come back, so the next pass is not held against this one.
   if (n_downweighted(accepted_.sums) > 0) move_.allowance = std::numeric_limits<double>::max();
   return true;

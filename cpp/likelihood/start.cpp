@@ -99,10 +99,12 @@ double schwarz_criterion(const StartSums& sums) {
 // The score test of the iteration needs many subjects to agree, and would miss a narrow peak that few were seen at.
 Index first_intervals(const Data& data, Index marker) {
   constexpr Index kFiner = 4;
+  constexpr Index kForPeaks = 200;
   constexpr double kLeastGainPerRow = 0.2;
   const VisitTimes& times = data.study.visit_times[marker];
   const Index finer = std::min(kFiner * kFirstIntervals, most_intervals(data.study, marker));
   if (finer <= kFirstIntervals) return kFirstIntervals;
+  if (data.study.has_narrow_peaks[marker]) return std::min(kForPeaks, most_intervals(data.study, marker));
   const auto criterion = [&](Index count) {
     return schwarz_criterion(data.start_sums(marker, knots_for(times, count), false));
   };
@@ -191,11 +193,6 @@ StartSums sum_start(const fpca::MarkerRows& rows, const RowMatrixView& covariate
   sums.all = Matrix(sums.all.selfadjointView<Eigen::Upper>());
   sums.between = Matrix(sums.between.selfadjointView<Eigen::Lower>());
   return sums;
-}
-
-Vector rough_mean(const Vector& knots, const StartSums& sums) {
-  const Basis basis(knots, false);
-  return basis.functions * rough_model(basis, sums, 1).known;
 }
 
 // The ranges run from about the lag between visits, below which a process is noise, to the whole domain.

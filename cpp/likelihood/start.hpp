@@ -29,9 +29,6 @@ struct StartSums {
 StartSums sum_start(const fpca::MarkerRows& rows, const RowMatrixView& covariates, const Vector& knots,
                     const Runner& runner);
 
-// As spline coefficients.
-Vector rough_mean(const Vector& knots, const StartSums& sums);
-
 constexpr Index kWiggle = 5;  // the place among the processes of the one that has no level
 
 // Its variances are small, and leave the components the first claim.

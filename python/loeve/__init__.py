@@ -17,7 +17,7 @@ from ._likelihood.multivariate import multivariate_fpca
 from ._local.regression import LocalLinear, local_linear
 from ._model.effects import EffectTest
 from ._model.intervals import Band
-from ._model.outputs import Prediction, Residuals, Scores, Weights
+from ._model.outputs import Prediction, Residuals, Scores, SetAside, Weights
 from ._outcomes.bound import minimax_lower_bound, minimax_rate
 from ._outcomes.regression import functional_regression
 from ._outcomes.result import FunctionalRegression
@@ -64,6 +64,7 @@ __all__ = [
     "Residuals",
     "RobustCovariance",
     "Scores",
+    "SetAside",
     "Weights",
     "banded_covariance",
     "core",

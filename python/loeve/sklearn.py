@@ -143,6 +143,7 @@ class PLSRegression(
         folds: Any = 10,
         dependence: Any = None,
         scale: bool = False,
+        robust: bool | str = "auto",
         n_threads: int | None = None,
     ) -> None:
         self.n_components = n_components
@@ -151,6 +152,7 @@ class PLSRegression(
         self.folds = folds
         self.dependence = dependence
         self.scale = scale
+        self.robust = robust
         self.n_threads = n_threads
 
     def fit(

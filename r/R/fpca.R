@@ -166,6 +166,10 @@ residuals.loeve_multivariate_fpca <- residuals.loeve_fpca
 
 weights.loeve_multivariate_fpca <- weights.loeve_fpca
 
+set_aside <- function(fit, newdata = NULL, covariates = NULL, ...) {
+  about_subjects(fit, "set_aside", newdata, covariates, ...)
+}
+
 bootstrap <- function(fit, newdata = NULL, covariates = NULL, ...) {
   about_subjects(fit, "bootstrap", newdata, covariates, ...)
 }

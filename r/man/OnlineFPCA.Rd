@@ -33,7 +33,7 @@ covariance_interval(stream, s, t = NULL, ...)
 \item{id, time, value}{As in \code{\link{fpca}}. Later blocks take the first one's.}
 \item{s, t}{Times.}
 \item{keep_data}{\code{TRUE} lets \code{saveRDS} keep the exact state, which shows rows. See \code{\link{save_fit}}.}
-\item{...}{\code{n_candidates = 10} and \code{check_ids = TRUE}; for \code{fit}, the options of
+\item{...}{\code{n_candidates = 10}, \code{robust = "auto"} and \code{check_ids = TRUE}; for \code{fit}, the options of
 \code{\link{fpca_local_linear}}; for intervals, \code{level}.}
 }
 \value{

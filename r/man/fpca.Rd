@@ -35,10 +35,10 @@ or a data frame with the id column. A factor's first level is its baseline.}
 }
 \details{
 All take \code{n_components}, or else \code{variance_explained = 0.99}, and \code{domain}, \code{n_threads} and
-\code{progress}.
+\code{progress}. With \code{robust = "auto"} they set aside codes for missing data, copied rows, mistyped times,
+subjects in another unit and wild values, with a warning: see \code{\link{set_aside}}. \code{TRUE} does not warn, and
+\code{FALSE} trusts every row.
 \describe{
-\item{\code{fpca}, \code{multivariate_fpca}}{\code{robust = "auto"} turns to heavy-tailed noise when it finds wild
-values, and names them. \code{TRUE} and \code{FALSE} force the choice.}
 \item{\code{fpca_rkhs}}{\code{penalty = "trace"} or \code{"hs"}, \code{psd = TRUE}, and \code{strength}, which is
 tuned by default.}
 \item{\code{fpca_local_linear}}{\code{mean_bandwidth} and \code{covariance_bandwidth}, which are tuned by default,

@@ -29,7 +29,7 @@ with \code{NA} are dropped and counted.}
 \item{domain}{The first and last value, or a matrix with such a row for each coordinate.}
 \item{object, stream}{A fit or a stream.}
 \item{...}{\code{bandwidth}, which is tuned by default; for a stream \code{n_candidates = 10}; and for its intervals
-\code{level}.}
+\code{level}. A \code{y} far from all the others is refused, unless \code{robust = FALSE}.}
 }
 \value{
 A fit or a stream; \code{update} returns a new stream. Estimates are data frames.

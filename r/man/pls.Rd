@@ -36,7 +36,8 @@ it too.}
 \item{history}{The rows just before \code{newdata}, whose responses are \code{y}. The default is the training data.}
 \item{...}{\code{n_components}, or else \code{max_components = 20}, \code{select = "cv"} and \code{folds = 10};
 \code{dependence}, which is \code{"auto"}, an \code{ARIMA} or a covariance; \code{scale = FALSE}; and \code{groups},
-\code{series}, \code{time} and \code{sample_weight}, each a vector or a column's name.}
+\code{series}, \code{time} and \code{sample_weight}, each a vector or a column's name. A response far from
+all the others is refused, unless \code{robust = FALSE}.}
 }
 \value{
 A list of class \code{loeve_pls}, with \code{coef}, \code{intercept}, \code{n_components}, \code{rmsecv} and

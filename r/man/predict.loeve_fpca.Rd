@@ -10,6 +10,7 @@
 \alias{weights.loeve_fpca}
 \alias{simulate.loeve_fpca}
 \alias{log_likelihood}
+\alias{set_aside}
 \alias{fitted.loeve_multivariate_fpca}
 \alias{residuals.loeve_multivariate_fpca}
 \alias{weights.loeve_multivariate_fpca}
@@ -25,6 +26,7 @@ What an FPCA says of subjects, old or new, given their own visits.
 predict_at(fit, id, time, newdata = NULL, covariates = NULL, ...)
 scores(fit, newdata = NULL, covariates = NULL, ...)
 log_likelihood(fit, newdata = NULL, covariates = NULL, ...)
+set_aside(fit, newdata = NULL, covariates = NULL, ...)
 \method{coef}{loeve_fpca}(object, ...)
 \method{coef}{loeve_multivariate_fpca}(object, ...)
 \method{fitted}{loeve_fpca}(object, newdata = NULL, covariates = NULL, ...)
@@ -49,6 +51,8 @@ which \code{coef} gives too, have their covariances as the attribute \code{covar
 in standard deviations. Weights are below 1 for the outliers of a robust fit. These two and the fitted values are in
 the order of the data, under their row names. \code{simulate} gives a matrix with a row for each curve. With
 several markers, these four give a list by marker. \code{log_likelihood} gives each subject's Gaussian log density.
+\code{set_aside} lists the rows that the fit does not use, each with its \code{reason} and its \code{row} in the data;
+\code{fit$screening} counts those of the training data.
 }
 \examples{
 if (loeve_available()) withAutoprint({

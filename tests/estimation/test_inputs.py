@@ -242,7 +242,7 @@ def test_a_huge_request_is_refused_at_once(clean):
 
 
 def test_copied_rows_get_a_warning(estimator, data):
-    with pytest.warns(UserWarning, match="30 rows repeat another's id, time and value"):
+    with pytest.warns(UserWarning, match="30 rows with the id, time and value of another"):
         estimator(Curves(*(np.r_[column, column[:30]] for column in data)))
 
 

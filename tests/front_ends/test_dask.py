@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 import loeve
 from loeve import Curves
 from loeve._data.storage import Rows
-from loeve._estimation.shards import InMemory, MarkerRows, Shard
+from loeve._estimation.shards import MarkerRows, Shard, values_of
 from loeve.dask._partitions import Partitions
 from support.compare import assert_close
 from support.simulation import GRID, contaminate, simulate, simulate_markers
@@ -162,10 +162,10 @@ def test_quantiles_from_counts_are_exact(values):
     def part(own):
         return Shard.of(np.zeros(1), MarkerRows(Rows(np.array([0, len(own)]), own, own), None), 1)
 
-    shares, values = (0, 0.01, 0.25, 0.5, 0.9, 1), np.array(values)
+    values = np.array(values)
     parts = Partitions(tuple(dask.delayed(part)(own) for own in np.array_split(values, 2)))
     with dask.config.set(scheduler="sync"):
-        assert np.array_equal(parts.quantiles(shares), InMemory(part(values)).quantiles(shares))
+        assert np.array_equal(parts.ranked(values_of).values, np.sort(values))
 
 
 @pytest.mark.parametrize(("method", "n_partitions"), [("disk", 1), ("disk", 3), ("tasks", 2), ("tasks", 5)])

@@ -57,10 +57,22 @@ def test_the_effects_equal_generalised_least_squares(trial, monkeypatch):
     at = basis.values(T, marker["effects"]["functions"]) * rows.value.std() / table["age"].std(ddof=0)
     band = fit.effect("age", T)
     assert_close(band.value, at @ estimates[50:75])
-    gain = posterior @ np.linalg.solve(whole, x).T
-    errors = (posterior + gain @ whole @ gain.T) / 2
+
+    # The sandwich, by subject, with HC2's correction and an allowance for the fitted covariance.
+    information = x.T @ np.linalg.solve(whole, x)
+    final = last | found[0]["model"]["markers"][0]
+    each = np.split(rows.time, rows.offsets[1:-1])
+    loadings = [basis.values(t, marker["components"]) for t in each]
+    whole = block_diag(*(z @ z.T + variance_matrices(final, t)[0] for z, t in zip(loadings, each, strict=True)))
+    solved = np.linalg.solve(whole, stats.zscore(rows.value) - x @ estimates)
+    hat = known @ np.linalg.pinv(known)
+    own = (np.eye(300) - hat) @ np.add.reduceat(smooth * solved[:, None], rows.offsets[:-1])
+    scores = (known[:, :, None] * own[:, None]).reshape(300, -1) / np.sqrt(1 - hat.diagonal())[:, None]
+    meat = (1 + 4 / 300) * scores.T @ scores
+    errors = posterior @ meat @ posterior + (posterior - posterior @ information @ posterior) / 2
     assert_close(band.sd**2, np.diag(at @ errors[50:75, 50:75] @ at.T))
-    assert_close(band.upper - band.value, stats.t.ppf(0.975, 295) * band.sd, 1e-4)
+    critical = (band.upper - band.value) / band.sd
+    assert (stats.t.ppf(0.975, 295) <= critical + 1e-9).all() and (critical < stats.t.ppf(0.975, 50)).all()
 
 
 def test_effects_are_found_and_absent_ones_are_not(fit):

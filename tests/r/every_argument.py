@@ -95,7 +95,7 @@ for each, data, name in ((fit, curves, ()), (joint, markers, ("b",))):
     both(each.test, "x", *name)
     for method in (each.covariance, each.raw_covariance):
         both(method, t, t, *([("a", "b")] if name else []))
-    for method in (each.scores, each.residuals, each.weights, each.log_likelihood):
+    for method in (each.scores, each.residuals, each.weights, each.set_aside, each.log_likelihood):
         both(method, data, covariates=own, n_threads=1)
     both(each.predict, data, t, covariates=own, n_components=1, noise=False, **band)
     both(each.predict_at, data, [3, 4], t, *name, covariates=own, **band)

@@ -84,7 +84,7 @@ RESULTS = {
     "online_fpca.one_by_one": lambda: in_blocks(loeve.OnlineFPCA((0, 1)), CURVES.select(CURVES.ids[:9]), 1),
     "online_fpca.few_times": lambda: in_blocks(loeve.OnlineFPCA((0, 1)), FEW_TIMES, 1),
     "online_local_linear": lambda: in_blocks(loeve.OnlineLocalLinear((0, 1)), CURVES, 1),
-    "local_linear": lambda: loeve.local_linear(TIME, VALUE, np.linspace(0, 1, 51)),
+    "local_linear": lambda: loeve.local_linear(TIME, VALUE, np.linspace(0, 1, 51), robust=False),
     "pls": lambda: loeve.pls(X, OUTCOME),
     "pls.series": lambda: loeve.pls(X, OUTCOME, dependence=loeve.ARIMA(0.5)),
     "quadro": lambda: loeve.quadro(X, np.median(OUTCOME) < OUTCOME),

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .foreign import as_option
-from .messages import InputError, InputTypeError, Option, Phrase, Value
+from .messages import InputError, InputTypeError, Message, Option, Phrase, Value
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
@@ -89,3 +89,14 @@ def check_output_size(*shape: int, remedy: Phrase) -> None:
     if np.prod(shape, dtype=float) > MAX_OUTPUT_CELLS:
         size = " x ".join(f"{n:,}" for n in shape)
         raise InputError(f"The result would hold {size} numbers, and the limit is {MAX_OUTPUT_CELLS:,}. ", remedy)
+
+
+def checked_robust(robust: Any) -> bool | None:
+    """Return None for "auto"."""
+    robust = as_option(robust)
+    if isinstance(robust, bool | np.bool_):
+        return bool(robust)
+    if not isinstance(robust, str) or robust != "auto":
+        either = Message(Value(True), " or ", Value(False))
+        raise InputError(Option("robust"), ' must be "auto", ', either, ", not ", Value(robust), ".")
+    return None

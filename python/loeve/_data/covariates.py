@@ -153,3 +153,9 @@ def encode_settings(covariates: tuple[Covariate, ...], settings: Any) -> Floats:
         raise InputError(f"The covariates have {sorted(lengths)} values. Give each the same number, or one.")
     terms = np.hstack([np.broadcast_to(block, (max(lengths), block.shape[1])) for block in blocks])
     return terms[0] if all(map(is_single, columns.values())) else terms
+
+
+def numbers_among(covariates: Sequence[Covariate]) -> dict[int, str]:
+    """Return the names of those that are not factors, by their columns in the design matrix."""
+    owners = [covariate for covariate in covariates for _ in covariate.terms]
+    return {place: covariate.name for place, covariate in enumerate(owners) if not covariate.levels}

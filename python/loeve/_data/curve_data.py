@@ -71,6 +71,15 @@ class CurveData:
         """`is_kept` has an entry for each of the stored times. Every subject stays."""
         return replace(self, stored=self.stored.where(is_kept))
 
+    def with_rows(self, is_kept: NDArray[np.bool_]) -> "CurveData":
+        """The same, with an entry for each of the `rows`. A grid stays one."""
+        stored = self.stored
+        if isinstance(stored, Rows):
+            return self.where(is_kept)
+        values = stored.values.copy()
+        values[~stored.unobserved] = np.where(is_kept, self.rows.value, np.nan)
+        return replace(self, stored=replace(stored, values=values))
+
     def given_times(self, rows: Rows) -> Given:
         """Return the times of these curves' whole rows, as the user gave them."""
         return self.time_type.of_own(rows.columns["time"] if "time" in rows.columns else Given(rows.time))

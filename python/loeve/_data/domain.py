@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._base.checks import Floats
-from .._base.messages import InputError, Option, warn
+from .._base.messages import InputError, Message, Option, warn
 from .._data.storage import Rows
 from .._data.times import MICROSECOND, TimeAxis, Times
 from .._engine.types import CurvesArgument
@@ -15,13 +15,19 @@ from .curve_data import CurveData
 
 # A time this far outside the domain, as a share of its length, is an end that was rounded, perhaps to float32.
 _ROUNDING = 2e-7
+# Splines can be trusted this far past the data, as a share of their span, or as far as this many rows would reach.
+_MARGIN = 0.05
+_MARGIN_IN_ROWS = 10
 
 
 @dataclass(frozen=True)
 class Domain:
+    """The model lives from `start` to `end`. If the user's domain reaches well past the data, it is the `outer` one."""
+
     axis: TimeAxis
     start: float
     end: float
+    outer: tuple[float, ...] = ()
 
     def __post_init__(self) -> None:
         if not 0 < self.length < np.inf:
@@ -34,6 +40,17 @@ class Domain:
             raise InputError(Option("domain"), f" must be a pair of times, (start, end), not {len(times)} of them.")
         return Domain(axis, float(times[0]), float(times[1]))
 
+    def around(self, first: float, last: float, n_rows: float) -> "Domain":
+        """Return this domain, with the model kept to the stretch between the data's first and last time."""
+        margin = max(_MARGIN, _MARGIN_IN_ROWS / n_rows) * (last - first)
+        start = first if self.start < first - margin else self.start
+        end = last if self.end > last + margin else self.end
+        return self if (start, end) == (self.start, self.end) else Domain(self.axis, start, end, (self.start, self.end))
+
+    @property
+    def whole(self) -> "Domain":
+        return Domain(self.axis, self.outer[0], self.outer[1]) if self.outer else self
+
     def __str__(self) -> str:
         return f"{self.axis.show(self.start)} to {self.axis.show(self.end)}"
 
@@ -43,7 +60,7 @@ class Domain:
 
     @property
     def ends(self) -> tuple[Any, Any]:
-        start, end = self.axis.restore(np.array([self.start, self.end]))
+        start, end = self.axis.restore(np.array(self.outer or [self.start, self.end]))
         return (float(start), float(end)) if self.axis.kind == "number" else (start, end)
 
     def outside(self, times: Floats) -> NDArray[np.bool_]:
@@ -53,16 +70,21 @@ class Domain:
     def to_unit(self, times: Floats) -> Floats:
         return np.clip((times - self.start) / self.length, 0, 1)
 
+    def beyond(self, times: Floats) -> Floats:
+        """Return how far each time lies past the model's stretch, in its lengths, and negative before it."""
+        return self.outside(times) * (times - np.clip(times, self.start, self.end)) / self.length
+
     def show(self, u: float) -> str:
         return self.axis.show(float(f"{u * self.length:.9g}") + self.start)
 
     def read(self, times: Any, label: str = "t") -> Times:
         """Return the user's times on the axis. They must be in the domain."""
         asked = self.axis.read(times, label)
-        outside = self.outside(asked.values)
+        outside = self.whole.outside(asked.values)
         if outside.any():
             raise InputError(
-                f"{label} = {self.axis.show(asked.values[outside.argmax()])} is outside the fitted domain, {self}. "
+                f"{label} = {self.axis.show(asked.values[outside.argmax()])} is outside the fitted domain, "
+                f"{self.whole}. "
                 "Ask for times within it, or refit with a wider ",
                 Option("domain"),
                 "=.",
@@ -88,11 +110,11 @@ class Domain:
         if not n_outside:
             return curves
         of_marker = "" if marker is None else f" of {marker!r}"
+        where = "the times that had data in training" if self.outer else "the fitted domain"
+        remedy = Message("") if self.outer else Message(" To use them, refit with a wider ", Option("domain"), "=.")
         warn(
-            f"{n_outside} of the visits{of_marker} are outside the fitted domain, {self}, and were left out. "
-            "To use them, refit with a wider ",
-            Option("domain"),
-            "=.",
+            f"{n_outside} of the visits{of_marker} are outside {where}, {self}, and were left out.",
+            remedy,
             topic="visits outside the domain",
         )
         return curves.where(~domain.outside(curves.stored.time))

@@ -54,6 +54,10 @@ class Rows(Frozen):
     def carrying(self, **columns: Any) -> "Rows":
         return replace(self, columns=self.columns | columns)
 
+    def showing(self, column: str) -> "Rows":
+        """Return bare rows with that column as their values."""
+        return Rows(self.offsets, self.time, self.columns[column])
+
     def where(self, kept: NDArray[np.bool_]) -> "Rows":
         return self._take(np.r_[0, np.cumsum(kept)][self.offsets], np.flatnonzero(kept))
 

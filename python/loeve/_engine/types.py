@@ -115,6 +115,8 @@ class Study(TypedDict):
     visit_times: list[VisitCounts]
     starts_at_zero: list[bool]
     steps: list[float]
+    has_real_extremes: list[bool]
+    has_narrow_peaks: list[bool]
     n_subjects: float
     n_covariates: int
 
@@ -211,6 +213,7 @@ class EffectEquations(TypedDict):
     score: Floats
     origin: Floats
     prior: Floats
+    influence: Floats
 
 
 class MarkerFit(TypedDict):

@@ -8,9 +8,9 @@ import numpy as np
 from .._base.checks import LARGEST_VALUE, Floats
 from .._base.foreign import as_data
 from .._base.messages import Api, InputError, Option
-from .._data.curve_data import CurveData, Names
+from .._data.curve_data import Names
 from .._data.domain import Domain
-from .._data.storage import Grid
+from .._data.storage import Grid, Rows
 from .._data.times import TimeAxis
 from .._model.model import Description
 
@@ -27,15 +27,15 @@ class DataRange:
     has_two_times: bool  # in one subject
 
     @staticmethod
-    def of(curves: CurveData) -> "DataRange":
-        first, last = _follow_up(curves)
-        values = stored_values(curves)
+    def of(stored: Rows | Grid, n_dropped: int = 0) -> "DataRange":
+        first, last = _follow_up(stored)
+        values = stored_values(stored)
         # A grid's own times are all in the domain, even where a column is empty.
-        times = curves.stored.time if isinstance(curves.stored, Grid) else np.r_[first, last]
+        times = stored.time if isinstance(stored, Grid) else np.r_[first, last]
         return DataRange(
             len(first),
-            curves.n_observations,
-            curves.n_dropped,
+            len(values) - (int(np.count_nonzero(stored.unobserved)) if isinstance(stored, Grid) else 0),
+            n_dropped,
             (float(times.min(initial=np.inf)), float(times.max(initial=-np.inf))),
             (float(np.fmin.reduce(values, initial=np.inf)), float(np.fmax.reduce(values, initial=-np.inf))),
             bool((first < last).any()),
@@ -52,7 +52,7 @@ class DataRange:
         )
 
     def described(self, name: str, names: Names, domain: Domain) -> Description:
-        return Description(name, names, domain, self.n_subjects, self.n_observations, self.n_dropped)
+        return Description(name, names, domain, self.n_subjects, self.n_observations, self.n_dropped, None)
 
     def checked_domain(self, domain: Any, axis: TimeAxis, names: Names) -> Domain:
         """Refuse data that no FPCA can fit, and return the user's domain or else the data's."""
@@ -65,6 +65,8 @@ class DataRange:
                 "No subject was seen at two different times, so nothing shows how a curve moves. "
                 f"Check that {' with '.join(map(repr, names.ids))} names the subject, and not the row."
             )
+        if isinstance(domain, Domain):  # a fit's own, for its refits
+            return domain
         domain = as_data(domain)
         seen = Domain(axis, *self.times)
         chosen = seen if domain is None else Domain.given(domain, axis)
@@ -83,23 +85,22 @@ class DataRange:
             raise InputError(
                 f"The values run from {low:g} to {high:g}, too extreme to compute with. Change their unit."
             )
-        return chosen
+        return chosen.around(*self.times, self.n_observations)
 
 
-def stored_values(curves: CurveData) -> Floats:
-    return curves.stored.values.ravel() if isinstance(curves.stored, Grid) else curves.stored.value
+def stored_values(stored: Rows | Grid) -> Floats:
+    return stored.values.ravel() if isinstance(stored, Grid) else stored.value
 
 
-def _follow_up(curves: CurveData) -> tuple[Floats, Floats]:
+def _follow_up(stored: Rows | Grid) -> tuple[Floats, Floats]:
     """Return the first and last time of each subject that has data."""
-    stored = curves.stored
     if isinstance(stored, Grid) and stored.values.size:
         unobserved = stored.unobserved
         seen = ~unobserved.all(axis=1)
         first = stored.time[unobserved.argmin(axis=1)[seen]]
         last = stored.time[::-1][unobserved[:, ::-1].argmin(axis=1)[seen]]
     else:
-        rows = curves.rows
+        rows = stored.bare()
         seen = np.diff(rows.offsets) > 0
         first = rows.time[rows.offsets[:-1][seen]]
         last = rows.time[rows.offsets[1:][seen] - 1]

@@ -10,6 +10,7 @@ from .._base.progress import Progress
 from .._model.effects import Effects
 from .._model.model import Model
 from .._model.process import Process
+from .screening.report import Report
 from .training import Training
 
 # From the places of resampled subjects, and a number of threads, to each marker's process.
@@ -35,6 +36,7 @@ class Estimate:
     alone: Process | None = None
     # It has not converged, but more iterations would not help.
     stalled: bool = False
+    outliers: Report = field(default_factory=Report)  # which its model found, beyond the screening
 
 
 class Estimator(ABC):

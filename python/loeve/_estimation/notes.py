@@ -1,17 +1,16 @@
 """What the design of a study, or its fit, leaves a reader needing to know."""
 
-from collections.abc import Callable, Sequence
 from typing import Protocol
 
 import numpy as np
 
 from .._base.checks import Floats
-from .._base.messages import warn
-from .._data.curve_data import CurveData
 from .._data.domain import Domain
-from .._data.storage import Grid
+from .._data.ranked import Ranked
 from .._data.visit_times import ENOUGH_REPLICATES
+from .._model.model import Description
 from .._model.process import Process
+from .._model.screening import table_of
 
 _WIDE_GAP = 0.25  # of the domain
 _SHORT_FOLLOW_UP = 0.75
@@ -19,28 +18,8 @@ _FAINT_SIGNAL = 0.05  # of the noise variance
 _FAINT_NOISE = 1e-5  # of the curves' variance
 # The 95th percentile lies this many times as far from the median as the 5th.
 _SKEWED = 2
-_SKEW_SHARES = (0.05, 0.5, 0.95)
+_SKEW_SHARES = [0.05, 0.5, 0.95]
 NO_VARIATION = "Every value lies on the mean curve. There is no variation between subjects to analyse."
-
-
-def warn_of_copied_rows(curves: CurveData, marker: str | None = None) -> None:
-    """Copies pass for replicates that agree exactly, and so for an absence of noise."""
-    if isinstance(curves.stored, Grid):
-        return
-    rows = curves.rows
-    repeats = np.flatnonzero(rows.time[1:] == rows.time[:-1]) + 1
-    repeats = repeats[rows.offsets[np.searchsorted(rows.offsets, repeats)] != repeats]
-    copies = repeats[rows.value[repeats] == rows.value[repeats - 1]]
-    if len(copies) > max(0.8 * len(repeats), 2):
-        subject = np.searchsorted(rows.offsets, copies[0], "right") - 1
-        of_marker = "" if marker is None else f" of {marker!r}"
-        warn(
-            f"{len(copies)} rows{of_marker} repeat another's id, time and value exactly, such as subject ",
-            curves.ids.shown(subject),
-            f" at {curves.axis.show(rows.time[copies[0]])}. They are kept as replicates. If they are copies, drop "
-            "them: they make the noise too small and the bands too narrow.",
-            topic=f"copied rows{of_marker}",
-        )
 
 
 class Schedule(Protocol):
@@ -59,6 +38,11 @@ class Schedule(Protocol):
     def n_replicates(self) -> float: ...
 
 
+def has_short_follow_up(schedule: Schedule) -> bool:
+    starts, ends = schedule.stretches
+    return bool(schedule.longest_follow_up < _SHORT_FOLLOW_UP * (starts[-1] - ends[0]))
+
+
 def notes_on_design(schedule: Schedule, domain: Domain, omits_rare: bool = False) -> list[str]:
     notes = []
     starts, ends = schedule.stretches
@@ -73,7 +57,7 @@ def notes_on_design(schedule: Schedule, domain: Domain, omits_rare: bool = False
     elif ends[widest] - starts[widest] > _WIDE_GAP:
         start, end = (domain.show(u[widest]) for u in (starts, ends))
         notes.append(f"There are {no} visits between {start} and {end}, so that is a guess.")
-    if schedule.longest_follow_up < _SHORT_FOLLOW_UP * (starts[-1] - ends[0]):
+    if has_short_follow_up(schedule):
         longest = domain.axis.show_length(schedule.longest_follow_up * domain.length)
         extrapolated = "Covariances at longer lags are extrapolated."
         notes.append(f"{no.capitalize()} subject has visits more than {longest} apart. {extrapolated}")
@@ -97,8 +81,19 @@ def notes_on_process(process: Process) -> list[str]:
     return notes
 
 
-def notes_on_values(lowest: float, quantiles: Callable[[Sequence[float]], Floats]) -> list[str]:
+def notes_on_values(lowest: float, values: Ranked) -> list[str]:
     if lowest <= 0:
         return []
-    below, above = np.diff(quantiles(_SKEW_SHARES))
+    below, above = np.diff(values.quantiles(_SKEW_SHARES))
     return ["The values are positive and skewed. Their logarithms may fit better."] if above > _SKEWED * below else []
+
+
+def notes_on_description(description: Description) -> list[str]:
+    notes = []
+    table = table_of(description.screening)
+    found = [f"{count} ({reason})" for reason, count in zip(table["reason"], table["rows"], strict=True) if count]
+    if found:
+        notes.append(f"Rows set aside: {', '.join(found)}.")
+    if description.domain.outer:
+        notes.append(f"The data run from {description.domain}. Beyond, curves keep their last values and bands widen.")
+    return notes

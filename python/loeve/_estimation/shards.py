@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from .._base.checks import Floats, Integers
 from .._data.domain import Domain
+from .._data.ranked import Ranked
 from .._data.storage import Rows
 from .._data.visit_times import VisitTimes
 from .._engine import engine
@@ -21,7 +22,7 @@ Total = TypeVar("Total")
 class MarkerRows:
     """One marker's rows, with all that turns them into the core's."""
 
-    rows: Rows  # which may carry their "robustness_weight", and their "residual" from a fitted mean
+    rows: Rows  # which may carry their "robustness_weight"
     domain: Domain
     standardisation: tuple[float, float] = (0.0, 1.0)
 
@@ -53,13 +54,15 @@ class Shard:
         """The only one."""
         return self.markers[0]
 
-    @property
-    def screened(self) -> Floats:
-        """What is screened for far values."""
-        return self.marker.rows.columns.get("residual", self.marker.rows.value)
-
     def carrying(self, **columns: Floats) -> "Shard":
         return replace(self, markers=(replace(self.marker, rows=self.marker.rows.carrying(**columns)),))
+
+    def where(self, is_kept: NDArray[np.bool_]) -> "Shard":
+        """Every subject stays."""
+        return replace(self, markers=(replace(self.marker, rows=self.marker.rows.where(is_kept)),))
+
+    def on(self, domain: Domain) -> "Shard":
+        return replace(self, markers=(replace(self.marker, domain=domain),))
 
     def standardised(self, standardisation: tuple[float, float]) -> "Shard":
         return replace(self, markers=(replace(self.marker, standardisation=standardisation),))
@@ -69,10 +72,16 @@ class Shard:
         covariates = self.covariates[chosen]
         return replace(self, ids=self.ids[chosen], markers=markers, covariates=covariates, diagnostics=None)
 
+    def only(self, marker: int) -> "Shard":
+        return replace(self, markers=(self.markers[marker],))
+
     def beside(self, *others: "Shard") -> "Shard":
         """Return a shard with all their markers. They have the same subjects."""
         markers = tuple(marker for shard in (self, *others) for marker in shard.markers)
         return replace(self, markers=markers, diagnostics=None)
+
+    def n_with_data(self) -> int:
+        return int(np.count_nonzero(sum(np.diff(marker.rows.offsets) for marker in self.markers)))
 
     def visit_times(self) -> VisitTimes:
         return VisitTimes.of(self.marker.argument, self.n_threads)
@@ -96,7 +105,11 @@ class Shard:
         return engine.likelihood_start_sums(self._arguments[marker], covariates, knots, self.n_threads)
 
     def pass_sums(self, model: PassInput) -> PassSums:
-        return engine.likelihood_sums(ObservedArgument(self._arguments, self.covariates), model, self.n_threads)
+        return engine.likelihood_sums(self.observed, model, self.n_threads)
+
+    @property
+    def observed(self) -> ObservedArgument:
+        return ObservedArgument(self._arguments, self.covariates)
 
     @property
     def _arguments(self) -> list[RowsArgument]:
@@ -113,13 +126,12 @@ class Shards(Protocol):
     def beside(self, others: Sequence[Self]) -> "Shards":
         """Return the shards with the others' markers too."""
 
-    def quantiles(self, shares: Sequence[float]) -> Floats:
-        """Return the screened values at the ranks that `ranks_at` gives."""
+    def ranked(self, function: Callable[..., Floats], *arguments: Any) -> Ranked:
+        """Return the order statistics of all the shards' function(shard, *arguments)."""
 
 
-def ranks_at(shares: Sequence[float], n: int) -> list[int]:
-    """Round toward the nearer end, so that changing the values' sign mirrors the quantiles."""
-    return [int(share * (n - 1)) if share <= 0.5 else n - 1 - int((1 - share) * (n - 1)) for share in shares]
+def values_of(shard: Shard) -> Floats:
+    return shard.marker.rows.value
 
 
 @dataclass(frozen=True)
@@ -137,6 +149,5 @@ class InMemory:
     def beside(self, others: Sequence["InMemory"]) -> "InMemory":
         return InMemory(self.shard.beside(*(other.shard for other in others)))
 
-    def quantiles(self, shares: Sequence[float]) -> Floats:
-        values = self.shard.screened
-        return np.sort(values)[ranks_at(shares, len(values))]
+    def ranked(self, function: Callable[..., Floats], *arguments: Any) -> Ranked:
+        return Ranked.of(function(self.shard, *arguments))

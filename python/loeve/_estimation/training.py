@@ -1,11 +1,11 @@
 """Checked training data: each marker's shards, wherever they are, and the covariates' design."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,14 +17,19 @@ from .._data.curve_data import CurveData
 from .._data.curves import data_of
 from .._data.domain import Domain
 from .._data.markers import align, by_marker
+from .._data.ranked import Ranked
 from .._data.storage import Grid
 from .._data.visit_times import VisitTimes
 from .._engine.types import CurvesArgument
 from .._model.effects import Design
 from .._model.model import Description
+from .._model.screening import Reason, Screening
 from .data_range import DataRange, stored_values
-from .notes import warn_of_copied_rows
-from .shards import InMemory, MarkerRows, Shard, Shards
+from .dense_grid import DenseGrid
+from .screening.covariates import refuse_far_covariates
+from .screening.grids import looks_clean
+from .screening.screen import Findings, screen
+from .shards import InMemory, MarkerRows, Shard, Shards, values_of
 
 MAX_MARKERS = 30
 _SAMPLED_VALUES = 4096
@@ -35,8 +40,10 @@ _GOLDEN_RATIO = (5**0.5 - 1) / 2
 class MarkerData(ABC):
     """One marker's training data, in this process or on a cluster."""
 
-    description: Description
-    data_range: DataRange
+    description: Description  # whose counts are of the data as given
+    data_range: DataRange  # of the rows that are fitted
+    is_domain_given: bool
+    findings: Findings = field(default_factory=Findings, kw_only=True)
 
     @property
     def domain(self) -> Domain:
@@ -50,8 +57,21 @@ class MarkerData(ABC):
     def visit_times(self) -> VisitTimes:
         return self.shards().total(Shard.visit_times)
 
-    def value_quantiles(self, shares: Sequence[float]) -> Floats:
-        return self.shards().quantiles(shares)
+    @cached_property
+    def ranked_values(self) -> Ranked:
+        return self.findings.values or self.shards().ranked(values_of)
+
+    def screened(self) -> Self:
+        findings, domain = screen(self.shards(), self.domain, self.is_domain_given)
+        kept = self._without(findings.screening, domain) if findings.report.examples else self
+        description = replace(self.description, domain=domain, screening=findings.screening)
+        if kept is not self:
+            kept.data_range.checked_domain(None, domain.axis, description.names)
+        return replace(kept, description=description, findings=findings)
+
+    @abstractmethod
+    def _without(self, screening: Screening, domain: Domain) -> Self:
+        """Return the data without the rows that are set aside."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,20 +79,35 @@ class MarkerInMemory(MarkerData):
     curves: CurveData
     n_threads: int
     covariates: Floats | None = None  # as `Design.matrix` gives them
-    is_resample: bool = False  # of curves that have had their warnings
 
     @staticmethod
     def checked(name: str, curves: CurveData, domain: Any, n_threads: int) -> "MarkerInMemory":
-        data_range = DataRange.of(curves)
-        description = data_range.described(
-            name, curves.names, data_range.checked_domain(domain, curves.axis, curves.names)
-        )
-        return MarkerInMemory(description, data_range, curves, n_threads)
+        data_range = DataRange.of(curves.stored, curves.n_dropped)
+        own_domain = data_range.checked_domain(domain, curves.axis, curves.names)
+        description = data_range.described(name, curves.names, own_domain)
+        return MarkerInMemory(description, data_range, as_data(domain) is not None, curves, n_threads)
 
     def resampled(self, subjects: Integers, n_threads: int) -> "MarkerInMemory":
         curves = self.curves.take(subjects)
         covariates = None if self.covariates is None else self.covariates[subjects]
-        return MarkerInMemory(self.description, DataRange.of(curves), curves, n_threads, covariates, is_resample=True)
+        return MarkerInMemory(self.description, DataRange.of(curves.stored), True, curves, n_threads, covariates)
+
+    def screened(self) -> Self:
+        grid = self.dense_grid
+        if not grid or not looks_clean(grid, self.ranked_values):
+            return super().screened()
+        clean = replace(self, description=replace(self.description, screening=Screening()))
+        vars(clean).update(dense_grid=grid, ranked_values=self.ranked_values)  # which are cached
+        return clean
+
+    def _without(self, screening: Screening, domain: Domain) -> Self:
+        curves = self.curves.with_rows(screening.reasons(self.curves.rows, domain) == Reason.NONE)
+        curves = curves.where(~domain.outside(curves.stored.time)) if domain != self.domain else curves
+        return replace(self, curves=curves, data_range=DataRange.of(curves.stored))
+
+    @cached_property
+    def dense_grid(self) -> DenseGrid | None:
+        return DenseGrid.of(self.curves, self.data_range.n_subjects, self.domain)
 
     def shard(self) -> Shard:
         rows = MarkerRows(self.curves.rows, self.domain)
@@ -99,17 +134,16 @@ class MarkerInMemory(MarkerData):
             return VisitTimes.of_grid(self.domain.to_unit(stored.time), len(stored.values))
         return self.shard().visit_times()
 
-    def value_quantiles(self, shares: Sequence[float]) -> Floats:
-        return np.quantile(self._some_values, shares)
-
     @cached_property
-    def _some_values(self) -> Floats:
-        """All the values, or an even sample of many."""
-        values = stored_values(self.curves)
-        if len(values) > _SAMPLED_VALUES and 2 * self.data_range.n_observations > len(values):
-            # These steps cannot fall into time with a grid's columns.
-            values = values[(np.arange(_SAMPLED_VALUES) * _GOLDEN_RATIO % 1 * len(values)).astype(int)]
-        return values[~np.isnan(values)]
+    def ranked_values(self) -> Ranked:
+        """For a dense grid, those of an even sample."""
+        grid = self.dense_grid
+        if self.findings.values or not grid or grid.cells.values.size <= _SAMPLED_VALUES:
+            return super().ranked_values
+        values = stored_values(grid.cells)
+        # These steps cannot fall into time with the grid's columns.
+        values = values[(np.arange(_SAMPLED_VALUES) * _GOLDEN_RATIO % 1 * len(values)).astype(int)]
+        return Ranked.of(values[~np.isnan(values)])
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,7 +158,6 @@ class Training:
         """Check one marker's `Curves`. `wanted` may name the covariates to read."""
         data = data_of(curves)
         marker = MarkerInMemory.checked(data.names.value, data, domain, thread_count(n_threads))
-        warn_of_copied_rows(data)
         return Training((marker,), marker.data_range.n_subjects, None, is_joint=False).with_covariates(
             covariates, wanted
         )
@@ -141,7 +174,6 @@ class Training:
         for name, own in aligned.items():
             with naming(name):
                 markers.append(MarkerInMemory.checked(name, own, domains.get(name), thread_count(n_threads)))
-            warn_of_copied_rows(own, name if len(aligned) > 1 else None)
         has_data = np.array([own.has_data for own in aligned.values()])
         for marker, n_linked in zip(markers, count_linked(has_data), strict=True):
             example = marker.curves.ids.shown(marker.curves.has_data.argmax())
@@ -149,6 +181,21 @@ class Training:
             require_link(marker.description.name, n_linked, hint)
         n_subjects = int(has_data.any(axis=0).sum())
         return Training(tuple(markers), n_subjects, None, is_joint=True).with_covariates(covariates, wanted)
+
+    def screened(self, robust: bool | None) -> "Training":
+        """Return the training data without the rows that are plainly wrong, unless `robust` is False."""
+        if robust is False:
+            return self
+        if self.design:
+            refuse_far_covariates(self.markers[0].shards(), self.design)
+        markers = []
+        for marker in self.markers:
+            with naming(marker.description.name, self.is_joint):
+                markers.append(marker.screened())
+        if all(new.data_range is old.data_range for new, old in zip(markers, self.markers, strict=True)):
+            return replace(self, markers=tuple(markers))
+        first, *others = (marker.shards() for marker in markers)
+        return replace(self, markers=tuple(markers), n_subjects=first.beside(others).total(Shard.n_with_data))
 
     @property
     def markers_in_memory(self) -> list[MarkerInMemory]:

@@ -12,6 +12,7 @@ from .._data.curve_data import Names
 from .._data.domain import Domain
 from .._data.frames import Named
 from .._data.markers import place_of
+from .._model.extrapolation import past_the_data
 from .._model.intervals import Band, Intervals, band_from_root, t_intervals
 from .._model.splines import Splines
 
@@ -114,9 +115,12 @@ class Bootstrap(Frozen, Saveable):
         check_output_size(len(u), *draws.shape[1:], remedy="Ask for fewer times.")
         columns = draws.reshape(splines.size, -1, self.n_resamples + 1)
         bands = []
-        for values in np.moveaxis(splines.values(u, columns, order) / marker.domain.length**order, 1, 0):
+        unit = marker.domain.length**order
+        for coefficients in np.moveaxis(columns, 1, 0):
+            values = splines.values(u, coefficients, order) / unit
+            unknown = past_the_data(splines, coefficients[:, 0], marker.domain.beyond(times.values), order)
             # From the fit, and not from the refits' own mean, so that the bias of refitting widens the band.
-            root = (values[:, 1:] - values[:, :1]) / np.sqrt(self.n_resamples)
+            root = np.c_[(values[:, 1:] - values[:, :1]) / np.sqrt(self.n_resamples), np.sqrt(unknown) / unit]
             bands.append(band_from_root(values[:, 0], root, u, self.level, self._df, simultaneous)[:4])
         value, sd, lower, upper = np.moveaxis(np.array(bands), 0, -1).reshape(4, len(u), *draws.shape[1:-1])
         return Band(value, sd, lower, upper, self.level, label, marker.names.time, times.given())

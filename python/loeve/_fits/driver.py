@@ -12,8 +12,17 @@ from .._base.messages import ConvergenceWarning, InputError, warn
 from .._base.progress import Progress
 from .._data.domain import Domain
 from .._data.visit_times import ENOUGH_REPLICATES
+from .._estimation.caution import caution_for
 from .._estimation.estimator import Estimate, Estimator
-from .._estimation.notes import NO_VARIATION, Schedule, notes_on_design, notes_on_process, notes_on_values
+from .._estimation.notes import (
+    NO_VARIATION,
+    Schedule,
+    notes_on_description,
+    notes_on_design,
+    notes_on_process,
+    notes_on_values,
+)
+from .._estimation.screening.report import warn_of_rows_set_aside
 from .._estimation.training import Training, naming
 from .._model.model import Description, Marker, Model
 from .._model.process import Process, covariance_surface
@@ -41,25 +50,51 @@ class Selection:
         return self._count or int(np.searchsorted(cumulative, self._share * cumulative[-1])) + 1
 
 
-def fit(view: type[View], training: Training, estimator: Estimator, selection: Selection, progress: Progress) -> View:
+def fit(
+    view: type[View],
+    given: Training,
+    estimator: Estimator,
+    selection: Selection,
+    progress: Progress,
+    robust: bool | None,
+) -> View:
+    """`robust` is None for "auto"."""
     with progress:
+        training = given.screened(robust)
         estimates = estimator.estimate(training, progress)
     markers = {}
+    reports = {}
     for data, estimate in zip(training.markers, estimates, strict=True):
-        with naming(data.description.name, training.is_joint):
-            notes = notes_on_values(data.data_range.values[0], data.value_quantiles)
-            markers[data.description] = reviewed(estimate, data.visit_times, data.domain, notes)
-    return assembled(view, markers, training.n_subjects, estimates[0].tuned or estimator, selection)
+        description = data.description
+        reports[description.name] = data.findings.report + estimate.outliers, data.domain.axis
+        if description.screening:
+            description = replace(description, screening=description.screening.counting(estimate.outliers.counts))
+        with naming(description.name, training.is_joint):
+            notes = notes_on_values(data.data_range.values[0], data.ranked_values)
+            sizes = data.data_range.n_subjects, data.data_range.n_observations
+            markers[description] = reviewed(estimate, data.visit_times, data.domain, sizes, notes)
+    result = assembled(view, markers, given.n_subjects, estimates[0].tuned or estimator, selection)
+    if robust is None:
+        warn_of_rows_set_aside(reports)
+    return result
 
 
 def reviewed(
-    estimate: Estimate, schedule: Schedule, domain: Domain, more_notes: Sequence[str] = (), omits_rare: bool = False
+    estimate: Estimate,
+    schedule: Schedule,
+    domain: Domain,
+    sizes: tuple[int, int],
+    more_notes: Sequence[str] = (),
+    omits_rare: bool = False,
 ) -> Estimate:
-    """Add the notes on the design and the process, and allow for what the design leaves unknown."""
+    """Add the notes on the design and the process, and allow for what the design leaves unknown.
+
+    `sizes` are the numbers of subjects and of rows.
+    """
     own = estimate.alone or estimate.process
     if own.eigenvalues.clip(0).sum() + own.noise_variance < (_SPLINE_ERROR * np.ptp(own.mean)) ** 2:
         raise InputError(NO_VARIATION)
-    process = estimate.process
+    process = replace(estimate.process, caution=caution_for(estimate.process, schedule, *sizes))
     u = schedule.few_times
     if u is not None and schedule.n_replicates < ENOUGH_REPLICATES and own.rank:
         least_eigenvalue = np.linalg.eigvalsh(covariance_surface(own, u, own, u, own.rank))[0]
@@ -78,7 +113,10 @@ def assembled(
         markers.append(
             Marker(**vars(description), process=each.process, effects=each.effects, unit=each.unit, alone=each.alone)
         )
-        notes += [f"{description.name}: {note}" if is_joint else note for note in each.notes]
+        notes += [
+            f"{description.name}: {note}" if is_joint else note
+            for note in (*notes_on_description(description), *each.notes)
+        ]
     first = next(iter(estimates.values()))
     n_components = selection.count(first.process)
     if first.stalled:

@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 
 from .._base.checks import Floats
-from .._base.frozen import Text
+from .._base.frozen import Columns, Text
 from .._data.curves import Curves
 from .._model.effects import EffectTest
 from .._model.intervals import Band
-from .._model.outputs import Prediction, Residuals, Scores, Weights
+from .._model.outputs import Prediction, Residuals, Scores, SetAside, Weights
 from .._model.posterior import BandOptions
-from .._model.subjects import Subjects
+from .._model.screening import table_of
+from .._model.subjects import Subjects, rows_set_aside
 from .bootstrap import Bootstrap
 from .fit import Fit, component_table, components_in_brief, method_line
 from .resampling import resample
@@ -68,7 +69,12 @@ class FPCA(Fit):
     @property
     def robust(self) -> bool:
         """Whether outliers lose their weight, in the fit and in its scores and predictions."""
-        return self._model.marker().process.heavy_tails
+        return self._model.marker().is_robust
+
+    @property
+    def screening(self) -> Columns:
+        """A table of the training rows that were set aside: each ``reason``, with its ``rows`` and ``subjects``."""
+        return table_of(self._model.marker().screening)
 
     def noise_variance_at(self, t: Any) -> Floats:
         """Return the noise variance at each time, with shape (T,)."""
@@ -176,8 +182,12 @@ class FPCA(Fit):
         return Subjects(self._model, curves, covariates, n_threads).residuals()[self._model.marker().name]
 
     def weights(self, curves: Curves, *, covariates: Any = None, n_threads: int | None = None) -> Weights:
-        """Return how much each value counts. Unless the fit is `robust`, every weight is 1."""
+        """Return how much each value counts. It is 0 if set aside, and otherwise 1 unless the fit is `robust`."""
         return Subjects(self._model, curves, covariates, n_threads).weights()[self._model.marker().name]
+
+    def set_aside(self, curves: Curves, *, covariates: Any = None, n_threads: int | None = None) -> SetAside:
+        """Return the rows that the fit does not use, each with its reason. The curves may be old or new."""
+        return rows_set_aside(self._model, curves, covariates, n_threads)[self._model.marker().name]
 
     def log_likelihood(self, curves: Curves, *, covariates: Any = None, n_threads: int | None = None) -> Floats:
         """Return the log density of each subject's values, in the order of `curves.ids`, with shape (n,).

@@ -8,15 +8,16 @@ import numpy as np
 
 from .._base.checks import Floats
 from .._base.foreign import as_data
-from .._base.frozen import Text
+from .._base.frozen import Columns, Text
 from .._base.messages import InputTypeError, Option
 from .._data.curves import Curves
 from .._data.markers import by_marker
 from .._model.effects import EffectTest
 from .._model.intervals import Band
-from .._model.outputs import Prediction, Residuals, Scores, Weights
+from .._model.outputs import Prediction, Residuals, Scores, SetAside, Weights
 from .._model.posterior import BandOptions
-from .._model.subjects import Subjects
+from .._model.screening import table_of
+from .._model.subjects import Subjects, rows_set_aside
 from .bootstrap import Bootstrap
 from .fit import Fit, component_table, components_in_brief, method_line
 from .resampling import resample
@@ -75,7 +76,12 @@ class MultivariateFPCA(Fit):
     @property
     def robust(self) -> dict[str, bool]:
         """Whether each marker's outliers lose their weight."""
-        return {marker.name: marker.process.heavy_tails for marker in self._model.markers}
+        return {marker.name: marker.is_robust for marker in self._model.markers}
+
+    @property
+    def screening(self) -> dict[str, Columns]:
+        """Each marker's table of the training rows that were set aside."""
+        return {marker.name: table_of(marker.screening) for marker in self._model.markers}
 
     def noise_variance_at(self, t: Any, name: str) -> Floats:
         """Return one marker's noise variance at each time, with shape (T,)."""
@@ -173,6 +179,12 @@ class MultivariateFPCA(Fit):
     ) -> dict[str, Weights]:
         """Return how much each marker's values count. Outliers are found within their own marker."""
         return Subjects(self._model, markers, covariates, n_threads).weights()
+
+    def set_aside(
+        self, markers: Mapping[str, Curves], *, covariates: Any = None, n_threads: int | None = None
+    ) -> dict[str, SetAside]:
+        """Return each marker's rows that the fit does not use."""
+        return rows_set_aside(self._model, markers, covariates, n_threads)
 
     def log_likelihood(
         self, markers: Mapping[str, Curves], *, covariates: Any = None, n_threads: int | None = None

@@ -86,7 +86,7 @@ def resample(
 
 def _training_again(model: Model, curves: Any, covariates: Any, n_threads: int) -> Training:
     """Check that these are the model's training data."""
-    given = model.curves_by_name(curves)
+    given = dict(model.curves_by_name(curves))
     for marker in model.markers:
         own = given.get(marker.name)
         if own is None or (own.n_observations, own.has_data.sum()) != (marker.n_observations, marker.n_subjects):
@@ -96,15 +96,18 @@ def _training_again(model: Model, curves: Any, covariates: Any, n_threads: int) 
         if marker.n_subjects < _FEWEST_SUBJECTS:
             raise InputError(f"bootstrap needs {_FEWEST_SUBJECTS} subjects, and there are {marker.n_subjects}.")
         no_effects = np.zeros((len(own), len(marker.effects.terms) if marker.effects else 0))
-        marker.adjusted_rows(marker.domain.within(own), no_effects)  # which refuses another marker
+        given[marker.name] = marker.domain.within(own)
+        marker.adjusted_rows(given[marker.name], no_effects)  # which refuses another marker
     ordered = {name: given[name] for name in model.names}
     has_data = np.any([own.has_data for own in ordered.values()], axis=0)
     apply_covariates(model.covariates, covariates, ordered[model.names[0]], has_data)  # for its checks
     wanted = [covariate.name for covariate in model.covariates]
-    if not model.is_joint:
-        return Training.of(curves, model.markers[0].domain.ends, n_threads, covariates, wanted)
-    domains = {marker.name: marker.domain.ends for marker in model.markers}
-    return Training.of_markers(ordered, domains, n_threads, covariates, wanted)
+    domains = {marker.name: marker.domain.seen_from(ordered[marker.name]) for marker in model.markers}
+    if model.is_joint:
+        training = Training.of_markers(ordered, domains, n_threads, covariates, wanted)
+    else:
+        training = Training.of(ordered[model.names[0]], domains[model.names[0]], n_threads, covariates, wanted)
+    return training.screened(model.markers[0].screening is not None)
 
 
 def _in_terms_of(model: Model, others: list[Process], count: int) -> Draw:

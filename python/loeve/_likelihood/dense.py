@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from .._base.checks import Floats
 from .._base.messages import InputError
 from .._base.progress import Progress
-from .._data.storage import Grid
+from .._estimation.dense_grid import DenseGrid
 from .._estimation.estimator import Estimate
 from .._model.process import Process
 from .._model.splines import Splines
@@ -100,20 +100,10 @@ def _refill(values: Floats, unobserved: NDArray[np.bool_], u: Floats, process: P
         values[row, unobserved[row]] = mean[unobserved[row]] + expected
 
 
-def interpolated(grid: Grid, u: Floats) -> Floats:
-    """Return the grid's values with each unobserved cell filled by a straight line around the mean."""
-    if not grid.unobserved.any():
-        return grid.values
-    values = grid.values.copy()
-    mean = np.nanmean(grid.values, axis=0)
-    for row in np.flatnonzero(grid.unobserved.any(axis=1)):
-        gap = grid.unobserved[row]
-        values[row, gap] = mean[gap] + np.interp(u[gap], u[~gap], (values[row] - mean)[~gap])
-    return values
-
-
-def fit_dense(grid: Grid, values: Floats, u: Floats, progress: Progress) -> tuple[Estimate, GridMoments]:
-    """`values` is the grid as `interpolated` returns it."""
+def fit_dense(dense: DenseGrid, progress: Progress) -> tuple[Estimate, GridMoments]:
+    grid = dense.cells
+    u = dense.u
+    values = dense.interpolated.copy() if grid.unobserved.any() else grid.values
     filled = 1 - np.count_nonzero(grid.unobserved) / grid.values.size
     moments = GridMoments(values, u)
     estimate = _decompose(moments, filled)

@@ -5,20 +5,20 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from .._base.checks import Floats
+from .._data.ranked import Spread
 from .._engine import engine
 from .._engine.types import ObservedArgument, RowsArgument
 from .._estimation.estimator import Estimate
-from .._estimation.screening import Fence, Outliers
+from .._estimation.screening.report import Report
 from .._estimation.shards import Shard
 from .._model.process import TAIL_THRESHOLD, LevelVarianceFunction, Process, volatility_factor
+from .._model.screening import Reason
 from .binned_variance import BinnedVariance
 from .estimates import components_of
 from .iteration import LikelihoodFit
 
 # Levels are measured by the inverse hyperbolic sine of their distance from the centre, in half interquartile ranges.
 _LEVEL_NODES = np.linspace(-5, 5, 21)
-# A value is wild from 10 standard deviations on, where it has this many times its variance as extra.
-_WILD = (10 / TAIL_THRESHOLD) ** 4 - 1
 # Past this many standard deviations, a residual counts for little in any variance.
 _IGNORED = 8
 _LARGEST = 1e30  # standard deviations, whose powers do not overflow
@@ -29,26 +29,26 @@ _MEAN_SIZE = np.sqrt(2 / np.pi)  # of a standard normal
 
 @dataclass(frozen=True, eq=False)
 class _Findings:
-    outliers: Outliers
+    outliers: Report
     by_level: BinnedVariance
 
     def __add__(self, other: "_Findings") -> "_Findings":
         return _Findings(self.outliers + other.outliers, self.by_level + other.by_level)
 
 
-def with_calibrated_bands(estimate: Estimate, fit: LikelihoodFit, place: int) -> tuple[Estimate, Outliers]:
+def with_calibrated_bands(estimate: Estimate, fit: LikelihoodFit, place: int) -> tuple[Estimate, Report]:
     """The fit stays as it is. Weighting the rows by their level or their subject would change what its mean means."""
     start = fit.starts[place]
     process = estimate.process
     mean = process.mean[:, None]
     if fit.design and estimate.effects:
         mean = np.c_[mean, fit.design.per_scaled_term(estimate.effects)]
-    shards = start.shards.map(_diagnosed, process, mean, components_of(fit, place), start.fence)
+    shards = start.shards.map(_diagnosed, process, mean, components_of(fit, place), start.spread)
     findings = shards.total(_findings_of)
 
     trend = findings.by_level.trend_test
     if trend.statistic > _EVIDENT:
-        nodes = start.fence.centre + start.fence.iqr / 2 * np.sinh(_LEVEL_NODES)
+        nodes = start.spread.centre + start.spread.iqr / 2 * np.sinh(_LEVEL_NODES)
         process = replace(process, level_profile=LevelVarianceFunction(nodes, findings.by_level.logs(len(nodes))))
     deviances = shards.total(_volatility_deviances, process)
     if deviances[0] - deviances.min() > _EVIDENT:
@@ -56,7 +56,7 @@ def with_calibrated_bands(estimate: Estimate, fit: LikelihoodFit, place: int) ->
     return replace(estimate, process=process), findings.outliers
 
 
-def _diagnosed(shard: Shard, process: Process, mean: Floats, components: Floats, fence: Fence) -> Shard:
+def _diagnosed(shard: Shard, process: Process, mean: Floats, components: Floats, spread: Spread) -> Shard:
     """`mean` has a column for each of the shard's covariates too."""
     marker = shard.marker
     rows = marker.rows
@@ -66,15 +66,14 @@ def _diagnosed(shard: Shard, process: Process, mean: Floats, components: Floats,
     level = predicted["mean"]
     variance = predicted["variance"]
     squares = np.minimum(np.abs(rows.value - level), _LARGEST * np.sqrt(variance)) ** 2 / variance
-    is_wild = np.flatnonzero(predicted["extra_variance"] > _WILD * (variance + process.leniency.least_variance))
     # The subject's r' V^-1 r without each row.
     others = np.repeat(predicted["distances"], np.diff(rows.offsets))
     others -= predicted["own_distance"]
 
     usable = 1 / (1 + np.square(np.square(squares / _IGNORED**2)))
-    on_nodes = np.arcsinh((level - fence.centre) / (fence.iqr / 2 or np.inf)) / np.ptp(_LEVEL_NODES) + 0.5
+    on_nodes = np.arcsinh((level - spread.centre) / (spread.iqr / 2 or np.inf)) / np.ptp(_LEVEL_NODES) + 0.5
     by_level = BinnedVariance.of(on_nodes.clip(0, 1), squares, usable, len(_LEVEL_NODES) - 1)
-    findings = _Findings(Outliers.among(shard, is_wild, squares[is_wild]), by_level)
+    findings = _Findings(Report.of(shard, Reason.VALUE * process.is_wild(predicted)), by_level)
     return replace(shard.carrying(level=level, squares=squares, others=others.clip(0)), diagnostics=findings)
 
 

@@ -11,6 +11,7 @@ from .._estimation.estimator import Estimate
 from .._model.process import Leniency, Process, VarianceFunction, conventional
 from .._model.residual import ResidualProcess
 from .._model.splines import Splines, StackedSplines
+from .effects import MarkerEffects, effects_of
 from .iteration import LikelihoodFit
 
 METHOD = "penalised likelihood"
@@ -19,8 +20,13 @@ _TRACE = 1e-6
 _MIDPOINTS = (np.arange(200) + 0.5) / 200
 
 
-def marginal_estimate(fit: LikelihoodFit, place: int) -> Estimate:
-    """Return one marker's, with the components of its own covariance."""
+def marginal_estimates(fit: LikelihoodFit) -> list[Estimate]:
+    """Return each marker's, with the components of its own covariance."""
+    effects = effects_of(fit, fit.design) if fit.design else [None] * len(fit.starts)
+    return [_marginal_estimate(fit, place, own) for place, own in enumerate(effects)]
+
+
+def _marginal_estimate(fit: LikelihoodFit, place: int, of_covariates: MarkerEffects | None) -> Estimate:
     result = fit.result
     marker = result["markers"][place]
     model = result["model"]["markers"][place]
@@ -29,9 +35,8 @@ def marginal_estimate(fit: LikelihoodFit, place: int) -> Estimate:
     mean = marker["mean"]
     uncertainty = marker["uncertainty"] - _correction(marker)  # so that predictions are the model's own
     effects = None
-    if fit.design:
-        scale = start.standardisation[1]
-        effects, mean, of_effects = fit.design.effects(marker["effects"], scale, start.visit_times.n_subjects)
+    if of_covariates:
+        effects, mean, of_effects = of_covariates
         uncertainty = uncertainty + of_effects
     residual = ResidualProcess.of(model["markov"], splines)
     values, functions = splines.eigenpairs(

@@ -1,22 +1,21 @@
 """The default estimator: a penalised likelihood, for one marker or several."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
 from .._base.checks import Integers
-from .._base.foreign import as_option
-from .._base.messages import InputError, Message, Option, Value
+from .._base.messages import InputError, Option
 from .._base.progress import Progress
 from .._estimation.estimator import Estimate, Estimator, Refit
-from .._estimation.screening import Outliers
+from .._estimation.screening.report import Report
 from .._estimation.shards import InMemory, Shard
 from .._estimation.training import MarkerData, MarkerInMemory, Training, naming
 from .._model.model import Model
 from .._model.process import Process
+from .._model.screening import Reason
 from .diagnostics import with_calibrated_bands
-from .estimates import joined, marginal_estimate
+from .estimates import joined, marginal_estimates
 from .iteration import LikelihoodFit
 from .passes import Passes
 from .shortcut import from_sample_covariance
@@ -25,17 +24,6 @@ from .start import Start
 MAX_JOINT_CURVES = 160  # means and effects, which are solved for together
 # The least eigenvalue of the standardised covariates' products, as a share of the largest, that is not collinearity.
 _COLLINEAR = 1e-12
-_EITHER = Message(Value(True), " or ", Value(False))
-
-
-def checked_robust(robust: Any) -> bool | None:
-    """Return None for "auto"."""
-    robust = as_option(robust)
-    if isinstance(robust, bool | np.bool_):
-        return bool(robust)
-    if not isinstance(robust, str) or robust != "auto":
-        raise InputError(Option("robust"), ' must be "auto", ', _EITHER, ", not ", Value(robust), ".")
-    return None
 
 
 @dataclass(frozen=True)
@@ -49,10 +37,10 @@ class Likelihood(Estimator):
         passes = Passes(progress)
         fit = self._fit(training, passes)
         estimates = []
-        for place, marker in enumerate(training.markers):
-            estimate, outliers = with_calibrated_bands(marginal_estimate(fit, place), fit, place)
+        for place, (marker, marginal) in enumerate(zip(training.markers, marginal_estimates(fit), strict=True)):
+            estimate, outliers = with_calibrated_bands(marginal, fit, place)
             passes.add_one()
-            estimates.append(replace(estimate, notes=self._reported(outliers, estimate.process, marker)))
+            estimates.append(self._finished(estimate, outliers, marker))
         estimates = joined(estimates, fit) if training.is_joint else estimates
         return [replace(estimate, n_iterations=passes.count) for estimate in estimates]
 
@@ -65,7 +53,7 @@ class Likelihood(Estimator):
         def refit(subjects: Integers, n_threads: int) -> list[Process]:
             shard = replace(whole.shards.total(Shard.subjects, subjects), n_threads=n_threads)
             again = whole.resumed(InMemory(shard))
-            estimates = [marginal_estimate(again, place) for place in range(len(training.markers))]
+            estimates = marginal_estimates(again)
             return [estimate.process for estimate in (joined(estimates, again) if training.is_joint else estimates)]
 
         return refit
@@ -89,20 +77,21 @@ class Likelihood(Estimator):
             with naming(marker.description.name, training.is_joint):
                 if training.design and training.is_joint:
                     _require_full_rank(marker)
-                starts.append(Start.of(marker, screens=self.robust is not False))
+                starts.append(Start.of(marker))
         return LikelihoodFit.of(starts, training, self.robust, passes)
 
-    def _reported(self, outliers: Outliers, process: Process, marker: MarkerData) -> tuple[str, ...]:
-        """Return a note of any outliers, and warn of them unless the user made the choice."""
-        count = f"{outliers.count} of the values {'is' if outliers.count == 1 else 'are'} wild"
-        if not process.heavy_tails:
-            is_at_risk = outliers.count and self.robust is False
-            return (f"{count}, and may ruin this fit, which is not robust.",) if is_at_risk else ()
-        if outliers.count and self.robust is None:
-            choice = Message(Option("robust"), "=", _EITHER)
-            advice = Message("The fit is robust to them. Pass ", choice, " to choose for yourself.")
-            outliers.warn(marker.description.name, marker.domain, advice)
-        return (f"The fit is robust: outliers lose their weight. {count}.",)
+    def _finished(self, estimate: Estimate, outliers: Report, marker: MarkerData) -> Estimate:
+        """A fit that has met wild values is ready for more, unless it would then erase real extremes."""
+        process = estimate.process
+        if process.heavy_tails:
+            estimate = replace(estimate, outliers=outliers)
+        elif self.robust is False and outliers.examples:
+            count = outliers.counts[Reason.VALUE, 0]
+            return replace(estimate, notes=(f"{count} of the values may be wild, and ruin this fit. It trusts them.",))
+        elif not marker.findings.screening.finds_wild_values or marker.findings.tails.are_real:
+            return estimate
+        notes = ("The fit is robust: outliers lose their weight.",)
+        return replace(estimate, process=replace(process, heavy_tails=True), notes=notes)
 
 
 def _require_full_rank(marker: MarkerData) -> None:

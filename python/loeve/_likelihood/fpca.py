@@ -2,12 +2,13 @@
 
 from typing import Any
 
+from .._base.checks import checked_robust
 from .._base.progress import Progress
 from .._data.curves import Curves
 from .._estimation.training import Training
 from .._fits.driver import Selection, fit
 from .._fits.fpca import FPCA
-from .estimator import Likelihood, checked_robust
+from .estimator import Likelihood
 
 
 def fpca(
@@ -35,14 +36,15 @@ def fpca(
         Numbers or factors that each subject has one of, matched by id as in `functional_regression`. The mean becomes
         ``mu(t) + sum_j x_j beta_j(t)``, and the components describe what is left. See `FPCA.effect` and `FPCA.test`.
     robust
-        Whether the noise has heavy tails, so that outliers lose their weight: see `FPCA.weights`. "auto" is robust if
-        it finds wild values, and names them in a warning.
+        "auto" sets aside rows that are plainly wrong, with a warning: see `FPCA.set_aside`. If the model then finds
+        wild values, the noise gets heavy tails. True always gives it those, and does not warn. False trusts every row.
     n_components
         How many components `eigenfunctions` and `scores` return. Predictions use them all regardless.
     variance_explained
         Without `n_components`, keep the fewest components that explain this share of the variance.
     domain
-        (start, end): the times that the fit covers. The default is the data's range.
+        (start, end): the times that the fit covers. The default is the data's range. Well past the data, curves keep
+        their last values and bands widen.
     n_threads
         The default is every core that this process may use. It changes no bit of the result.
     progress
@@ -61,4 +63,4 @@ def fpca(
     selection = Selection(n_components, variance_explained)
     estimator = Likelihood(checked_robust(robust))
     training = Training.of(curves, domain, n_threads, covariates)
-    return fit(FPCA, training, estimator, selection, Progress("fpca", progress))
+    return fit(FPCA, training, estimator, selection, Progress("fpca", progress), estimator.robust)

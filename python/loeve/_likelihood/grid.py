@@ -1,46 +1,14 @@
-"""Finds dense curves on a common grid, and takes their moments."""
+"""The moments of dense curves on a common grid."""
 
 import numpy as np
 
 from .._base.checks import Floats
-from .._data.storage import Grid
-from .._estimation.training import MarkerInMemory
 from .._model.splines import Splines
 
-MIN_TIMES = 50
-MIN_FILLED = 0.8  # of each subject's row and of each time's column
 # Past this many times, work on the data is cheaper than forming their covariance.
 _MOST_TIMES_SQUARED = 1600
 # Rows are centred and multiplied in chunks of this many cells, which stay in the cache and let Ctrl-C through.
 _CHUNK_CELLS = 2**19
-
-
-def dense_grid(marker: MarkerInMemory) -> Grid | None:
-    """Return the subjects that have data as a matrix, if they suit this route."""
-    curves = marker.curves
-    n = marker.data_range.n_subjects
-    if curves.n_observations < MIN_FILLED * MIN_TIMES * n:
-        return None
-    stored = curves.stored
-    if isinstance(stored, Grid):
-        grid = stored
-    else:
-        times = np.unique(stored.time)
-        if curves.n_observations < MIN_FILLED * len(times) * n:
-            return None
-        values = np.full((len(curves), len(times)), np.nan)
-        values[stored.subject, np.searchsorted(times, stored.time)] = stored.value
-        grid = Grid(times, values)
-        if values.size - np.count_nonzero(grid.unobserved) < curves.n_observations:
-            return None  # replicates
-    if curves.n_observations < grid.values.size:
-        subjects, columns = (np.flatnonzero(~grid.unobserved.all(axis=axis)) for axis in (1, 0))
-        grid = Grid(grid.time[columns], grid.values[np.ix_(subjects, columns)])
-        if max(grid.unobserved.mean(axis=axis).max() for axis in (0, 1)) > 1 - MIN_FILLED + 1e-9:
-            return None
-    u = marker.domain.to_unit(grid.time)
-    spans_domain = u[0] <= u[1] - u[0] and 1 - u[-1] <= u[-1] - u[-2]
-    return grid if spans_domain and len(u) >= MIN_TIMES else None
 
 
 class GridMoments:

@@ -32,7 +32,9 @@ class LikelihoodFit:
         study = Study(
             visit_times=[start.visit_times.argument for start in starts],
             starts_at_zero=[start.starts_at_zero for start in starts],
-            steps=[start.fence.step / start.standardisation[1] for start in starts],
+            steps=[start.spread.step / start.standardisation[1] for start in starts],
+            has_real_extremes=[start.tails.are_real for start in starts],
+            has_narrow_peaks=[start.tails.have_common_time for start in starts],
             n_subjects=training.n_subjects,
             n_covariates=training.design.n_terms if training.design else 0,
         )

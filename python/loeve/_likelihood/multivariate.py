@@ -3,12 +3,13 @@
 from collections.abc import Mapping
 from typing import Any
 
+from .._base.checks import checked_robust
 from .._base.progress import Progress
 from .._data.curves import Curves
 from .._estimation.training import Training
 from .._fits.driver import Selection, fit
 from .._fits.multivariate import MultivariateFPCA
-from .estimator import Likelihood, checked_robust
+from .estimator import Likelihood
 
 
 def multivariate_fpca(
@@ -52,4 +53,6 @@ def multivariate_fpca(
     selection = Selection(n_components, variance_explained)
     estimator = Likelihood(checked_robust(robust))
     training = Training.of_markers(markers, domain, n_threads, covariates)
-    return fit(MultivariateFPCA, training, estimator, selection, Progress("multivariate_fpca", progress))
+    return fit(
+        MultivariateFPCA, training, estimator, selection, Progress("multivariate_fpca", progress), estimator.robust
+    )

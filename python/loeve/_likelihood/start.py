@@ -6,15 +6,14 @@ import numpy as np
 
 from .._base.checks import Floats
 from .._base.messages import InputError
+from .._data.ranked import Spread
 from .._data.visit_times import VisitTimes
-from .._engine import engine
-from .._estimation.screening import Fence, tight_fence, without_far_rows
+from .._estimation.screening.far_values import Tails
 from .._estimation.shards import Shard, Shards
 from .._estimation.training import MarkerData
-from .._model.splines import Splines
+from .._model.screening import Limits, Reason
 
 MAX_ROWS_PER_SUBJECT = 200_000  # a pass holds about 10 kB for each
-_ROUGH_INTERVALS = 22
 # Equal values at the first time are by design if ties would make them so less often than this.
 _BY_CHANCE = 1e-6
 _FEWEST_AT_BASELINE = 5
@@ -26,10 +25,11 @@ class Start:
     visit_times: VisitTimes
     standardisation: tuple[float, float]  # the centre and the scale
     starts_at_zero: bool  # whether every curve has the centre as its value at the domain's start
-    fence: Fence
+    spread: Spread
+    tails: Tails
 
     @staticmethod
-    def of(marker: MarkerData, screens: bool) -> "Start":
+    def of(marker: MarkerData) -> "Start":
         """An outlier with its full weight can earn a component of its own, and then looks tame. So the first passes go
         without every row that is at all far out. The iteration lets back those that it can explain."""
         shards = marker.shards()
@@ -38,16 +38,15 @@ class Start:
                 f"A subject has more than {MAX_ROWS_PER_SUBJECT:,} values, which is the limit. "
                 "Average them in bins of time, or cut the curves into periods."
             )
-        fence = Fence.of(shards)
-        if screens and not fence.holds(marker.data_range.values):
-            shards = without_far_rows(shards, fence)
-        centre, scale = _standardisation(shards, fence.centre)
-        if screens:
-            shards = _without_far_residuals(shards, marker.visit_times, (centre, scale), fence.step)
+        tails = marker.findings.tails
+        if tails.doubts:
+            shards = shards.map(_without_doubts, tails.doubts)
+        spread = Spread.of(marker.ranked_values)
+        centre, scale = _standardisation(shards, spread.centre)
         baseline = _exact_baseline(shards, marker.visit_times)
         standardisation = centre if baseline is None else baseline, scale
         shards = shards.map(Shard.standardised, standardisation)
-        return Start(shards, marker.visit_times, standardisation, baseline is not None, fence)
+        return Start(shards, marker.visit_times, standardisation, baseline is not None, spread, tails)
 
 
 def _n_too_long(shard: Shard) -> int:
@@ -60,22 +59,9 @@ def _standardisation(shards: Shards, near: float) -> tuple[float, float]:
     return float(near + total / count), float(np.sqrt(variance)) or 1.0
 
 
-def _without_far_residuals(
-    shards: Shards, visit_times: VisitTimes, standardisation: tuple[float, float], step: float
-) -> Shards:
-    """A steep mean can hide in the values what its residuals show."""
-    splines = Splines.for_times(visit_times, _ROUGH_INTERVALS)
-    sums = shards.map(Shard.standardised, standardisation).total(Shard.start_sums, 0, splines.knots, False)
-    centre, scale = standardisation
-    mean = centre + scale * engine.likelihood_rough_mean(splines.knots, sums)
-    with_residuals = shards.map(_with_residuals, splines, mean)
-    fence, has_tails = tight_fence(with_residuals, step)
-    return without_far_rows(with_residuals, fence) if has_tails and fence.iqr else shards
-
-
-def _with_residuals(shard: Shard, splines: Splines, mean: Floats) -> Shard:
-    marker = shard.marker
-    return shard.carrying(residual=marker.rows.value - splines.values(marker.domain.to_unit(marker.rows.time), mean))
+def _without_doubts(shard: Shard, doubts: Limits) -> Shard:
+    reasons = doubts.reasons(shard.marker.rows, shard.marker.domain)
+    return shard.carrying(robustness_weight=(reasons == Reason.NONE).astype(float))
 
 
 def _exact_baseline(shards: Shards, visit_times: VisitTimes) -> float | None:

@@ -4,12 +4,16 @@ from typing import Any
 
 import numpy as np
 
-from .._base.checks import Floats, positive
+from .._base.checks import Floats, Integers, positive
 from .._base.foreign import as_data, as_option
 from .._base.messages import InputError, Option
 from .._data.columns import Column, is_single, read_cells, read_column
+from .._data.far_cells import refuse_far_outcome
 from .._data.numbers import as_matrix, as_numbers, finite_matrix, finite_vector
 from .._data.times import TimeAxis, read_times
+
+_MOST_EXAMINED = 21  # far values
+_SHARED = 0.25
 
 
 def is_matrix(data: Any) -> bool:
@@ -52,6 +56,22 @@ def read_xy(
 def complete_rows(points: Floats, values: Floats) -> tuple[Floats, Floats]:
     is_complete = ~(np.isnan(points).any(axis=1) | np.isnan(values))
     return (points, values) if is_complete.all() else (points[is_complete], values[is_complete])
+
+
+def refuse_far_values(points: Floats, values: Floats) -> None:
+    """A far value is borne out if the nearest point has gone a good part of the way too, as on a peak."""
+
+    def have_neighbours(places: Integers) -> bool:
+        scaled = points / (np.nanmax(points, axis=0) - np.nanmin(points, axis=0)).clip(np.finfo(float).tiny)
+        distances = values - np.nanmedian(values)
+        shares = []
+        for place in places[:_MOST_EXAMINED]:
+            apart = np.nan_to_num(np.sum((scaled - scaled[place]) ** 2, axis=1) + 0 * values, nan=np.inf)
+            apart[place] = np.inf
+            shares.append(distances[apart.argmin()] / distances[place])
+        return bool(np.median(shares) > _SHARED or np.isnan(points[places]).any(axis=1).all())
+
+    refuse_far_outcome("y", values, have_neighbours)
 
 
 def _with_coordinates(points: Floats, label: str, n_dimensions: int | None) -> Floats:

@@ -7,15 +7,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._base.checks import Floats, flag, thread_count
+from .._base.checks import Floats, checked_robust, flag, thread_count
 from .._base.frozen import Columns, Frozen, read_only
 from .._base.messages import ColumnNumber, InputError, Option
 from .._base.progress import Progress
 from .._base.saveable import Saveable
+from .._data.far_cells import far_cells
 from .._data.times import TimeAxis
 from .._data.written_dates import date_digits
 from .._engine import engine
-from .points import as_points, complete_rows, per_axis, read_xy
+from .points import as_points, complete_rows, per_axis, read_xy, refuse_far_values
 from .sums import MOST_INFLATION, LocalFits, is_gaussian, relative_width
 
 # Data are binned when exact sums would weigh more than this many pairs of a point and a target.
@@ -173,6 +174,7 @@ def local_linear(
     bandwidth: Any = None,
     kernel: str = "epanechnikov",
     binned: bool | None = None,
+    robust: bool | str = "auto",
     n_threads: int | None = None,
     progress: bool | None = None,
 ) -> LocalLinear:
@@ -192,6 +194,8 @@ def local_linear(
         "epanechnikov" or "gaussian".
     binned
         Whether to bin the data linearly first. The default does so for large data only.
+    robust
+        Unless False, a value of y that lies far from all the others is refused, if its neighbours do not bear it out.
     n_threads, progress
         As in `fpca`.
 
@@ -207,10 +211,13 @@ def local_linear(
     """
     options = at, bandwidth, kernel, binned, n_threads, progress
     # Checking plain arrays for NaN would cost as much as smoothing them, so the smoother does it on its way.
-    if _are_plain(x, y):
+    screens = checked_robust(robust) is not False
+    if _are_plain(x, y) and not (screens and len(far_cells(y))):
         with suppress(_NotFinite):
             return _smooth(x.reshape(len(x), -1), y, TimeAxis(), 0, *options)
     points, values, axis = read_xy(x, y)
+    if screens:
+        refuse_far_values(points, values)
     kept_points, kept_values = complete_rows(points, values)
     return _smooth(kept_points, kept_values, axis, len(values) - len(kept_values), *options)
 

@@ -12,15 +12,9 @@ from .._base.frozen import Frozen
 from .._base.messages import InputError, Option
 from .._data.covariates import Covariate, learn_covariates
 from .._data.curve_data import CurveData
-from .._engine.types import EffectEquations
-from .distributions import chi_squared_mixture_tail
 from .splines import Splines
 
 MAX_TERMS = 50
-# The test looks along this many functions, from the constant on, and gives the k-th the weight 1 / k.
-_TESTED_FUNCTIONS = 10
-# A function that the smoother ones explain to within this share is not seen at these times.
-_UNSEEN = 1e-6
 _SPARE_SUBJECTS = 3
 
 
@@ -47,14 +41,15 @@ class Effects(Frozen):
     centre: Floats  # the terms' means in training, at which the model's own mean holds
     coefficients: Floats  # of the mean's splines, a column for each term
     covariances: Floats  # one for each term
-    df: float
+    df: Floats  # of each term's variance
     tests: tuple[EffectTest, ...]
 
     def __post_init__(self) -> None:
         super().__post_init__()
         q = len(self.coefficients)
         p = len(self.terms)
-        if (self.centre.shape, self.coefficients.shape, self.covariances.shape) != ((p,), (q, p), (p, q, q)):
+        arrays = self.centre, self.coefficients, self.covariances, self.df
+        if [array.shape for array in arrays] != [(p,), (q, p), (p, q, q), (p,)]:
             raise ValueError("the effects' parts have shapes that do not agree")
 
     @property
@@ -95,7 +90,7 @@ class Design:
 
     def __init__(self, covariates: tuple[Covariate, ...], n: int, centre: Floats, covariance: Floats) -> None:
         self.covariates = covariates
-        self._centre = centre
+        self.centre = centre
         self.n_terms = len(centre)
         if not 0 < self.n_terms <= MAX_TERMS:
             raise InputError(
@@ -105,8 +100,8 @@ class Design:
             )
         if n < self.n_terms + _SPARE_SUBJECTS:
             raise InputError(f"There are {n} subjects, and these covariates need {self.n_terms + _SPARE_SUBJECTS}.")
-        self._scale = np.sqrt(covariance.diagonal())
-        self._correlation = covariance / np.outer(self._scale, self._scale)
+        self.scale = np.sqrt(covariance.diagonal())
+        self.correlation = covariance / np.outer(self.scale, self.scale)
 
     @staticmethod
     def learn(
@@ -122,73 +117,17 @@ class Design:
     def matrix(self, terms: Floats, has_data: NDArray[np.bool_]) -> Floats:
         """`terms` has a row for each subject with data."""
         matrix = np.zeros((len(has_data), self.n_terms))
-        matrix[has_data] = (terms - self._centre) / self._scale
+        matrix[has_data] = (terms - self.centre) / self.scale
         return matrix
 
+    def as_given(self, place: int, term: float) -> float:
+        return float(self.centre[place] + self.scale[place] * term)
+
     def per_scaled_term(self, effects: Effects) -> Floats:
-        return effects.coefficients * self._scale
-
-    def effects(self, equations: EffectEquations, unit: float, n_subjects: float) -> tuple[Effects, Floats, Floats]:
-        """Solve the core's equations, which are for values over `unit`.
-
-        Returns the effects, and on the core's scale the mean and what the effects add to a prediction's uncertainty.
-        """
-        functions = equations["functions"]
-        information = equations["information"]
-        prior = equations["prior"]
-        q = functions.shape[1]
-        p = len(self._scale)
-        posterior = scaled_inverse(information + prior)
-        estimates = equations["origin"] + posterior @ (equations["score"] - prior @ equations["origin"])
-        df = n_subjects - p - 1
-
-        places = np.arange(q, (p + 1) * q).reshape(p, q)
-        tests = []
-        for covariate in self.covariates:
-            own = places[: len(covariate.terms)]
-            places = places[len(covariate.terms) :]
-            singles = zip(covariate.terms, own[:, None], strict=True) if covariate.levels else ()
-            for name, group in [(covariate.name, own), *singles]:
-                tested = group.T.ravel()  # all terms' constants, then their lines, and so on
-                block = posterior[np.ix_(tested, tested)]
-                # With the other effects integrated out, and without this one's prior.
-                solved = np.linalg.solve(block, np.c_[estimates[tested], posterior[tested] @ information[:, tested]])
-                tests.append(_test(name, solved[:, 0], solved[:, 1:], len(group), df))
-
-        # The posterior adds the whole prior's allowance for bias to the sampling variance. The prior was widened on
-        # purpose, so half of that is enough.
-        errors = (posterior + posterior @ information @ posterior) / 2
-        blocks = errors.reshape(p + 1, q, p + 1, q)[1:, :, 1:]
-        coefficients = functions @ estimates.reshape(p + 1, q).T
-        per_unit = unit / self._scale
-        covariances = functions @ np.einsum("aiaj,a->aij", blocks, per_unit**2) @ functions.T
-        typical = np.einsum("aibj,ab->ij", blocks, self._correlation)
-        effects = Effects(
-            self.covariates, self._centre, coefficients[:, 1:] * per_unit, covariances, float(df), tuple(tests)
-        )
-        return effects, coefficients[:, 0], functions @ typical @ functions.T
+        return effects.coefficients * self.scale
 
 
 def scaled_inverse(matrix: Floats) -> Floats:
     """Invert a positive definite matrix whose diagonal spans many orders of magnitude."""
     sizes = np.outer(np.sqrt(matrix.diagonal()), np.sqrt(matrix.diagonal()))
     return np.linalg.inv(matrix / sizes) / sizes
-
-
-def _test(name: str, score: Floats, information: Floats, n_terms: int, df: float) -> EffectTest:
-    """Under no effect, `score` has the covariance `information`. Gram-Schmidt makes independent normals of it."""
-    size = min(_TESTED_FUNCTIONS * n_terms, len(score))
-    table = np.c_[information[:size, :size], score[:size]]
-    weights = []
-    squares = []
-    for j in range(size):
-        if table[j, j] > _UNSEEN * information[j, j] > 0:
-            weights.append(1 / (j // n_terms + 1))
-            squares.append(table[j, -1] ** 2 / table[j, j])
-            table -= np.outer(table[:, j], table[j] / table[j, j])
-    if not weights:
-        return EffectTest(name, 0.0, 1.0)
-    total = float(np.dot(weights, squares))
-    # As in an F test, since the covariance was estimated.
-    tail = chi_squared_mixture_tail(np.r_[weights, -total / df], np.r_[np.ones(len(weights)), df])
-    return EffectTest(name, total / sum(weights), tail)

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .._base.checks import Floats, check_output_size, derivative_order, flag, whole_number
 from .._base.foreign import as_option
@@ -16,9 +17,11 @@ from .._data.domain import Domain
 from .._data.markers import align, place_of
 from .._data.storage import Rows
 from .effects import Effects
+from .extrapolation import past_the_data
 from .intervals import Band, band_from_root, covariance_root
 from .other_marker import refuse_other_marker
 from .process import JointProcess, Process, covariance_surface
+from .screening import Screening
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +34,7 @@ class Description:
     n_subjects: int
     n_observations: int
     n_dropped: int
+    screening: Screening | None  # None if the fit trusts every row
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +49,14 @@ class Marker(Description):
         if self.effects is None:
             raise InputError("The fit has no covariates. Refit with ", Api.FPCA_WITH_COVARIATES, ".")
         return self.effects
+
+    @property
+    def is_robust(self) -> bool:
+        return self.process.heavy_tails or bool(self.screening and self.screening.finds_wild_values)
+
+    def reasons(self, curves: CurveData) -> NDArray[np.int8]:
+        """Return the `Reason` why the screening sets each row aside."""
+        return (self.screening or Screening()).reasons(curves.rows, self.domain.seen_from(curves))
 
     def effect_values(self, u: Floats, derivative: int = 0) -> Floats:
         return self.process.mean_splines.values(u, self.known_effects.coefficients, derivative)
@@ -69,7 +81,9 @@ class Marker(Description):
         columns = np.c_[effects.coefficients[:, place], covariance_root(effects.covariances[place])]
         check_output_size(len(u), columns.shape[1], remedy="Ask for fewer times.")
         values = self.process.mean_splines.values(u, columns, order) / self.domain.length**order
-        band = band_from_root(values[:, 0].copy(), values[:, 1:], u, level, effects.df, simultaneous)
+        unknown = past_the_data(self.process.mean_splines, columns, self.domain.beyond(times.values), order)
+        root = np.c_[values[:, 1:], np.sqrt(unknown) / self.domain.length**order]
+        band = band_from_root(values[:, 0].copy(), root, u, level, effects.df[place], simultaneous)
         return Band(*band, effects.terms[place], self.names.time, times.given())
 
     def noise_variance_at(self, t: Any) -> Floats:

@@ -159,3 +159,29 @@ class Weights(_ByRow):
     """
 
     _column = "weight"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SetAside(_ByRow):
+    """The rows that a fit does not use. As a table, it has the columns id, time, value and reason.
+
+    Attributes
+    ----------
+    value
+        As given, by subject and then by time, as in `ids` and `time`.
+    reason
+        "time", "copy", "code", "subject" or "value".
+    row
+        Where each was in the input, counting from 0.
+    """
+
+    reason: NDArray[np.str_]
+
+    def _columns(self) -> Named:
+        names = self._names
+        return [
+            *names.id_columns(self._ids),
+            (names.time, self._times),
+            (names.value, self.value),
+            ("reason", self.reason),
+        ]

@@ -12,7 +12,7 @@ from .._data.storage import Rows
 from .._engine import engine
 from .._engine.types import CurveRequest, LeaveOneOut, ObservedArgument, PosteriorMoments, RowsArgument
 from .intervals import angles, critical_values
-from .process import TAIL_THRESHOLD, JointProcess, Process, volatility_factor
+from .process import JointProcess, Process, volatility_factor
 
 _FEWER = Message("Ask for fewer times, or take the subjects in groups with ", Api.SELECT, ".")
 
@@ -100,11 +100,12 @@ class Posterior:
         noise = _noise_in_band(process, u[along], options)
         value = moments["mean"]
         variance = moments["variance"]
+        variance *= process.caution.variance_factor
         variance += noise
 
         path_length = None
         if options.simultaneous:
-            steps = moments["step_variance"][:, 1:] + noise[1:] + noise[:-1]
+            steps = process.caution.variance_factor * moments["step_variance"][:, 1:] + noise[1:] + noise[:-1]
             path_length = angles(variance[:, :-1], variance[:, 1:], steps).sum(axis=1, keepdims=True)
             value[:, along] = value.copy()
             variance[:, along] = variance.copy()
@@ -134,11 +135,12 @@ class Posterior:
         moments = engine.condition_at(*self._arguments, options.request(marker), offsets, u, self.n_threads)
         noise = _noise_in_band(process, u, options)
         value = moments["mean"][0] + process.mean_at(u, options.derivative)
-        variance = moments["variance"][0] + noise
+        variance = process.caution.variance_factor * moments["variance"][0] + noise
 
         path_length: Any = None
         if options.simultaneous:
-            turns = angles(variance[:-1], variance[1:], moments["step_variance"][0, 1:] + noise[1:] + noise[:-1])
+            steps = process.caution.variance_factor * moments["step_variance"][0, 1:] + noise[1:] + noise[:-1]
+            turns = angles(variance[:-1], variance[1:], steps)
             path_length = np.bincount(subject[1:], turns * (np.diff(subject) == 0), len(self))[subject[back]]
         if process.level_profile is not None:
             flat = replace(options, derivative=0)
@@ -189,16 +191,10 @@ class Posterior:
         return engine.condition_scores(*self._arguments, weights, has_covariance, self.n_threads)
 
 
-def robustness_weights(process: Process, rows: Rows, n_threads: int) -> Floats:
-    """Return each row's noise variance, over that with the extra variance of an outlier."""
-    if not process.heavy_tails:
-        return np.ones(len(rows.time))
-    return Posterior.of_one(process, rows, n_threads).leave_one_out(TAIL_THRESHOLD)[0]["robustness_weight"]
-
-
 def _noise_in_band(process: Process, u: Floats, options: BandOptions) -> Floats:
     """Where the design cannot tell noise from the curves, the noise may be part of the curve."""
-    return process.noise_at(u) * (options.noise or (process.most_noise > 0 and not options.derivative))
+    share = 1 if options.noise or process.most_noise > 0 else process.caution.noise_share
+    return process.noise_at(u) * (0 if options.derivative else share)
 
 
 def _sd(process: Process, variance: Floats, options: BandOptions) -> Floats:

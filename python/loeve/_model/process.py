@@ -4,11 +4,12 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .._base.checks import Floats, Integers, check_output_size
 from .._base.frozen import Frozen
 from .._data.storage import Rows
-from .._engine.types import ProcessArgument, Tails
+from .._engine.types import LeaveOneOut, ProcessArgument, Tails
 from .residual import ABSENT, ResidualProcess
 from .splines import Splines, StackedSplines
 
@@ -21,6 +22,8 @@ _NO_INTEGRAL = 1e-6
 _SIZEABLE = 0.3  # of an eigenfunction's largest coefficient
 # With heavy tails, a row starts to lose its weight this many standard deviations from where the others put it.
 TAIL_THRESHOLD = 4.0
+# A value is wild from 10 standard deviations on, where it has this many times its variance as extra.
+_WILD = (10 / TAIL_THRESHOLD) ** 4 - 1
 _CONSTANT = Splines(np.array([0.0, 0, 1, 1]), 1)
 
 
@@ -56,6 +59,15 @@ class Leniency:
     own_weight: float = 0.0
 
 
+@dataclass(frozen=True)
+class Caution:
+    """What widens the bands, since the training data were too few, too short or too skewed to tell the covariance."""
+
+    longest_lag: float = 1.0  # that they show
+    variance_factor: float = 1.0  # of a predicted curve
+    noise_share: float = 0.0  # that may be part of the curves
+
+
 @dataclass(frozen=True, eq=False)
 class Process(Frozen):
     """y(u) = mean(u) + sum_k score_k eigenfunction_k(u) + noise, for times u on [0, 1].
@@ -79,6 +91,7 @@ class Process(Frozen):
     residual: ResidualProcess | None = None
     leniency: Leniency = Leniency()
     volatility: float = 0.0  # see `volatility_factor`
+    caution: Caution = Caution()
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -151,6 +164,9 @@ class Process(Frozen):
             least_variance=self.leniency.least_variance,
             own_weight=self.leniency.own_weight,
         )
+
+    def is_wild(self, rows: LeaveOneOut) -> NDArray[np.bool_]:
+        return rows["extra_variance"] > _WILD * (rows["variance"] + self.leniency.least_variance)
 
     def argument(self, factor: Floats) -> ProcessArgument:
         """`factor` is a root of the coefficients' covariance, without the residual process."""

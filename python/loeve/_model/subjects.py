@@ -5,16 +5,20 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
-from .._base.checks import Floats, thread_count
+from .._base.checks import Floats, Integers, thread_count
+from .._base.messages import collected_warnings
 from .._data.given import Given
 from .._data.ids import find_pairs
 from .._data.storage import Rows
 from .._data.times import Times
+from .extrapolation import of_curves_past_the_data, past_follow_up
 from .model import Model
-from .outputs import Prediction, Residuals, Scores, Weights
-from .posterior import BandOptions, Posterior, robustness_weights
+from .outputs import Prediction, Residuals, Scores, SetAside, Weights
+from .posterior import BandOptions, Posterior, PosteriorCurve
 from .process import TAIL_THRESHOLD
+from .screening import REASONS, Reason
 
 ByRow = TypeVar("ByRow", Residuals, Weights)
 
@@ -27,6 +31,7 @@ class Subjects:
         self._model = model
         self._n_threads = thread_count(n_threads)
         given = {model.place(name): own for name, own in model.curves_by_name(curves).items()}
+        self._given = given
         self._curves = {}
         for place in sorted(given):
             marker = model.markers[place]
@@ -39,8 +44,8 @@ class Subjects:
 
     @cached_property
     def posterior(self) -> Posterior:
-        """In which outliers have lost their weight, if the model is robust."""
-        if not any(self._model.markers[place].process.heavy_tails for place in self._rows):
+        """In which outliers have lost their weight, and so have the rows that are set aside."""
+        if not any(self._may_set_aside(place) for place in self._rows):
             return self._gaussian_posterior
         weighted = {place: rows.carrying(robustness_weight=self._weights(place)) for place, rows in self._rows.items()}
         return self._posterior_of(weighted)
@@ -57,6 +62,7 @@ class Subjects:
         u = marker.domain.to_unit(times.values)
         count = None if n_components is None else self._model.checked_count(n_components)
         curve = self.posterior.curves(place, u, options, count)
+        self._widen(curve, place, np.arange(len(self.listed))[:, None], times.values, options.derivative)
         if marker.effects:
             curve.value[...] += self._terms @ marker.effect_values(u, options.derivative).T
         curve.rescale(marker.domain.length**-options.derivative)
@@ -68,6 +74,7 @@ class Subjects:
         u = marker.domain.to_unit(times.values)
         subject = find_pairs(self.listed.ids, id, len(u))
         curve = self.posterior.curves_at(place, subject, u, options)
+        self._widen(curve, place, subject, times.values, options.derivative)
         if marker.effects:
             splines = marker.process.mean_splines
             coefficients = marker.effects.coefficients
@@ -83,7 +90,8 @@ class Subjects:
         return replace(self._gaussian_posterior, joint=self._model.joint.truncated(count)).log_likelihoods()
 
     def residuals(self) -> dict[str, Residuals]:
-        if self._model.is_joint or not self._model.markers[0].process.heavy_tails:
+        marker = self._model.markers[0]
+        if self._model.is_joint or not marker.process.heavy_tails or (marker.screening and marker.screening.has_rules):
             residuals = self.posterior.residuals()
         else:  # the weights and the residuals are found together
             residuals = self._gaussian_posterior.residuals(TAIL_THRESHOLD)
@@ -92,9 +100,33 @@ class Subjects:
     def weights(self) -> dict[str, Weights]:
         return self._by_row(Weights, {place: self._weights(place) for place in self._rows})
 
+    def set_aside(self) -> dict[str, SetAside]:
+        tables = {}
+        for place in self._curves:
+            marker = self._model.markers[place]
+            curves = self._given[place].read_as(marker.domain.axis)
+            rows = curves.stored.whole()
+            reasons = np.full(len(rows.value), Reason.TIME, np.int8)
+            reasons[~marker.domain.seen_from(curves).outside(rows.time)] = self._verdicts(place)[1]
+            rows = rows.carrying(reason=REASONS[reasons]).where(reasons != Reason.NONE)
+            columns = curves.given_times(rows), rows.columns["row"], rows.value, rows.columns["reason"]
+            tables[marker.name] = SetAside(marker.names, curves.ids[rows.subject], *columns)
+        return tables
+
     @cached_property
     def _gaussian_posterior(self) -> Posterior:
         return self._posterior_of(self._rows)
+
+    def _widen(self, curve: PosteriorCurve, place: int, subject: Integers, times: Floats, derivative: int) -> None:
+        """Allow for what the training data did not reach."""
+        marker = self._model.markers[place]
+        process = marker.process
+        if marker.domain.outer:
+            variance = of_curves_past_the_data(process, marker.domain.beyond(times), derivative)
+            np.hypot(curve.sd, np.sqrt(variance), out=curve.sd)
+        if process.caution.longest_lag < 1 and not derivative:
+            variance = past_follow_up(process, self.posterior.rows[place], subject, marker.domain.to_unit(times))
+            np.hypot(curve.sd, np.sqrt(variance), out=curve.sd)
 
     def _posterior_of(self, by_marker: dict[int, Rows]) -> Posterior:
         none = Rows(np.zeros(len(self.listed) + 1, np.int64), np.empty(0), np.empty(0))
@@ -102,8 +134,25 @@ class Subjects:
         return Posterior(self._model.joint, rows, self._n_threads)
 
     def _weights(self, place: int) -> Floats:
+        return self._verdicts(place)[0]
+
+    def _may_set_aside(self, place: int) -> bool:
         marker = self._model.markers[place]
-        return robustness_weights(marker.alone or marker.process, self._rows[place], self._n_threads)
+        return marker.process.heavy_tails or bool(marker.screening and marker.screening.has_rules)
+
+    def _verdicts(self, place: int) -> tuple[Floats, NDArray[np.int8]]:
+        """Return each row's weight, and the `Reason` why it is set aside."""
+        marker = self._model.markers[place]
+        process = marker.alone or marker.process
+        reasons = marker.reasons(self._curves[place])
+        is_kept = reasons == Reason.NONE
+        weights = is_kept.astype(float)
+        if process.heavy_tails:
+            rows = self._rows[place].where(is_kept)
+            (predicted,) = Posterior.of_one(process, rows, self._n_threads).leave_one_out(TAIL_THRESHOLD)
+            weights[is_kept] = predicted["robustness_weight"]
+            reasons[is_kept] = Reason.VALUE * process.is_wild(predicted)
+        return weights, reasons
 
     def _as_given(self, place: int, times: Times) -> Given:
         """A marker without curves may borrow the type of another's times."""
@@ -119,3 +168,8 @@ class Subjects:
             ids = curves.ids[rows.subject]
             tables[marker.name] = kind(marker.names, ids, curves.given_times(rows), rows.columns["row"], values[place])
         return tables
+
+
+def rows_set_aside(model: Model, curves: Any, covariates: Any, n_threads: int | None) -> dict[str, SetAside]:
+    with collected_warnings():  # of the times outside the domain, which are listed
+        return Subjects(model, curves, covariates, n_threads).set_aside()

@@ -5,10 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from .._base.checks import Floats, one_of, whole_number
-from .._base.messages import InputError, InputTypeError, Option, Value
-from .._data.covariates import learn_covariates
+from .._base.checks import Floats, checked_robust, one_of, whole_number
+from .._base.messages import ColumnName, InputError, InputTypeError, Message, Option, Value, collected_warnings
+from .._data.covariates import learn_covariates, numbers_among
+from .._data.curve_data import CurveData
 from .._data.curves import Curves, data_of
+from .._data.far_cells import far_cells, refuse_cell
 from .._data.markers import align
 from .._data.per_subject import Factor, only, per_subject
 from .._fits.fit import model_of
@@ -28,6 +30,8 @@ _SUBJECTS_PER_COMPONENT = 4
 _LEAST_REVEALED = 0.02
 # The outcome's own noise is at least this share of the residual variance.
 _LEAST_NOISE = 0.01
+# A component with less of the first one's variance is no direction of the curves, and so none of the slope.
+_NEGLIGIBLE = 1e-3
 
 
 def functional_regression(
@@ -61,7 +65,8 @@ def functional_regression(
     n_components
         A given number, for "truncation" or "pls".
     robust, domain, n_threads, progress
-        For the fit to the curves, as in `fpca`.
+        For the fit to the curves, as in `fpca`. Unless `robust` is False, an outcome or a covariate that lies far from
+        all the others is refused.
 
     References
     ----------
@@ -96,9 +101,15 @@ def functional_regression(
     if np.ptp(outcome) == 0:
         raise InputError("y is the same for every subject. There is no variation to explain.")
 
+    if checked_robust(robust) is not False:
+        _refuse_far_cells(subjects, next(iter(named)), outcome)
+        for place, name in numbers_among(coding).items():
+            _refuse_far_cells(subjects, name, known[:, place])
+
     options: dict[str, Any] = {"robust": robust, "domain": domain, "n_threads": n_threads, "progress": progress}
     components = multivariate_fpca(aligned, **options) if isinstance(curves, Mapping) else fpca(aligned, **options)
-    posterior = Subjects(model_of(components), aligned, None, n_threads).posterior
+    with collected_warnings():  # of mistyped times, which the fit has named
+        posterior = Subjects(model_of(components), aligned, None, n_threads).posterior
     means, covariances = _useful_scores(posterior, n - len(terms), n_components)
     covariate_means = known.mean(axis=0)
     prior = None
@@ -107,13 +118,16 @@ def functional_regression(
         prior = ScorePrior.learn(posterior.joint, means, covariances, known)
         means, covariances = prior.update(means, covariances, known)
 
+    eigenvalues = posterior.joint.eigenvalues
+    n_further = max(int(np.count_nonzero(eigenvalues > _NEGLIGIBLE * eigenvalues[0])) - means.shape[1], 0)
+
     # Least squares, and then once more with each subject weighted by the inverse of its residual variance.
     fixed = np.c_[np.ones(n), known]
     centred = outcome - outcome.mean()
     variances = np.ones(n)
     for _ in range(2):
         problem = Weighted(fixed, means, centred, variances)
-        solution = problem.ridge() if method == "ridge" else problem.nested(method, n_components)
+        solution = problem.ridge(n_further) if method == "ridge" else problem.nested(method, n_components, n_further)
         estimates = problem.with_fixed(solution.slopes)
         squares = (centred - np.c_[fixed, means] @ estimates) ** 2 * n / (n - len(terms) - solution.df)
         unknown = covariances @ solution.slopes @ solution.slopes
@@ -146,6 +160,13 @@ def functional_regression(
         _slope_error=solution.error,
         _df=df,
     )
+
+
+def _refuse_far_cells(subjects: CurveData, name: str, values: Floats) -> None:
+    places = far_cells(values)
+    if len(places):
+        where = Message(" for subject ", subjects.ids.shown(places[0]))
+        refuse_cell(ColumnName(name), values[places[0]], where, len(places))
 
 
 def _useful_scores(posterior: Posterior, n_free: int, asked: int | None) -> tuple[Floats, Floats]:

@@ -109,11 +109,12 @@ class FunctionalRegression(Frozen, Saveable):
     def slope(self, t: Any, name: str | None = None) -> Floats:
         """Return the slope, with shape (T,), in outcome units per value unit and time unit.
 
-        With several curves, `name` says whose.
+        With several curves, `name` says whose. Past the times that had data it is 0, since the fit uses none of those.
         """
         marker = model_of(self.fpca).marker(name)
-        functions = marker.process.functions(marker.domain.unit_times(t), len(self._score_slopes))
-        return functions @ self._score_slopes / self._slope_unit(marker)
+        times = marker.domain.read(t).values
+        functions = marker.process.functions(marker.domain.to_unit(times), len(self._score_slopes))
+        return ~marker.domain.outside(times)[:, None] * functions @ self._score_slopes / self._slope_unit(marker)
 
     def slope_band(self, t: Any, name: str | None = None, *, level: float = 0.95, simultaneous: bool = False) -> Band:
         """Return the slope with a band, which holds at each of the times `t`, or if `simultaneous` at all at once."""
@@ -125,6 +126,9 @@ class FunctionalRegression(Frozen, Saveable):
         check_output_size(len(u), model.joint.splines.size, remedy="Ask for fewer times.")
         root = model.joint.splines.split(covariance_root(self._slope_covariance(model.joint)))[place]
         errors = marker.process.splines.values(u, root) / self._slope_unit(marker)
+        # Past the data, nothing says that the true slope is any smaller than it is within them.
+        size = np.linalg.norm(self._score_slopes) * marker.unit / self._slope_unit(marker)
+        errors = np.c_[errors, size * marker.domain.outside(times.values)]
         band = band_from_root(self.slope(t, name), errors, u, level, self._df, simultaneous)
         return Band(*band, "slope", marker.names.time, times.given())
 
@@ -191,5 +195,7 @@ class FunctionalRegression(Frozen, Saveable):
         held = 1 - np.minimum(_LOOSENESS * variances[:, None] / variances, 1)
         along = joint.score_coordinates(count, joint.uncertainty)
         twice = functions * (shares @ held) @ along
-        within = held.T * shares @ held * joint.score_coordinates(count, along.T) + self._slope_error
-        return shares.sum() * joint.uncertainty - twice - twice.T + functions @ within @ functions.T
+        within = held.T * shares @ held * joint.score_coordinates(count, along.T)
+        every = joint.eigenfunctions[:, : len(self._slope_error)]
+        of_components = shares.sum() * joint.uncertainty - twice - twice.T + functions @ within @ functions.T
+        return of_components + every @ self._slope_error @ every.T

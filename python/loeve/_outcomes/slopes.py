@@ -8,6 +8,7 @@ from .._base.checks import Floats
 from .._base.frozen import Columns
 from .._pls.dependence import ARIMA
 from .._pls.fit import pls
+from .slope_prior import SlopeMoments, slope_moments
 
 _PENALTIES_PER_DECADE = 8
 
@@ -16,7 +17,7 @@ _PENALTIES_PER_DECADE = 8
 class Slopes:
     slopes: Floats
     covariance: Floats
-    error: Floats  # the covariance, with an allowance for the bias
+    error: Floats  # the covariance, with an allowance for the bias, along further components too
     variance: float  # of a weighted residual
     df: float
     n_components: int
@@ -55,12 +56,17 @@ class Weighted:
         penalty = df * np.log(self._n) * self._n / np.maximum(self._n_free - df - 1, 0.5)
         return self._n * np.log(squares.clip(self._least_squares)) + penalty
 
-    def nested(self, method: str, asked: int | None) -> Slopes:
+    def nested(self, method: str, asked: int | None, n_further: int) -> Slopes:
+        """There are `n_further` components beyond those of the scores."""
         directions = np.eye(self._x.shape[1])
         criterion = None
         if method == "pls":
-            criterion = pls(self._x, self._y, max_components=len(directions), dependence=ARIMA()).criterion
-            directions = pls(self._x, self._y, n_components=len(directions), dependence=ARIMA()).x_rotations
+            criterion = pls(
+                self._x, self._y, max_components=len(directions), dependence=ARIMA(), robust=False
+            ).criterion
+            directions = pls(
+                self._x, self._y, n_components=len(directions), dependence=ARIMA(), robust=False
+            ).x_rotations
             directions = directions[:, directions.any(axis=0)]
         frame, triangle = np.linalg.qr(self._x @ directions)
         steps = frame.T @ self._y
@@ -68,25 +74,30 @@ class Weighted:
         sizes = np.arange(1, frame.shape[1] + 1)
         squares = np.sum((self._y - frame @ steps) ** 2) + np.r_[np.cumsum(steps[:0:-1] ** 2)[::-1], 0]
         if criterion is None:
-            # BIC admits a spurious component once in a hundred fits, and a faint one then swamps the slope. So a last
+            # BIC admits a spurious component once in a hundred fits, and a faint one then swamps the slope. So a
             # component that changes the slope by more than its own length counts twice.
             changes = root * steps
             swamps = np.linalg.norm(changes, axis=0)[1:] > np.linalg.norm(changes.cumsum(axis=1), axis=0)[:-1]
-            criterion = self._bic(squares, sizes + np.r_[False, swamps])
+            criterion = self._bic(squares, sizes + np.r_[0, np.cumsum(swamps)])
         else:
             criterion = criterion[sizes]
         size = min(asked, len(sizes)) if asked else int(criterion.argmin()) + 1
         variance = max(squares[size - 1], self._least_squares) / (self._n_free - size)
-        # The components that were just too weak to keep show how much may have been left out.
         kept = root[:, :size]
-        further = root[:, size : size + 2]
-        missed = further @ steps[size : size + 2]
         covariance = variance * kept @ kept.T
-        error = covariance + variance * further @ further.T + np.outer(missed, missed)
+        moments = self._moments(n_further)
+        missed = np.eye(len(kept)) - kept @ frame[:, :size].T @ self._x
+        error = _with_further(covariance + missed @ moments.second @ missed.T, moments)
         tuning = {"setting": sizes, "criterion": criterion, "chosen": sizes == size}
         return Slopes(kept @ steps[:size], covariance, error, variance, size, size, tuning)
 
-    def ridge(self) -> Slopes:
+    def _moments(self, n_further: int) -> SlopeMoments:
+        frame, triangle = np.linalg.qr(self._x)
+        steps = frame.T @ self._y
+        squares = max(np.sum((self._y - frame @ steps) ** 2), self._least_squares)
+        return slope_moments(triangle, steps, squares / (self._n_free - len(steps)), n_further)
+
+    def ridge(self, n_further: int) -> Slopes:
         frame, singular, directions = np.linalg.svd(self._x, full_matrices=False)
         values = singular**2
         steps = frame.T @ self._y
@@ -101,4 +112,11 @@ class Weighted:
         covariance = variance * directions.T / (values + penalties[best]) @ directions
         tuning = {"setting": penalties / self._n, "criterion": criterion, "chosen": np.arange(len(penalties)) == best}
         slopes = directions.T @ (kept[best] * steps / singular)
-        return Slopes(slopes, covariance, covariance, variance, float(kept[best].sum()), len(values), tuning)
+        error = _with_further(covariance, self._moments(n_further))
+        return Slopes(slopes, covariance, error, variance, float(kept[best].sum()), len(values), tuning)
+
+
+def _with_further(error: Floats, moments: SlopeMoments) -> Floats:
+    whole = np.diag(np.r_[np.zeros(len(error)), moments.further])
+    whole[: len(error), : len(error)] = error
+    return whole

@@ -1,13 +1,15 @@
 """PLS's checked data, as plain or whitened rows."""
 
+from functools import partial
 from typing import Any, NoReturn
 
 import numpy as np
 
-from .._base.checks import LARGEST_VALUE, Floats
+from .._base.checks import LARGEST_VALUE, Floats, Integers
 from .._base.foreign import as_data
-from .._base.messages import InputError, InputTypeError, Option
+from .._base.messages import ColumnNumber, InputError, InputTypeError, Message, Option
 from .._data.columns import Column, read_column
+from .._data.far_cells import refuse_far_outcome
 from .._data.features import FeatureNames, read_features, require_finite
 from .._data.numbers import finite_vector
 from .._data.tables import column_names
@@ -68,6 +70,25 @@ class Data:
     def refuse(self) -> NoReturn:
         require_finite(self.x, self.names)
         raise InputError("X or y has values too large or too small to compute with. Change their unit.")
+
+    def refuse_far_responses(self) -> None:
+        for place, y in enumerate(self.y.T):
+            name = "y" if self.is_vector else Message("Column ", ColumnNumber(place), " of y")
+            used = y if self.weights is None else np.where(self.weights > 0, y, np.nan)
+            refuse_far_outcome(name, used, partial(self._have_far_scores, used))
+
+    def _have_far_scores(self, y: Floats, places: Integers) -> bool:
+        """Whether most of these rows are beyond all the others on the others' first component too."""
+        is_other = ~np.isnan(y)
+        is_other[places] = False
+        centred = np.where(is_other, y - y[is_other].mean(), 0)
+        scores = self.x @ (centred @ self.x)
+        is_beyond = np.where(
+            y[places] > y[is_other].mean(),
+            scores[places] > scores[is_other].max(),
+            scores[places] < scores[is_other].min(),
+        )
+        return bool(is_beyond.mean() > 0.5)
 
     def rows(self, runs: Runs | None = None, model: ARIMA | Floats | None = None, n_threads: int = 1) -> Rows:
         roots = np.ones(self.n) if self.weights is None else np.sqrt(self.weights)

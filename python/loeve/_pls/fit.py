@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .._base.checks import Floats, check_output_size, flag, one_of, thread_count, whole_number
+from .._base.checks import Floats, check_output_size, checked_robust, flag, one_of, thread_count, whole_number
 from .._base.foreign import as_option
 from .._base.messages import InputError, Option, Value, warn
 from .._base.progress import Progress
@@ -37,6 +37,7 @@ def pls(
     time: Any = None,
     scale: bool = False,
     sample_weight: Any = None,
+    robust: bool | str = "auto",
     n_threads: int | None = None,
     progress: bool | None = None,
 ) -> PLS:
@@ -68,6 +69,8 @@ def pls(
     scale
         Whether to give the features unit variance first.
     sample_weight : (n,)
+    robust
+        Unless False, a value of y that lies far from all the others is refused, if its features do not bear it out.
     n_threads, progress
         As in `fpca`.
 
@@ -82,6 +85,8 @@ def pls(
     array([1., 2., 3.])
     """
     data = Data(X, y, sample_weight)
+    if checked_robust(robust) is not False:
+        data.refuse_far_responses()
     select = one_of(select, "select", _SELECTIONS)
     most = min(whole_number(max_components, "max_components"), data.p, data.n_used - 1)
     count = most if n_components is None else whole_number(n_components, "n_components", 0)

@@ -16,7 +16,7 @@ from .._fits.bootstrap import Bootstrap, MarkerDraws, all_draws
 from .._fits.fit import Fit, model_of
 from .._model.intervals import Intervals
 from .._model.model import Marker
-from .._model.outputs import Prediction, Residuals, Scores, Weights
+from .._model.outputs import Prediction, Residuals, Scores, SetAside, Weights
 from .._outcomes.result import FunctionalRegression
 from .._pls.dependence import ARIMA
 from .._saving.files import to_bytes
@@ -73,6 +73,8 @@ def _table(table: Table) -> Vector:
     columns = columns_of(table)
     if isinstance(table, Prediction | Intervals):
         columns.append(("sd", table.sd.ravel("C" if isinstance(table, Prediction) else "F")))
+    if isinstance(table, SetAside):
+        columns.append(("row", table.row + 1))
     covariance = table.covariance if isinstance(table, Scores) else None
     return frame_of(
         columns, covariance=covariance, rows=table.row + 1 if isinstance(table, Residuals | Weights) else None
@@ -101,6 +103,10 @@ def _fit(fit: Any) -> Vector:
     members = _members(fit)
     if "tuning" in members:
         members["tuning"] = _frame(members["tuning"])
+    if isinstance(fit, Fit):
+        tables = members["screening"]
+        is_joint = model_of(fit).is_joint
+        members["screening"] = {name: _frame(table) for name, table in tables.items()} if is_joint else _frame(tables)
     if "notes" in members:
         members["notes"] = Vector("text", list(members["notes"]))
     members |= _layout(fit)

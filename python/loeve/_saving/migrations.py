@@ -25,13 +25,24 @@ def _to_format_2(plain: Plain) -> Plain:
 
 def _to_format_3(plain: Plain) -> Plain:
     kind = plain["kind"]
-    fields = {name.removeprefix("_"): value for name, value in plain["fields"].items()}
+    fields = {name.removeprefix("_"): _with_outer_domains(value) for name, value in plain["fields"].items()}
     return {"kind": kind, "fields": _KINDS_3.get(kind, dict)(fields)}
+
+
+def _with_outer_domains(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_with_outer_domains(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    record = {name: _with_outer_domains(item) for name, item in value.items()}
+    return record | {"outer": []} if record.keys() == {"axis", "start", "end"} else record
 
 
 _NUMBERS = {"kind": "number", "origin": 0, "zone": ""}
 _PLAIN_NOISE: Plain = {"noise_profile": None, "level_profile": None, "heavy_tails": False, "most_noise": 0.0}
 _PLAIN_NOISE |= {"residual": None, "leniency": {"least_variance": 0.0, "own_weight": 0.0}, "volatility": 0.0}
+_PLAIN_NOISE |= {"caution": {"longest_lag": 1.0, "variance_factor": 1.0, "noise_share": 0.0}}
+_NO_FINDINGS = {"drops_copies": False, "codes": np.empty(0), "limits": None, "counts": np.zeros((6, 2), np.int64)}
 
 
 def _names(names: Plain) -> Plain:
@@ -56,12 +67,17 @@ def _fpca(fit: Plain) -> Plain:
         "name": fit["names"]["value"],
         "names": _names(fit["names"]),
         "process": _PLAIN_NOISE | fit["model"],
-        "effects": effects and _renamed(effects, freedom="df"),
+        "effects": effects and _effects(effects),
         "unit": 1.0,
+        "screening": _NO_FINDINGS if _estimator(fit)["kind"] == "likelihood" else None,
         "alone": None,
     }
     model = {"markers": [marker], "is_joint": False}
     return _only(fit, f"method details {_REPORT}") | {"model": model, "estimator": _estimator(fit)}
+
+
+def _effects(effects: Plain) -> Plain:
+    return _renamed(effects, freedom="df") | {"df": np.full(len(effects["centre"]), float(effects["freedom"]))}
 
 
 def _estimator(fit: Plain) -> Plain:
@@ -91,7 +107,7 @@ def _multivariate_fpca(fit: Plain) -> Plain:
         if alone:
             process |= _only(alone, "level_profile heavy_tails most_noise")
         own = {"names": _names(marker["names"]), "process": process, "effects": None, "unit": unit, "alone": alone}
-        markers.append(_only(marker, f"name {_DESCRIPTION}") | own)
+        markers.append(_only(marker, f"name {_DESCRIPTION}") | own | {"screening": _NO_FINDINGS})
     return _only(fit, _REPORT) | {
         "method": "penalised likelihood",
         "details": {},
@@ -154,6 +170,7 @@ def _tally(tally: Plain) -> Plain:
     ids = {"hashes": np.ones(1024), "ceiling": 1.0, "evidence": 0.0}
     survey = tally.get("survey")
     summary = tally | {"ids": ids, "names": _names(tally["names"]), "survey": survey and _survey(survey)}
+    summary |= {"screening": _NO_FINDINGS, "visit_bias": {"scores": np.zeros((2, 3)), "lags": np.zeros(4)}}
     return _renamed(summary, survey="design_summary")
 
 

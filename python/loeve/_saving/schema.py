@@ -21,8 +21,9 @@ from .._local.binned import PairBins, RowBins
 from .._local.regression import LocalLinear
 from .._model.effects import Effects, EffectTest
 from .._model.model import Marker, Model
-from .._model.process import Leniency, LevelVarianceFunction, Process, VarianceFunction
+from .._model.process import Caution, Leniency, LevelVarianceFunction, Process, VarianceFunction
 from .._model.residual import ResidualProcess
+from .._model.screening import Limits, Screening
 from .._model.splines import Splines
 from .._outcomes.result import Coefficient, FunctionalRegression
 from .._outcomes.scores import ScorePrior
@@ -34,6 +35,7 @@ from .._smoothers.few_times import PlainMoments, VisitMoments
 from .._smoothers.pace import Pace
 from .._smoothers.rkhs import Rkhs
 from .._smoothers.surface import SmoothingOptions
+from .._smoothers.visit_bias import VisitBias
 from .._streams.design_summary import DesignSummary
 from .._streams.online_fpca import OnlineFPCA, OnlineState
 from .._streams.online_regression import OnlineLocalLinear, RegressionState
@@ -88,19 +90,22 @@ RECORDS: dict[type, dict[str, str]] = {
     FPCA: _FIT,
     MultivariateFPCA: _FIT,
     Model: _saved("markers is_joint"),
-    Marker: _saved("name names domain n_subjects n_observations n_dropped process effects unit alone"),
+    Marker: _saved("name names domain n_subjects n_observations n_dropped screening process effects unit alone"),
     Bootstrap: _saved("level n_subjects", private="eigenvalues markers is_joint measure"),
     MarkerDraws: _saved("name names domain mean_splines splines means eigenfunctions"),
     Process: _saved(
         "mean_splines mean splines eigenvalues eigenfunctions uncertainty noise_variance noise_profile level_profile "
-        "heavy_tails most_noise residual leniency volatility"
+        "heavy_tails most_noise residual leniency volatility caution"
     ),
     ResidualProcess: _saved("ranges variances starts_at_zero projected"),
+    Screening: _saved("drops_copies codes limits counts"),
+    Limits: _saved("splines mean subject residual displacement"),
+    Caution: _saved("longest_lag variance_factor noise_share"),
     Leniency: _saved("least_variance own_weight"),
     Splines: _saved("knots degree"),
     VarianceFunction: _saved("splines logs"),
     LevelVarianceFunction: _saved("levels logs"),
-    Domain: _saved("axis start end"),
+    Domain: _saved("axis start end outer"),
     TimeAxis: _saved("kind origin zone"),
     Names: _saved("ids time value"),
     Effects: _saved("covariates centre coefficients covariances df tests"),
@@ -120,8 +125,10 @@ RECORDS: dict[type, dict[str, str]] = {
     OnlineState: _saved("summary design pilot_blocks mean covariance lags opening sd n_blocks"),
     RegressionState: _saved("low high axis pilot_blocks regression opening offset sd n_blocks n_dropped"),
     StreamSummary: _saved(
-        "domain ids names offset n_subjects n_observations n_dropped n_pairs n_triples n_quadruples design_summary"
+        "domain ids names offset n_subjects n_observations n_dropped n_pairs n_triples n_quadruples design_summary "
+        "screening visit_bias"
     ),
+    VisitBias: _saved("scores lags"),
     IdSample: _saved("hashes ceiling evidence"),
     DesignSummary: _saved("is_seen longest_follow_up n_replicates visits totals within trend omits_rare"),
     VisitMoments: _saved("u rows pairs subjects seen"),

@@ -9,7 +9,6 @@ from .._base.messages import InputError
 from .._engine import engine
 from .._engine.types import Study
 from .._estimation.notes import NO_VARIATION
-from .._estimation.screening import warn_of_far_rows
 from .._estimation.shards import MarkerRows, Shard
 from .._estimation.training import MarkerInMemory
 from .._model.process import Process
@@ -21,7 +20,7 @@ _INTERVALS = 22
 
 
 class MeanResiduals:
-    """A marker's values less a fitted mean. Making them warns of any that are wild."""
+    """A marker's values less a fitted mean."""
 
     def __init__(self, marker: MarkerInMemory, fitted: Floats, centre: float = 0.0) -> None:
         """The mean at each row is `centre + fitted`."""
@@ -30,8 +29,6 @@ class MeanResiduals:
         self.scale = float(np.sqrt(np.mean(self.rows.value**2)))
         if self.scale < _NO_RESIDUAL * marker.standardisation[1]:
             raise InputError(NO_VARIATION)
-        if not marker.is_resample:
-            warn_of_far_rows(marker.shard(), marker.description.name, self.rows.value)
         self._standardised = MarkerRows(self.rows, marker.domain, (0.0, self.scale))
         self.argument = self._standardised.argument  # for the core: over their scale, with times on [0, 1]
 
@@ -58,6 +55,8 @@ class MeanResiduals:
             visit_times=[visit_times.argument],
             starts_at_zero=[False],
             steps=[0],
+            has_real_extremes=[False],
+            has_narrow_peaks=[False],
             n_subjects=visit_times.n_subjects,
             n_covariates=0,
         )

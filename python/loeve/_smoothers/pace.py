@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._base.checks import Floats, Integers, flag, one_of
+from .._base.checks import Floats, Integers, checked_robust, flag, one_of
 from .._base.folds import N_FOLDS
 from .._base.messages import Option
 from .._base.progress import Progress
@@ -23,6 +23,7 @@ from .calibration import MeanResiduals
 from .folds import require_folds, subject_folds
 from .surface import Smoothing, SmoothingOptions, interpolating_covariance, interpolating_mean
 from .unsmoothable import fallback_estimate
+from .visit_bias import has_visit_bias
 
 MOST_EXACT_ROWS = 200_000
 # Gaussian moments are analytic, so quintics through this many nodes a bandwidth give them to rounding.
@@ -41,6 +42,7 @@ def fpca_local_linear(
     n_grid: int = 101,
     weights: str = "auto",
     binned: bool | None = None,
+    robust: bool | str = "auto",
     n_components: int | None = None,
     variance_explained: float = 0.99,
     domain: Any = None,
@@ -62,9 +64,12 @@ def fpca_local_linear(
         The number of even times at which the covariance is smoothed. Cubic splines join them.
     weights
         "observation" gives each row, and each pair of a subject's rows, the same weight. "subject" gives it to
-        each subject. "auto" is the first, unless a few subjects would hold most of the pairs.
+        each subject. "auto" is the first, unless a few subjects would hold most of the pairs, or how often a
+        subject is seen depends on its values.
     binned
         Whether to bin the data linearly first. The default does so past 200,000 rows.
+    robust
+        Whether rows that are plainly wrong are set aside, as in `fpca`. "auto" does so with a warning.
     n_components, variance_explained, domain, n_threads, progress
         As in `fpca`.
 
@@ -89,15 +94,15 @@ def fpca_local_linear(
     data = data_of(curves)
     options = SmoothingOptions.checked(data.axis, mean_bandwidth, covariance_bandwidth, kernel, n_grid)
     weights = one_of(weights, "weights", ("auto", "observation", "subject"))
-    by_subject = weights == "subject" or (weights == "auto" and _few_hold_the_pairs(np.diff(data.rows.offsets)))
+    by_subject = None if weights == "auto" else weights == "subject"
     estimator = Pace(options, by_subject, None if binned is None else flag(binned, "binned"))
-    return fit(FPCA, training, estimator, selection, Progress("fpca_local_linear", progress))
+    return fit(FPCA, training, estimator, selection, Progress("fpca_local_linear", progress), checked_robust(robust))
 
 
 @dataclass(frozen=True)
 class Pace(Estimator):
     options: SmoothingOptions
-    by_subject: bool = False
+    by_subject: bool | None = False  # None is "auto"
     binned: bool | None = None
 
     def estimate(self, training: Training, progress: Progress) -> list[Estimate]:
@@ -112,6 +117,9 @@ class _Run:
         self._settings = settings
         self._marker = marker
         self._rows = marker.curves.rows
+        self._by_subject = bool(settings.by_subject)
+        if settings.by_subject is None:
+            self._by_subject = _few_hold_the_pairs(np.diff(self._rows.offsets)) or has_visit_bias(marker)
         self._smoothing = Smoothing(marker.domain, settings.options)
         if self._smoothing.is_tuned:
             require_folds(
@@ -123,7 +131,7 @@ class _Run:
     def estimate(self, progress: Progress) -> Estimate:
         marker = self._marker
         smoothing = self._smoothing
-        by_subject = self._settings.by_subject
+        by_subject = self._by_subject
         centre, sd = marker.standardisation
         fitted, mean = self._mean()
         progress.update(0.3)
@@ -152,7 +160,7 @@ class _Run:
         """Return the mean at each row's time, and at even nodes."""
         marker = self._marker
         smoothing = self._smoothing
-        by_subject = self._settings.by_subject
+        by_subject = self._by_subject
         bins = cache(lambda: RowBins.of(marker.argument, self._folds, N_FOLDS, by_subject))
         smoothing.choose("mean", lambda gaussian: bins().tune(gaussian, marker.data_range.n_observations))
         u = marker.domain.to_unit(self._rows.time)
@@ -168,7 +176,7 @@ class _Run:
 
     def _covariance(self, residuals: CurvesArgument, progress: Progress) -> Floats:
         smoothing = self._smoothing
-        by_subject = self._settings.by_subject
+        by_subject = self._by_subject
         n_threads = self._marker.n_threads
         bins = cache(lambda: PairBins.of(residuals, self._folds, N_FOLDS, n_threads, by_subject))
         smoothing.choose("covariance", lambda gaussian: bins().tune(gaussian))

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .._base.checks import Floats, flag, positive
+from .._base.checks import Floats, checked_robust, flag, positive
 from .._base.folds import N_FOLDS
 from .._base.foreign import as_data
 from .._base.messages import InputError, InputTypeError, Option
@@ -27,6 +27,7 @@ from .calibration import MeanResiduals
 from .folds import require_folds, subject_folds
 from .spectral import trace_share
 from .unsmoothable import fallback_estimate
+from .visit_bias import has_visit_bias
 
 _PENALTY_NAMES = {1.0: "trace", 0.0: "Hilbert-Schmidt"}
 # Times the median subject's rows. Otherwise the pooled mean would follow one densely measured subject's curve.
@@ -43,6 +44,7 @@ def fpca_rkhs(
     psd: bool = True,
     strength: float | None = None,
     mean: Callable[[Any], Any] | None = None,
+    robust: bool | str = "auto",
     n_components: int | None = None,
     variance_explained: float = 0.99,
     domain: Any = None,
@@ -68,6 +70,8 @@ def fpca_rkhs(
         For values in their own unit. The default is chosen by five-fold cross-validation over whole curves.
     mean
         The mean, if it is known: a function of an array of times. The default is a smoothing spline, tuned by GCV.
+    robust
+        Whether rows that are plainly wrong are set aside, as in `fpca`. "auto" does so with a warning.
     n_components, variance_explained, domain, n_threads, progress
         As in `fpca`.
 
@@ -92,7 +96,7 @@ def fpca_rkhs(
     training = Training.of(curves, domain, n_threads)
     strength = None if strength is None else positive(strength, "strength")
     estimator = Rkhs(trace_share(penalty), flag(psd, "psd"), strength, knows_mean=mean is not None, mean=as_data(mean))
-    return fit(FPCA, training, estimator, selection, Progress("fpca_rkhs", progress))
+    return fit(FPCA, training, estimator, selection, Progress("fpca_rkhs", progress), checked_robust(robust))
 
 
 @dataclass(frozen=True)
@@ -190,7 +194,9 @@ def _smoothed_mean(marker: MarkerInMemory, log_penalty: float | None) -> tuple[S
     splines = Splines.for_times(marker.visit_times, _MEAN_INTERVALS)
     centre, scale = marker.standardisation
     counts = np.diff(marker.curves.rows.offsets)
-    most_rows = _HEAVIEST_SUBJECT * np.median(counts[counts > 0])
+    most_rows = (
+        counts[counts > 0].min() if has_visit_bias(marker) else _HEAVIEST_SUBJECT * np.median(counts[counts > 0])
+    )
     smooth = engine.smooth_by_gcv(marker.argument, splines.argument, most_rows, log_penalty, marker.n_threads)
     return splines, centre + scale * smooth["coefficients"], smooth["log_penalty"]
 

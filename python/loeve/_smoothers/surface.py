@@ -1,7 +1,7 @@
 """From a smoothed mean and covariance on a grid to a process. The local linear estimators share this."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -22,6 +22,7 @@ MAX_GRID = 501
 _UNDERSMOOTHING = 0.6
 _WIDEST_FOR_COMPONENTS = 0.25
 # If the lags show no noise at all, predictions assume this share of the curves' variance.
+_RESTRICTED_NODES = 101
 _LEAST_NOISE = 1e-4
 _WIDENING = 1.1
 _MOST_SINGULAR = 0.1  # of the windows that hold data
@@ -167,3 +168,23 @@ def surface_process(mean: Floats, covariance: Floats, noise_variance: float, n_s
     uncertainty = functions * np.where(values > 0, values / n_subjects, -values) @ functions.T
     noise_variance = noise_variance or _LEAST_NOISE * float(values.clip(0).sum())
     return Process(*interpolating_mean(mean), splines, values, functions, uncertainty, noise_variance)
+
+
+def restricted(process: Process, start: float, end: float) -> Process:
+    """Return a stream's process on this part of [0, 1], which becomes the whole."""
+    nodes = np.linspace(0, 1, _RESTRICTED_NODES)
+    u = start + (end - start) * nodes
+    splines = Splines.through(nodes)
+    carried = splines.fit(nodes, process.splines.values(u, np.eye(process.splines.size)))
+    functions = carried @ process.eigenfunctions
+    eigenvalues, eigenfunctions = splines.eigenpairs(functions * process.eigenvalues @ functions.T)
+    return replace(
+        process,
+        mean_splines=splines,
+        mean=splines.fit(nodes, process.mean_at(u)),
+        splines=splines,
+        eigenvalues=eigenvalues,
+        eigenfunctions=eigenfunctions,
+        uncertainty=carried @ process.uncertainty @ carried.T,
+        caution=replace(process.caution, longest_lag=min(process.caution.longest_lag / (end - start), 1)),
+    ).finished(0, 1)

@@ -9,7 +9,6 @@ from .._base.progress import Progress
 from .._data.storage import Rows
 from .._estimation.estimator import Estimate
 from .._estimation.notes import NO_VARIATION
-from .._estimation.screening import warn_of_far_rows
 from .._estimation.training import Training
 from .._estimation.trend import Trend
 from .._likelihood.estimator import Likelihood
@@ -38,7 +37,6 @@ def fallback_estimate(training: Training) -> Estimate | None:
     (marker,) = training.markers_in_memory
     plain = plain_moments(marker)
     if plain:
-        warn_of_far_rows(marker.shard(), marker.description.name)
         return plain
     rows = marker.curves.rows
     centre, sd = marker.standardisation

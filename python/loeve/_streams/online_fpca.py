@@ -36,6 +36,8 @@ from .summary import StreamSummary, count_tuples
 
 _DESIGNS = ("auto", "sparse", "dense")
 _DENSE_VISITS = 20
+# At the best bandwidth a surface's squared bias is half its variance, and the pilot finds little of that on a ridge.
+_FOR_BIAS = 1.5**0.5
 
 
 class _Pairs:
@@ -155,6 +157,8 @@ class OnlineFPCA(Stream[OnlineState]):
         As in `OnlineLocalLinear`.
     design
         The paper's bandwidth rule: "sparse" or "dense". "auto" is dense while subjects average 20 visits or more.
+    robust
+        Unless False, each block's rows that are plainly wrong are set aside with a warning, as in `fpca`.
     check_ids
         Whether to refuse a block in which many ids recur.
 
@@ -181,13 +185,14 @@ class OnlineFPCA(Stream[OnlineState]):
         n_candidates: int = 10,
         design: str = "auto",
         pilot_blocks: int | None = None,
+        robust: bool | str = "auto",
         check_ids: bool = True,
     ) -> None:
         design = one_of(design, "design", _DESIGNS)
         pilot_blocks = None if pilot_blocks is None else whole_number(pilot_blocks, "pilot_blocks")
         mean = Regression.empty(1, n_candidates)
         covariance = Regression.empty(2, n_candidates)
-        summary = StreamSummary.on(domain, check_ids)
+        summary = StreamSummary.on(domain, check_ids, robust)
         no_rows = Rows(np.zeros(1, np.int64), np.empty(0), np.empty(0))
         self._state = OnlineState(summary, design, pilot_blocks, mean, covariance, np.zeros((PAIR_NODES, 2)), no_rows)
 
@@ -251,7 +256,7 @@ class OnlineFPCA(Stream[OnlineState]):
         return OnlineEstimate.of(domain.axis.restore(times), value, mean.bias(u), variance, level, bandwidth)
 
     def covariance_interval(self, s: Any, t: Any = None, *, level: float = 0.95) -> OnlineEstimate:
-        """Return the covariance with the pointwise intervals of the paper's Theorem 2, with shape (S, T)."""
+        """Return the covariance with the intervals of the paper's Theorem 2, widened for bias, with shape (S, T)."""
         state = self._state
         summary = state.summary
         domain = state.summary.domain
@@ -277,7 +282,9 @@ class OnlineFPCA(Stream[OnlineState]):
         )
         value, bias, variance = (part.reshape(len(times[0]), len(times[1])) for part in parts)
         bandwidth = np.full(2, covariance.bandwidth * domain.length)
-        return OnlineEstimate.of(tuple(map(domain.axis.restore, times)), value, bias, variance, level, bandwidth)
+        return OnlineEstimate.of(
+            tuple(map(domain.axis.restore, times)), value, bias, variance, level, bandwidth, _FOR_BIAS
+        )
 
     def __repr__(self) -> str:
         summary = self._state.summary

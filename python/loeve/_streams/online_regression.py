@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from .._base.checks import Floats, normal_quantile, whole_number
+from .._base.checks import Floats, checked_robust, normal_quantile, whole_number
 from .._base.frozen import Frozen
 from .._base.messages import InputError, Option, Row
 from .._data.columns import read_cells
 from .._data.times import TimeAxis, read_times
-from .._local.points import as_points, complete_rows, is_matrix, read_xy
+from .._local.points import as_points, complete_rows, is_matrix, read_xy, refuse_far_values
 from .._local.sums import grid_points, interpolate
 from .recursion import Points, Regression
 from .stream import FEWEST_SUBJECTS, Stream, require_enough
@@ -42,9 +42,11 @@ class OnlineEstimate(Frozen):
     bandwidth: Floats
 
     @staticmethod
-    def of(at: Any, value: Floats, bias: Floats, variance: Floats, level: float, bandwidth: Floats) -> "OnlineEstimate":
+    def of(
+        at: Any, value: Floats, bias: Floats, variance: Floats, level: float, bandwidth: Floats, widening: float = 1
+    ) -> "OnlineEstimate":
         # At a good bandwidth the bias is about half the standard error. A far larger one is the pilot's own error.
-        half = normal_quantile(level) * np.sqrt(variance)
+        half = widening * normal_quantile(level) * np.sqrt(variance)
         bias = np.clip(bias, -2 * np.sqrt(variance), 2 * np.sqrt(variance))
         return OnlineEstimate(at, value, np.sqrt(variance), value - bias - half, value - bias + half, bandwidth)
 
@@ -138,14 +140,19 @@ class OnlineLocalLinear(Stream[RegressionState]):
         """The number of rows that were left out for a missing x or y."""
         return self._state.n_dropped
 
-    def update(self, x: Any, y: Any) -> "OnlineLocalLinear":
-        """Take a block of points, and return this stream. A refused or interrupted block changes nothing."""
+    def update(self, x: Any, y: Any, *, robust: bool | str = "auto") -> "OnlineLocalLinear":
+        """Take a block of points, and return this stream. A refused or interrupted block changes nothing.
+
+        `robust` is as in `local_linear`.
+        """
         with self._lock:
             state = self._state
             points, values, _ = read_xy(x, y, len(state.low), state.axis)
             u, kept = complete_rows(state.to_unit(points, "x"), values)
             if np.abs(kept).max(initial=0) > _LARGEST_VALUE:
                 raise InputError("y has values too large to square. Change their unit.")
+            if checked_robust(robust) is not False:
+                refuse_far_values(points, values)
             state = replace(state, n_dropped=state.n_dropped + len(values) - len(kept))
             self._state = state.with_points(u, kept) if len(kept) else state
         return self

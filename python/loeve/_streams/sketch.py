@@ -36,6 +36,8 @@ class FPCASketch(Stream[SketchSums]):
     ----------
     domain
         (start, end): the times that the sketch takes.
+    robust
+        Unless False, each block's rows that are plainly wrong are set aside with a warning, as in `fpca`.
     check_ids
         Whether to refuse a block, or another sketch, in which many ids recur.
 
@@ -50,8 +52,8 @@ class FPCASketch(Stream[SketchSums]):
 
     _state: SketchSums
 
-    def __init__(self, domain: Any, *, check_ids: bool = True) -> None:
-        self._state = SketchSums.empty(StreamSummary.on(domain, check_ids))
+    def __init__(self, domain: Any, *, robust: bool | str = "auto", check_ids: bool = True) -> None:
+        self._state = SketchSums.empty(StreamSummary.on(domain, check_ids, robust))
 
     def update(self, curves: Curves, *, n_threads: int | None = None) -> "FPCASketch":
         """Take a block of whole subjects, and return this sketch. A refused or interrupted block changes nothing."""

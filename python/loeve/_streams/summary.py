@@ -1,11 +1,11 @@
 """What the two FPCA streams share: their domain, and the summary of the blocks that they have taken."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, NoReturn
 
 import numpy as np
 
-from .._base.checks import LARGEST_VALUE, Floats, flag
+from .._base.checks import LARGEST_VALUE, checked_robust, flag
 from .._base.messages import Api, InputError, Message, Option, Value, warn
 from .._data.columns import read_column
 from .._data.curve_data import CurveData, Names
@@ -14,25 +14,25 @@ from .._data.ids import stable_hashes
 from .._data.storage import Rows
 from .._data.times import read_times
 from .._estimation.estimator import Estimate
-from .._estimation.notes import NO_VARIATION, warn_of_copied_rows
-from .._estimation.screening import Fence, warn_of_far_rows
-from .._estimation.shards import MarkerRows, Shard
-from .._estimation.trend import Trend
+from .._estimation.notes import NO_VARIATION
+from .._estimation.screening.report import Report, warn_of_rows_set_aside
 from .._fits.driver import Selection, assembled, reviewed
 from .._fits.fpca import FPCA
 from .._model.model import Description
 from .._model.other_marker import has_other_name, refuse_if_far
+from .._model.screening import Reason, Screening
+from .._smoothers.surface import restricted
 from .._smoothers.unsmoothable import DWARFED, is_dwarfed
+from .._smoothers.visit_bias import VisitBias, evenly_thinned
+from .block_screening import screened_block
 from .design_summary import DesignSummary
 from .recurrence import IdSample
+from .stream import FEWEST_SUBJECTS
 
-# A smaller block is screened by the earlier blocks' spread, and not by its own.
-_SCREENS_ITSELF = 50
-_MOST_SCREENING_BINS = 32
-_NORMAL_QUARTILES = 1.349
 _MANY_SUBJECTS = 30
 INSTEAD = Message("Use ", Api.FPCA_OR_DASK, ".")
 _MISSED_MEAN = 0.05  # of the variance around the mean
+_THINNED = "How often a subject is seen depends on its values, so those with many visits were thinned."
 _COUNTS = ("n_subjects", "n_observations", "n_dropped", "n_pairs", "n_triples", "n_quadruples")
 
 
@@ -57,11 +57,15 @@ class StreamSummary:
     n_triples: float = 0.0
     n_quadruples: float = 0.0
     design_summary: DesignSummary | None = None  # of every block, or else None
+    screening: Screening | None = None  # with the codes and the counts so far; None if every row is trusted
+    visit_bias: VisitBias = field(default_factory=VisitBias)
 
     @staticmethod
-    def on(domain: Any, check_ids: bool) -> "StreamSummary":
+    def on(domain: Any, check_ids: bool, robust: Any) -> "StreamSummary":
         axis = read_times(read_column(domain, Option("domain"))).axis
-        return StreamSummary(Domain.given(domain, axis), IdSample.empty() if flag(check_ids, "check_ids") else None)
+        ids = IdSample.empty() if flag(check_ids, "check_ids") else None
+        screening = None if checked_robust(robust) is False else Screening()
+        return StreamSummary(Domain.given(domain, axis), ids, screening=screening)
 
     def admit(self, curves: CurveData) -> tuple["StreamSummary", Rows]:
         """Check a block. Return the summary with it, and its rows with their times on [0, 1]."""
@@ -80,14 +84,25 @@ class StreamSummary:
             )
         if np.abs(rows.value).max(initial=0) > LARGEST_VALUE:
             raise InputError("The block has values too large for their fourth powers, and was not taken.")
-        summary = self
-        if len(rows.value) and not self.n_observations:
-            summary = replace(self, names=curves.names, offset=float(rows.value.mean()))
-        rows = replace(rows, time=domain.to_unit(rows.time))
-        centred = replace(rows, value=rows.value - summary.offset)
-        if self.design_summary and has_other_name(self.names, curves.names):
+        moments = None
+        if self.design_summary:
             mean, variance = self.design_summary.moments
-            refuse_if_far(self.names, curves.names, centred.value - mean, variance or np.inf)
+            moments = self.offset + mean, variance or np.inf
+            if has_other_name(self.names, curves.names):
+                refuse_if_far(self.names, curves.names, rows.value - moments[0], moments[1])
+        summary = self
+        report = Report()
+        if self.screening:
+            curves, screening, report = screened_block(curves, domain, self.screening, self.n_observations, moments)
+            summary = replace(self, screening=screening)
+            rows = curves.rows
+        if len(rows.value) and not self.n_observations:
+            summary = replace(summary, names=curves.names, offset=float(rows.value.mean()))
+        rows = replace(rows, time=domain.to_unit(rows.time))
+        visit_bias = VisitBias.of(replace(rows, value=rows.value - summary.offset))
+        if len(rows.value) and (self.visit_bias + visit_bias).is_evident:
+            rows = evenly_thinned(rows)  # since a stream's sums give each row the same weight
+        centred = replace(rows, value=rows.value - summary.offset)
 
         has_data = curves.has_data
         ids = (
@@ -98,11 +113,11 @@ class StreamSummary:
         sizes = int(has_data.sum()), len(rows.value), curves.n_dropped
         design_summary = DesignSummary.of(centred) if len(rows.value) else None
         total = summary + StreamSummary(
-            self.domain, ids, self.names, summary.offset, *sizes, *count_tuples(rows), design_summary
+            self.domain, ids, self.names, summary.offset, *sizes, *count_tuples(rows), design_summary, None, visit_bias
         )
         if design_summary:
             _warn_of_dominance(curves, total)
-            self._screen(curves, domain, centred.time, centred.value)
+        warn_of_rows_set_aside({curves.names.value: (report, domain.axis)})
         return total, rows
 
     def centred(self) -> "StreamSummary":
@@ -111,19 +126,6 @@ class StreamSummary:
             return self
         offset = float(self.offset + self.design_summary.moments[0])
         return replace(self, offset=offset, design_summary=self.design_summary.less(offset - self.offset))
-
-    def _screen(self, curves: CurveData, domain: Domain, u: Floats, y: Floats) -> None:
-        warn_of_copied_rows(curves)
-        rows = curves.rows
-        residuals = None
-        fence = None
-        if len(y) >= _SCREENS_ITSELF:
-            trend = Trend.of(u, y, min(len(y) // _SCREENS_ITSELF, _MOST_SCREENING_BINS))
-            residuals = trend.residuals(u, y)
-        elif self.design_summary and self.n_observations >= _SCREENS_ITSELF:
-            mean, variance = self.design_summary.moments
-            fence = Fence(self.offset + mean, _NORMAL_QUARTILES * variance**0.5)
-        warn_of_far_rows(Shard.of(curves.ids.values, MarkerRows(rows, domain), 1), curves.names.value, residuals, fence)
 
     def __add__(self, other: "StreamSummary") -> "StreamSummary":
         ids = self.ids + other.ids if self.ids and other.ids else self.ids
@@ -135,7 +137,16 @@ class StreamSummary:
             if self.n_observations:
                 design_summary = design_summary and self.design_summary and self.design_summary + design_summary
         counts = {name: getattr(self, name) + getattr(other, name) for name in _COUNTS}
-        return replace(self, ids=ids, design_summary=design_summary, **counts)
+        screening = self.screening and other.screening and self.screening + other.screening
+        screening = screening or self.screening or other.screening
+        return replace(
+            self,
+            ids=ids,
+            design_summary=design_summary,
+            screening=screening,
+            visit_bias=self.visit_bias + other.visit_bias,
+            **counts,
+        )
 
     def require_data(self) -> None:
         if self.n_subjects < 2 or not self.n_pairs:
@@ -158,14 +169,29 @@ class StreamSummary:
 
     def result(self, estimate: Estimate, selection: Selection) -> FPCA:
         design = self.design_summary
+        domain = self.domain
         if design:
-            estimate = reviewed(estimate, design, self.domain, omits_rare=design.omits_rare)
             if not design.visits and is_dwarfed(design.within, design.moments[1], self.n_subjects, self.n_observations):
                 warn(f"{DWARFED} Only the first component can be trusted. ", INSTEAD)
             if design.trend.misfit(estimate.process.mean_at(design.trend.centres) - self.offset) > _MISSED_MEAN:
                 warn("The mean has detail that this smoother missed, which inflates the noise. ", INSTEAD)
+            estimate = reviewed(
+                estimate, design, domain, (self.n_subjects, self.n_observations), omits_rare=design.omits_rare
+            )
+            starts, ends = design.stretches
+            first = domain.start + domain.length * float(ends[0])
+            last = domain.start + domain.length * float(starts[-1])
+            n_seen = self.n_observations / (FEWEST_SUBJECTS if design.omits_rare else 1)
+            domain = domain.around(first, last, n_seen)
+        if self.visit_bias.is_evident:
+            estimate = replace(estimate, notes=(*estimate.notes, _THINNED))
+        if domain.outer:
+            stretch = self.domain.to_unit(np.array([domain.start, domain.end]))
+            estimate = replace(estimate, process=restricted(estimate.process, *stretch))
+        if self.screening and self.screening.counts[Reason.VALUE].any():
+            estimate = replace(estimate, process=replace(estimate.process, heavy_tails=True))
         sizes = self.n_subjects, self.n_observations, self.n_dropped
-        description = Description(self.names.value, self.names, self.domain, *sizes)
+        description = Description(self.names.value, self.names, domain, *sizes, self.screening)
         assert estimate.tuned, "a stream's estimate says how its rows would be refitted"
         return assembled(FPCA, {description: estimate}, self.n_subjects, estimate.tuned, selection)
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from .._base.checks import whole_number
+from .._base.checks import checked_robust, whole_number
 from .._base.messages import InputTypeError, Option, collected_warnings
 from .._base.progress import Progress
 from .._data.curve_data import Names
@@ -18,7 +18,7 @@ from .._fits.driver import Selection, fit
 from .._fits.fit import Fit, model_of
 from .._fits.fpca import FPCA
 from .._fits.multivariate import MultivariateFPCA
-from .._likelihood.estimator import Likelihood, checked_robust
+from .._likelihood.estimator import Likelihood
 from .._streams.sketch import FPCASketch
 from ._partitions import Partitions
 from ._reading import training_of, warn_once_of_each_topic
@@ -67,7 +67,7 @@ def fpca(
     selection = Selection(n_components, variance_explained)
     estimator = Likelihood(checked_robust(robust))
     training = _training(frame, _markers(frame, id, time, [value]), covariates, domain, n_threads, is_joint=False)
-    return fit(FPCA, training, estimator, selection, Progress("fpca", progress))
+    return fit(FPCA, training, estimator, selection, Progress("fpca", progress), estimator.robust)
 
 
 def multivariate_fpca(
@@ -95,7 +95,9 @@ def multivariate_fpca(
     selection = Selection(n_components, variance_explained)
     estimator = Likelihood(checked_robust(robust))
     training = _training(frame, _markers(frame, id, time, value), covariates, domain, n_threads, is_joint=True)
-    return fit(MultivariateFPCA, training, estimator, selection, Progress("multivariate_fpca", progress))
+    return fit(
+        MultivariateFPCA, training, estimator, selection, Progress("multivariate_fpca", progress), estimator.robust
+    )
 
 
 def scores(fit: FPCA | MultivariateFPCA, frame: Any) -> Any:

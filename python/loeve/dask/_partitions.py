@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from .._base.checks import Floats
-from .._estimation.shards import Shard, Total, ranks_at
+from .._base.checks import Floats, Integers
+from .._data.ranked import Ranked, kept_ranks
+from .._estimation.shards import Shard, Total
 
 try:
     import dask
@@ -17,7 +18,7 @@ except ImportError:
     raise ImportError('loeve.dask needs Dask. Install loeve with the extra "[dask]".') from None
 
 _FAN_IN = 16
-_DIGITS = (13, 13, 13, 13, 12)  # bits of a float, from the highest
+_BITS = 8  # of a float, that one pass finds
 _SIGN = np.uint64(1 << 63)
 
 
@@ -50,20 +51,18 @@ class Partitions:
         groups = zip(self.objects, *(other.objects for other in others), strict=True)
         return Partitions(tuple(dask.delayed(Shard.beside, pure=False)(*group) for group in groups))
 
-    def quantiles(self, shares: Sequence[float]) -> Floats:
+    def ranked(self, function: Callable[..., Floats], *arguments: Any) -> Ranked:
         """Find them exactly, a few bits a pass, from counts alone."""
-        bits_found = np.zeros(len(shares), np.uint64)
-        ranks = None
-        known = 0
-        for bits in _DIGITS:
-            prefixes, which = np.unique(bits_found, return_inverse=True)
-            totals = np.cumsum(self.total(_count_digits, prefixes, known, bits), axis=1)[which]
-            ranks = np.array(ranks_at(shares, totals[0, -1])) if ranks is None else ranks
-            is_below = totals <= ranks[:, None]
-            ranks -= np.max(totals * is_below, axis=1)
-            bits_found = (bits_found << np.uint64(bits)) + is_below.sum(axis=1).astype(np.uint64)
-            known = known + bits
-        return np.where(bits_found & _SIGN, bits_found ^ _SIGN, ~bits_found).view(float)
+        keys = self.map(_sorted_keys, function, arguments)
+        n = keys.total(len)
+        ranks = kept_ranks(n)
+        found = np.zeros(len(ranks), np.uint64)
+        digits = np.arange(1, 2**_BITS, dtype=np.uint64)
+        for shift in range(64 - _BITS, -1, -_BITS):
+            prefixes, which = np.unique(found, return_inverse=True)
+            n_below = keys.total(_count_below, prefixes, digits << np.uint64(shift))[which]
+            found += np.sum(n_below <= ranks[:, None], axis=1).astype(np.uint64) << np.uint64(shift)
+        return Ranked(n, np.where(found & _SIGN, found ^ _SIGN, ~found).view(float))
 
     def _lazy(self, function: Callable[..., Any], arguments: tuple[Any, ...]) -> tuple[Any, ...]:
         # One task holds the arguments, so that each worker fetches them once. A partial keeps them in one piece.
@@ -93,12 +92,14 @@ def _add(first: Any, second: Any) -> Any:
     return first.merge(second) if hasattr(first, "merge") else first + second
 
 
-def _count_digits(shard: Shard, prefixes: Any, known: int, bits: int) -> Any:
-    raw = np.ascontiguousarray(shard.screened).view(np.uint64)
-    keys = np.where(raw & _SIGN, ~raw, raw | _SIGN) >> np.uint64(64 - known - bits)  # which sort as the floats do
-    heads = keys >> np.uint64(bits)
-    digits = (keys & np.uint64(2**bits - 1)).astype(np.int64)
-    return np.array([np.bincount(digits[heads == prefix], minlength=2**bits) for prefix in prefixes])
+def _sorted_keys(shard: Shard, function: Callable[..., Floats], arguments: tuple[Any, ...]) -> Any:
+    """Return whole numbers that sort as the floats do."""
+    raw = np.ascontiguousarray(function(shard, *arguments)).view(np.uint64)
+    return np.sort(np.where(raw & _SIGN, ~raw, raw | _SIGN))
+
+
+def _count_below(keys: Any, prefixes: Any, digits: Any) -> Integers:
+    return np.searchsorted(keys, prefixes[:, None] + digits)
 
 
 @sizeof.register(Shard)

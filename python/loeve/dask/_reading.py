@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,10 +20,11 @@ from .._data.markers import by_marker
 from .._data.per_subject import Factor, Values, per_subject
 from .._data.times import TimeAxis
 from .._estimation.data_range import DataRange
-from .._estimation.notes import warn_of_copied_rows
+from .._estimation.screening.screen import screened
 from .._estimation.shards import MarkerRows, Shard
 from .._estimation.training import MarkerData, Training, count_linked, naming, require_link
 from .._model.effects import Design
+from .._model.screening import Screening
 from ._partitions import Partitions, sizeof
 from ._shuffle import Reading, by_subject, declared_levels, needed_columns, without_rows
 
@@ -49,8 +50,6 @@ class Piece:
     def of(table: Any, reading: Reading) -> "Piece":
         with collected_warnings() as warnings, without_rows():
             markers = [data_of(curves) for curves in reading.curves(table)]
-            for curves in markers:
-                warn_of_copied_rows(curves, curves.names.value if len(markers) > 1 else None)
             has_data = np.array([curves.has_data for curves in markers])
             columns = {}
             if reading.covariates:
@@ -59,7 +58,7 @@ class Piece:
         return Piece(markers, has_data, columns, warnings)
 
     def report(self) -> "_Report":
-        ranges = [DataRange.of(curves) for curves in self.markers]
+        ranges = [DataRange.of(curves.stored, curves.n_dropped) for curves in self.markers]
         n_subjects = int(self.has_data.any(axis=0).sum())
         return _Report(ranges, n_subjects, count_linked(self.has_data), self.markers[0].axis, self.warnings)
 
@@ -106,6 +105,14 @@ class _MarkerOnCluster(MarkerData):
     def shards(self) -> Partitions:
         return self.partitions
 
+    def _without(self, screening: Screening, domain: Domain) -> Self:
+        partitions = self.partitions.map(screened, screening, domain)
+        return replace(self, partitions=partitions, data_range=partitions.total(_range_of))
+
+
+def _range_of(shard: Shard) -> DataRange:
+    return DataRange.of(shard.marker.rows)
+
 
 @dataclass(frozen=True, eq=False)
 class _Triangle:
@@ -150,7 +157,12 @@ def training_of(
     declared = {name: declared_levels(frame[name]) for name in covariates}
     design = _design(pieces, declared, n_subjects) if covariates else None
     on_cluster = tuple(
-        _MarkerOnCluster(description, data_range, pieces.map(Piece.shard, place, description.domain, design, n_threads))
+        _MarkerOnCluster(
+            description,
+            data_range,
+            domains.get(description.name) is not None,
+            pieces.map(Piece.shard, place, description.domain, design, n_threads),
+        )
         for place, (description, data_range) in enumerate(described)
     )
     return Training(on_cluster, n_subjects, design, is_joint)

@@ -70,7 +70,7 @@ test_that("a name is never run as code", {
 })
 
 test_that("warnings and errors are R's, and count from 1", {
-  expect_warning(fit_to(transform(visits, y = replace(y, 1, 500))), "subject 1 has 500 at 0.*robust=TRUE or FALSE",
+  expect_warning(fit_to(transform(visits, y = replace(y, 1, 500))), "subject 1 has 500 at 0.*robust=FALSE",
     class = "loeve_warning"
   )
   expect_error(fit_to(transform(visits, y = replace(y, 1, Inf))), "has Inf in row 1, which", class = "loeve_error")

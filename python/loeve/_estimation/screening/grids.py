@@ -1,0 +1,18 @@
+"""A quick look at a dense grid, which costs far less than screening its cells as rows."""
+
+import numpy as np
+
+from ..._data.gaps import gaps
+from ..._data.ranked import Ranked
+from ..dense_grid import DenseGrid
+from .codes import candidates
+
+_MOST_SHARE = 0.25
+
+
+def looks_clean(grid: DenseGrid, some_values: Ranked) -> bool:
+    """Whether no cell, subject or time stands out, and no value recurs like a code."""
+    if grid.n_strays or grid.has_spikes or candidates(some_values):
+        return False
+    times = grid.u - np.median(grid.u)
+    return not any(gaps(Ranked.of(np.abs(sizes)), _MOST_SHARE) for sizes in (times, grid.wrinkles.distances))

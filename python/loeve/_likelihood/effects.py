@@ -1,0 +1,200 @@
+"""The covariates' effects, with errors and tests that hold whether or not the subjects share one covariance."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from .._base.checks import Floats, Integers
+from .._engine.types import EffectEquations, ProcessArgument
+from .._model.distributions import chi_squared_mixture_tail
+from .._model.effects import Design, Effects, EffectTest, scaled_inverse
+from .._model.splines import Splines
+from .iteration import LikelihoodFit
+from .sandwich import MarkerModel, Sandwich, sandwich
+
+# The test looks along this many functions, from the constant on, and gives the k-th the weight 1 / k.
+_TESTED_FUNCTIONS = 10
+# A function that the smoother ones explain to within this share is not seen at these times.
+_UNSEEN = 1e-6
+_MANY_DF = 150
+_CARRIERS_PER_DIRECTION = 0.1  # at which the sandwich's shape and the model's count alike
+# The covariance was fitted to the same residuals, which costs them about so many subjects' degrees of freedom.
+_SPENT_ON_COVARIANCE = 4
+
+
+class MarkerEffects(NamedTuple):
+    effects: Effects
+    # On the core's scale.
+    mean: Floats
+    uncertainty: Floats  # which the effects add to a prediction's
+
+
+class Contrast(NamedTuple):
+    """Weighted scores, which are independent under the model, and whose squares add up to a test's statistic."""
+
+    name: str
+    weights: Floats  # their variances under the model
+    values: Floats
+    of_score: Floats  # what makes them of the marker's whole score
+    under_null: Floats  # the estimates without this effect
+
+
+@dataclass(frozen=True, eq=False)
+class _Solution:
+    """Of one marker's equations."""
+
+    equations: EffectEquations
+    design: Design
+
+    @cached_property
+    def posterior(self) -> Floats:
+        return scaled_inverse(self.equations["information"] + self.equations["prior"])
+
+    @cached_property
+    def estimates(self) -> Floats:
+        origin = self.equations["origin"]
+        return origin + self.posterior @ (self.equations["score"] - self.equations["prior"] @ origin)
+
+    def coefficients(self, estimates: Floats) -> Floats:
+        """Return those of the splines, with a column for the mean and one for each term."""
+        return self.equations["functions"] @ estimates.reshape(self.design.n_terms + 1, -1).T
+
+    def meat(self, sums: Sandwich, n_subjects: float) -> Floats:
+        """Return the score's covariance. A subject that leaves no residual is taken to vary as the model says."""
+        influence = self.equations["influence"]
+        q = self.equations["functions"].shape[1]
+        of_one = self.equations["information"][:q, :q] / n_subjects
+        inflation = 1 + _SPENT_ON_COVARIANCE / n_subjects
+        return inflation * influence @ sums.meat @ influence.T + np.kron(sums.lone_products, of_one)
+
+    @cached_property
+    def contrasts(self) -> list[Contrast]:
+        """One for each covariate, and then for each level of a factor."""
+        places = np.arange(len(self.estimates)).reshape(self.design.n_terms + 1, -1)[1:]
+        contrasts = []
+        for covariate in self.design.covariates:
+            own, places = np.split(places, [len(covariate.terms)])
+            singles = zip(covariate.terms, own[:, None], strict=True) if covariate.levels else ()
+            contrasts += [self._contrast(name, group) for name, group in [(covariate.name, own), *singles]]
+        return contrasts
+
+    def _contrast(self, name: str, group: Integers) -> Contrast:
+        """Take the score with the other effects integrated out, and without this one's prior."""
+        tested = group.T.ravel()  # all terms' constants, then their lines, and so on
+        size = min(_TESTED_FUNCTIONS * len(group), len(tested))
+        block = self.posterior[np.ix_(tested, tested)]
+        solved = np.linalg.solve(block, np.c_[self.estimates[tested], self.posterior[tested]])
+        under_null = self.estimates - self.posterior[:, tested] @ solved[:, 0]
+        solved = solved[:size]
+        information = solved[:, 1:] @ self.equations["information"][:, tested[:size]]
+        # Gram-Schmidt
+        table = np.c_[information, solved]
+        weights = []
+        rows = []
+        for j in range(size):
+            if table[j, j] > _UNSEEN * information[j, j] > 0:
+                weights.append(1 / (j // len(group) + 1))
+                rows.append(table[j, size:] * np.sqrt(weights[-1] / table[j, j]))
+                table -= np.outer(table[:, j], table[j] / table[j, j])
+        whitened = np.reshape(rows, (len(rows), solved.shape[1]))
+        return Contrast(name, np.array(weights), whitened[:, 0], whitened[:, 1:], under_null)
+
+
+def effects_of(fit: LikelihoodFit, design: Design) -> list[MarkerEffects]:
+    solutions = [_Solution(marker["effects"], design) for marker in fit.result["markers"]]
+    at_estimates = _sandwich_at(fit, solutions, [own.estimates for own in solutions], slice(None))
+    n = fit.study["n_subjects"]
+    tests = []
+    for place in range(len(solutions[0].contrasts)):
+        sums = at_estimates
+        fourths = sums.fourths.reshape(len(solutions), -1)[:, place]
+        own = [_test(each, place, sums, fourth, n) for each, fourth in zip(solutions, fourths, strict=True)]
+        if min(df for _, df in own) < _MANY_DF:
+            # A rough effect fits much of a few subjects' noise, so their variance is taken under the null.
+            under_null = [each.contrasts[place].under_null for each in solutions]
+            sums = _sandwich_at(fit, solutions, under_null, slice(place, place + 1))
+            own = [_test(each, place, sums, fourth, n) for each, fourth in zip(solutions, sums.fourths, strict=True)]
+        tests.append(own)
+    return [
+        _with_errors(solution, at_estimates, own_tests, start.standardisation[1], n)
+        for solution, own_tests, start in zip(solutions, zip(*tests, strict=True), fit.starts, strict=True)
+    ]
+
+
+def _sandwich_at(fit: LikelihoodFit, solutions: list[_Solution], estimates: list[Floats], tested: slice) -> Sandwich:
+    """Take the residuals from these estimates of each marker."""
+    models = [_marker_model(fit, place, own, estimates[place]) for place, own in enumerate(solutions)]
+    contrasts = [each.of_score @ own.equations["influence"] for own in solutions for each in own.contrasts[tested]]
+    fit.passes.add_one()
+    return sandwich(fit.shards, models, contrasts)
+
+
+def _marker_model(fit: LikelihoodFit, place: int, solution: _Solution, estimates: Floats) -> MarkerModel:
+    model = fit.result["model"]["markers"][place]
+    splines = Splines(model["knots"], 3)
+    components = fit.result["markers"][place]["components"]
+    noise = Splines(model["noise_knots"], 1).argument, model["log_noise"]
+    process = ProcessArgument(
+        splines.argument, solution.coefficients(estimates), splines.argument, components, model["markov"], *noise
+    )
+    return MarkerModel(process, model["tails"], splines, solution.equations["functions"])
+
+
+def _with_errors(
+    solution: _Solution, sums: Sandwich, tests: Sequence[tuple[EffectTest, float]], unit: float, n_subjects: float
+) -> MarkerEffects:
+    """The equations are for values over `unit`."""
+    design = solution.design
+    functions = solution.equations["functions"]
+    information = solution.equations["information"]
+    p = design.n_terms
+    q = functions.shape[1]
+    dfs = {test.name: df for test, df in tests}
+
+    # The posterior adds the whole prior's allowance for bias to the sampling variance. The prior was widened on
+    # purpose, so half of that is enough.
+    posterior = solution.posterior
+    errors = posterior @ (solution.meat(sums, n_subjects) - information / 2) @ posterior + posterior / 2
+    blocks = errors.reshape(p + 1, q, p + 1, q)[1:, :, 1:]
+    per_unit = unit / design.scale
+    coefficients = solution.coefficients(solution.estimates)
+    effects = Effects(
+        design.covariates,
+        design.centre,
+        coefficients[:, 1:] * per_unit,
+        functions @ np.einsum("aiaj,a->aij", blocks, per_unit**2) @ functions.T,
+        np.array([dfs[term] for covariate in design.covariates for term in covariate.terms]),
+        tuple(test for test, _ in tests),
+    )
+    typical = np.einsum("aibj,ab->ij", blocks, design.correlation)
+    return MarkerEffects(effects, coefficients[:, 0], functions @ typical @ functions.T)
+
+
+def _test(solution: _Solution, place: int, sums: Sandwich, fourths: float, n: float) -> tuple[EffectTest, float]:
+    """Return the test, and the degrees of freedom of one direction's variance.
+
+    The statistic is the sum of squares over its estimated mean, as Brunner, Dette and Munk's (1997) is. Its numerator
+    is a weighted sum of chi-squares, and its denominator a chi-square with Satterthwaite's degrees of freedom.
+    """
+    contrast = solution.contrasts[place]
+    weights = contrast.weights
+    most_df = n - solution.design.n_terms - 1
+    excess = solution.meat(sums, n) - solution.equations["information"]
+    covariance = np.diag(weights) + contrast.of_score @ excess @ contrast.of_score.T
+    total = np.trace(covariance)
+    if not total > 0:
+        return EffectTest(contrast.name, 0.0, 1.0), most_df
+    # Few subjects show the covariance's size but not its shape, which is then the model's.
+    n_carriers = total**2 / max(fourths * (1 + _SPENT_ON_COVARIANCE / n) ** 2, total**2 / most_df)
+    own_share = n_carriers / (n_carriers + _CARRIERS_PER_DIRECTION * len(weights))
+    shape = own_share * covariance / total + (1 - own_share) * np.diag(weights) / weights.sum()
+    shares = np.linalg.eigvalsh(shape).clip(0)
+    n_directions = 1 / np.sum(shares**2)
+    df = float(np.clip(((n_directions + 2) * n_carriers - 2) / n_directions, 1, most_df))
+    statistic = float(contrast.values @ contrast.values / total)
+    pooled = df * n_directions
+    tail = chi_squared_mixture_tail(np.r_[shares, -statistic / pooled], np.r_[np.ones(len(shares)), pooled])
+    return EffectTest(contrast.name, statistic, tail), df
