@@ -3,6 +3,7 @@
 #include <numeric>
 #include <optional>
 
+#include "likelihood/growth.hpp"
 #include "likelihood/metric.hpp"
 #include "likelihood/pruning.hpp"
 #include "likelihood/retraction.hpp"
@@ -72,6 +73,13 @@ class NewtonStep {
     const bool is_pruned = out_.kept.size() > 1 && options_.pruning != Pruning::kLenient;
     const double dispersion = is_pruned ? std::sqrt(sums_.dispersion()) : sums_.dispersion();
     return {true, kCaution * dispersion, options_.least_roughness, options_.is_far ? 3.0 : 5.0};
+  }
+
+  // What missing components would gain in deviance. Where they lie, the noise looks larger until they are added.
+  [[nodiscard]] double gain_of_growth() const {
+    if (!options_.may_grow) return 0;
+    const Index count = candidates(out_.excess, sums_.n_subjects, sums_.dispersion(), model_.rank()).cols();
+    return sums_.n_subjects * out_.excess.values.head(count).squaredNorm() / 2;
   }
 
   void find_information(const Matrix& shortfall) {
@@ -179,7 +187,8 @@ class NewtonStep {
     const Matrix profiled =
         (1 + options_.damping) * own - coupling * metric_.coarse_covariance() * coupling.transpose();
     const Vector slope = of_variances - coupling * metric_.coarse_part(alone);
-    if (!options_.is_far && movement_) free_uneven_noise(model_, slope, profiled, *movement_, sums_.dispersion());
+    if (!options_.is_far && movement_)
+      free_uneven_noise(model_, slope, profiled, *movement_ + 2 * gain_of_growth(), sums_.dispersion());
     const Vector of_priors = noise_prior_.gradient - parsimony(model_, profiled);
     const Vector step = variance_step(model_, sums_, slope + of_priors, profiled + noise_prior_.curvature);
     const Matrix change = alone - metric_.solve(metric_.from_coarse(coupling.transpose() * step));

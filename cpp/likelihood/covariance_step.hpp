@@ -13,6 +13,7 @@ struct StepOptions {
   bool is_far;  // from the optimum, where no test can be trusted, and nor can the coupling of W and the variances
   Pruning pruning;
   Index least_rank;
+  bool may_grow;   // whether components may yet be added
   double damping;  // Marquardt's, of the variances
 };
 

@@ -206,8 +206,8 @@ CovarianceStep Iteration::step(Pruning pruning) {
   bases_ = from.bases;
   known_ = known_step(model_.known, model_.components.values, bases_, from.sums, from.gradient, is_far_);
   const Index least_rank = std::max<Index>(model_.rank() - most_dropped_, 1);
-  const StepOptions options{from.n_coarse, least_roughness(data_.study, bases_), is_far_, pruning, least_rank,
-                            damping_};
+  const StepOptions options{
+      from.n_coarse, least_roughness(data_.study, bases_), is_far_, pruning, least_rank, may_grow(), damping_};
   CovarianceStep step = covariance_step(model_, bases_, from.sums, from.gradient, known_, options);
   model_.known.values += length_ * known_.change;
   model_.components = model_.components.only(step.kept);
@@ -235,9 +235,14 @@ void Iteration::drop_idle_components() {
   model_.components = accepted_.model.components.only(used);
 }
 
+bool Iteration::may_grow() const {
+  return origin_ != Origin::kLikeData && model_.rank() >= least_to_grow_ &&
+         model_.rank() < most_rank(data_.study, bases_);
+}
+
 bool Iteration::grow_rank(const CovarianceStep& step) {
   constexpr double kLeastGainPerRow = 0.02;  // deviance
-  if (origin_ == Origin::kLikeData || n_steps_ <= kFirstSteps || model_.rank() < least_to_grow_) return false;
+  if (n_steps_ <= kFirstSteps || !may_grow()) return false;
   const Index room = std::min(most_rank(data_.study, bases_) - model_.rank(), std::max<Index>(model_.rank(), 2));
   const double n = accepted_.sums.n_subjects;
   const Matrix added = std::sqrt(offered_share_) * candidates(step.excess, n, accepted_.sums.dispersion(), room);

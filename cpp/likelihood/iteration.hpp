@@ -73,6 +73,7 @@ class Iteration {
   [[nodiscard]] Pruning pruning() const;
   CovarianceStep step(Pruning pruning);
   void drop_idle_components();
+  [[nodiscard]] bool may_grow() const;
   bool grow_rank(const CovarianceStep& step);
   bool grow_bases();
   bool start_families();

@@ -38,7 +38,7 @@ FITS = {
 
 
 @pytest.mark.parametrize("name", FITS)
-@pytest.mark.parametrize("count", [1, 12])
+@pytest.mark.parametrize("count", [1, 12, 80])
 def test_a_code_is_refused_unless_it_is_trusted(name, count):
     values, fit, message = FITS[name]
     dirty = values.copy()
@@ -63,3 +63,18 @@ def test_a_narrow_peak_is_smoothed():
     x = np.linspace(0, 1, 1001)
     y = 1000 * (np.abs(x - 0.5) < 0.005) + np.random.default_rng(0).normal(size=1001)
     assert loeve.local_linear(x, y, [0.5], bandwidth=0.003).value[0] == pytest.approx(1000, rel=0.01)
+
+
+def test_a_negative_code_near_a_covariates_range_is_refused_and_a_dose_of_zero_is_not():
+    weeks = np.round(np.random.default_rng(0).normal(39, 2, 300))
+    with pytest.raises(loeve.InputError, match="'weeks' is -9 for subject 0"):
+        loeve.fpca(CURVES, covariates={"weeks": by_id(np.r_[[-9] * 5, weeks[5:]])})
+    assert loeve.fpca(CURVES, covariates={"dose": by_id(np.r_[[0] * 100, 100 + weeks[100:]])}).converged
+
+
+def test_a_subject_may_be_called_id():
+    states = np.array(["id", *map(str, range(299))])
+    fit = loeve.fpca(Curves(states[ROWS.id], *ROWS[1:]), covariates={"age": dict(zip(states, AGE, strict=True))})
+    assert fit.test("age").p_value == pytest.approx(
+        loeve.fpca(CURVES, covariates={"age": by_id(AGE)}).test("age").p_value
+    )

@@ -17,6 +17,7 @@ def coverage(band, truth):
     return np.mean((band.lower <= truth) & (truth <= band.upper))
 
 
+@pytest.mark.filterwarnings("ignore::loeve.DataWarning")
 @pytest.mark.parametrize(("sd_ratio", "noise_ratio"), [(2, 1), (1, 3)])
 def test_a_small_group_that_varies_more_shows_no_false_effect(sd_ratio, noise_ratio):
     results = []

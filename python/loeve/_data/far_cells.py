@@ -7,6 +7,7 @@ import numpy as np
 
 from .._base.checks import LARGEST_VALUE, Floats, Integers
 from .._base.messages import InputError, Message, Option, Phrase, Row, Value
+from .code_values import candidates
 from .gaps import outer_gaps
 from .ranked import Ranked
 
@@ -14,6 +15,7 @@ _MOST_SHARE = 0.1
 # No other visit can tell against such a cell, so its gap must be as wide as that of so many subjects.
 _FEWEST_COUNTED = 3
 _SAMPLED = 1000
+_NEAR = 10  # times a quartile's distance from the median
 
 
 def far_bounds(values: Ranked) -> tuple[float, float]:
@@ -22,19 +24,23 @@ def far_bounds(values: Ranked) -> tuple[float, float]:
     for sign, origin, gap in outer_gaps(values, _MOST_SHARE):
         if gap.outweighs(max(gap.n_above, _FEWEST_COUNTED)):
             bounds[sign] = origin + sign * gap.limit
+    # A code may be far more common. A dose of 0 is none.
+    for code in candidates(values):
+        if code.value and (code.is_absurd or (code.is_negative and code.is_apart)):
+            halfway = (code.sign * code.value + code.high) / 2
+            bounds[code.sign] = code.sign * min(code.sign * bounds[code.sign], halfway)
     return bounds[-1], bounds[1]
 
 
 def far_cells(values: Floats) -> Integers:
     """Return their places. Values that are missing, or too large to compute with, are ignored."""
-    if not len(values):
-        return np.empty(0, np.int64)
-    sample = np.sort(values[:: len(values) // _SAMPLED + 1])
-    low, high = sample[int(_MOST_SHARE * len(sample))], sample[-1 - int(_MOST_SHARE * len(sample))]
-    # Most data have nothing nearly so far out, and are spared a sort.
-    with np.errstate(invalid="ignore", over="ignore"):
-        if max(values.max() - low, high - values.min()) < _FEWEST_COUNTED * (high - low):
-            return np.empty(0, np.int64)
+    # Most large data have nothing nearly so far out, and are spared a sort.
+    if len(values) > _SAMPLED:
+        sample = np.sort(values[:: len(values) // _SAMPLED])
+        lower, middle, upper = sample[len(sample) // 4 :: len(sample) // 4][:3]
+        with np.errstate(invalid="ignore", over="ignore"):
+            if max(values.max() - middle, middle - values.min()) < _NEAR * min(upper - middle, middle - lower):
+                return np.empty(0, np.int64)
     is_finite = np.abs(values) < LARGEST_VALUE
     low, high = far_bounds(Ranked.of(values[is_finite])) if is_finite.any() else (0, 0)
     return np.flatnonzero(is_finite & ((values < low) | (values > high)))

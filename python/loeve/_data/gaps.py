@@ -8,6 +8,7 @@ import numpy as np
 from .ranked import Ranked
 
 LEAST_RATIO = 2  # of the sizes on either side
+_WIDE_RATIO = 3
 VAST_RATIO = 10  # past which no number of subjects bear each other out
 _BY_CHANCE = 0.005
 _SPACINGS = 12  # below a gap, at least, from which the tail's index is taken
@@ -23,7 +24,8 @@ class Gap(NamedTuple):
 
     @property
     def limit(self) -> float:
-        return float(np.sqrt(LEAST_RATIO) * self.below)
+        """Halfway across on a log scale, but near enough to hold for other data too."""
+        return float(min(np.sqrt(self.below * self.above), _WIDE_RATIO * self.below))
 
     @property
     def is_vast(self) -> bool:
@@ -34,12 +36,12 @@ class Gap(NamedTuple):
         return self.median > min(1 + n_subjects, VAST_RATIO) * self.below
 
 
-def gaps(sizes: Ranked, most_share: float, floor: float = 0) -> list[Gap]:
+def gaps(sizes: Ranked, most_share: float, floor: float = 0, plain: float = np.inf) -> list[Gap]:
     """Return those with no more than this share above them, the highest first. Less than `floor` counts as that.
 
     In a Pareto tail, k log(x_k / x_k+1) for the k-th largest size is exponential, with a mean that Hill's estimator
     takes from the m spacings below. Their ratio is F on 2 and 2m degrees of freedom (Bhattacharya, Kallitsis and
-    Stoev 2019).
+    Stoev 2019). A wide gap below a `plain` size needs no such test, which few sizes could not pass.
     """
     descending = sizes.values[::-1]
     floored = np.maximum(descending, floor)
@@ -56,7 +58,8 @@ def gaps(sizes: Ranked, most_share: float, floor: float = 0) -> list[Gap]:
         hill = counts[first : end - 1] @ -np.diff(np.log(tail)) / m
         n_skipped = counts[first] - counts[place] - 1
         spacing = counts[place] * np.log(floored[place] / floored[first])
-        if spacing > hill * (n_skipped + m * (_BY_CHANCE ** (-1 / m) - 1)):
+        is_plain = floored[place] > max(plain, _WIDE_RATIO * floored[first])
+        if is_plain or spacing > hill * (n_skipped + m * (_BY_CHANCE ** (-1 / m) - 1)):
             median = descending[np.searchsorted(counts, (counts[place] + 1) / 2)]
             found.append(Gap(float(floored[first]), float(floored[place]), float(median), int(counts[place])))
     return found

@@ -94,7 +94,8 @@ def _columns(
     id_names = curves.names.ids
     by_text = {str(name): name for name in [*index_names(data), *(names or ())]}
     others = [name for name in names or () if str(name) not in id_names and (wanted is None or str(name) in wanted)]
-    if set(id_names) <= by_text.keys():
+    is_by_id = isinstance(data, Mapping) and is_single(next(iter(data.values()), ()))  # where "id" may be Idaho
+    if set(id_names) <= by_text.keys() and not is_by_id:
         table = pick(data, [*(by_text[name] for name in id_names), *others])
         ids = [read_column(table[by_text[name]], Message(ColumnName(name), f" in {label}")) for name in id_names]
         subject = _subjects(ids, curves)

@@ -54,12 +54,15 @@ class Shard:
         """The only one."""
         return self.markers[0]
 
+    def with_rows(self, rows: Rows) -> "Shard":
+        return replace(self, markers=(replace(self.marker, rows=rows),))
+
     def carrying(self, **columns: Floats) -> "Shard":
-        return replace(self, markers=(replace(self.marker, rows=self.marker.rows.carrying(**columns)),))
+        return self.with_rows(self.marker.rows.carrying(**columns))
 
     def where(self, is_kept: NDArray[np.bool_]) -> "Shard":
         """Every subject stays."""
-        return replace(self, markers=(replace(self.marker, rows=self.marker.rows.where(is_kept)),))
+        return self.with_rows(self.marker.rows.where(is_kept))
 
     def on(self, domain: Domain) -> "Shard":
         return replace(self, markers=(replace(self.marker, domain=domain),))

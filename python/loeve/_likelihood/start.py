@@ -8,7 +8,7 @@ from .._base.checks import Floats
 from .._base.messages import InputError
 from .._data.ranked import Spread
 from .._data.visit_times import VisitTimes
-from .._estimation.screening.far_values import Tails
+from .._estimation.screening.tails import Tails
 from .._estimation.shards import Shard, Shards
 from .._estimation.training import MarkerData
 from .._model.screening import Limits, Reason

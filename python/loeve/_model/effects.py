@@ -16,6 +16,7 @@ from .splines import Splines
 
 MAX_TERMS = 50
 _SPARE_SUBJECTS = 3
+_DIGITS = 10
 
 
 @dataclass(frozen=True)
@@ -120,8 +121,9 @@ class Design:
         matrix[has_data] = (terms - self.centre) / self.scale
         return matrix
 
-    def as_given(self, place: int, term: float) -> float:
-        return float(self.centre[place] + self.scale[place] * term)
+    def as_given(self, place: int, terms: Floats) -> Floats:
+        """Undo the centring and the scaling, and round away their error."""
+        return np.round(self.centre[place] + self.scale[place] * terms, _DIGITS - int(np.log10(self.scale[place])))
 
     def per_scaled_term(self, effects: Effects) -> Floats:
         return effects.coefficients * self.scale

@@ -38,6 +38,7 @@ class Limits(Frozen):
     subject: float | None = None  # for the median size of a subject's residuals
     residual: float | None = None
     displacement: float | None = None  # for a residual's distance from the median of its subject's nearest
+    log_offset: float | None = None  # if all this is of the `logarithms`
 
     @property
     def has_any(self) -> bool:
@@ -47,7 +48,7 @@ class Limits(Frozen):
         return Rows(rows.offsets, rows.time, rows.value - self.splines.values(domain.to_unit(rows.time), self.mean))
 
     def reasons(self, rows: Rows, domain: Domain) -> NDArray[np.int8]:
-        residuals = self.residuals(rows, domain)
+        residuals = self.residuals(logarithms(rows, self.log_offset) if self.log_offset else rows, domain)
         reasons = np.zeros(len(rows.value), np.int8)
         if self.residual:
             reasons[np.abs(residuals.value) > self.residual] = Reason.VALUE
@@ -65,7 +66,7 @@ class Limits(Frozen):
 class Screening(Frozen):
     drops_copies: bool = False
     codes: Floats = field(default_factory=lambda: np.empty(0))
-    limits: Limits | None = None
+    limits: tuple[Limits, ...] = ()
     # For each `Reason`, the training rows that were set aside, and the subjects who had any.
     counts: Integers = field(default_factory=lambda: np.zeros((len(Reason), 2), np.int64))
 
@@ -88,15 +89,15 @@ class Screening(Frozen):
         if self.drops_copies:
             reasons[is_copy(rows)] = Reason.COPY
         reasons[domain.outside(rows.time)] = Reason.TIME
-        if self.limits:
+        for limits in self.limits:
             is_left = reasons == Reason.NONE
-            reasons[is_left] = self.limits.reasons(rows.bare().where(is_left), domain)
+            reasons[is_left] = limits.reasons(rows.bare().where(is_left), domain)
         return reasons
 
     def __add__(self, other: "Screening") -> "Screening":
         """Of two sets of subjects. The limits held for one set alone."""
         codes = np.union1d(self.codes, other.codes)
-        return Screening(self.drops_copies or other.drops_copies, codes, None, self.counts + other.counts)
+        return Screening(self.drops_copies or other.drops_copies, codes, (), self.counts + other.counts)
 
     def counting(self, counts: Integers) -> "Screening":
         return replace(self, counts=self.counts + counts)
@@ -105,6 +106,11 @@ class Screening(Frozen):
 def table_of(screening: Screening | None) -> Columns:
     counts = (screening or Screening()).counts[1:]
     return {"reason": REASONS[1:], "rows": counts[:, 0].copy(), "subjects": counts[:, 1].copy()}
+
+
+def logarithms(rows: Rows, offset: float) -> Rows:
+    """A negative value counts as 0."""
+    return Rows(rows.offsets, rows.time, np.log(np.maximum(rows.value, 0) + offset))
 
 
 def follows_own_row(rows: Rows) -> NDArray[np.bool_]:

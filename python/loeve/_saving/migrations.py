@@ -42,7 +42,7 @@ _NUMBERS = {"kind": "number", "origin": 0, "zone": ""}
 _PLAIN_NOISE: Plain = {"noise_profile": None, "level_profile": None, "heavy_tails": False, "most_noise": 0.0}
 _PLAIN_NOISE |= {"residual": None, "leniency": {"least_variance": 0.0, "own_weight": 0.0}, "volatility": 0.0}
 _PLAIN_NOISE |= {"caution": {"longest_lag": 1.0, "variance_factor": 1.0, "noise_share": 0.0}}
-_NO_FINDINGS = {"drops_copies": False, "codes": np.empty(0), "limits": None, "counts": np.zeros((6, 2), np.int64)}
+_NO_FINDINGS = {"drops_copies": False, "codes": np.empty(0), "limits": [], "counts": np.zeros((6, 2), np.int64)}
 
 
 def _names(names: Plain) -> Plain:

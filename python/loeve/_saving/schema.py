@@ -99,7 +99,7 @@ RECORDS: dict[type, dict[str, str]] = {
     ),
     ResidualProcess: _saved("ranges variances starts_at_zero projected"),
     Screening: _saved("drops_copies codes limits counts"),
-    Limits: _saved("splines mean subject residual displacement"),
+    Limits: _saved("splines mean subject residual displacement log_offset"),
     Caution: _saved("longest_lag variance_factor noise_share"),
     Leniency: _saved("least_variance own_weight"),
     Splines: _saved("knots degree"),

@@ -36,4 +36,4 @@ def screened_block(
     kept = curves.with_rows(reasons == Reason.NONE) if report.examples else curves
     # A stream may be shared, so it remembers no value that only a few subjects had.
     codes = [code for code in own.codes if len(np.unique(rows.subject[rows.value == code])) >= FEWEST_SUBJECTS]
-    return kept, earlier + Screening(own.drops_copies, np.array(codes), None, report.counts), report
+    return kept, earlier + Screening(own.drops_copies, np.array(codes), (), report.counts), report

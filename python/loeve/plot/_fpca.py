@@ -9,6 +9,8 @@ from matplotlib.axes import Axes
 from .._base.checks import whole_number
 from .._base.messages import InputError
 from .._data.columns import items
+from .._data.curve_data import CurveData
+from .._data.curves import data_of
 from .._data.ids import find_subjects
 from .._data.markers import align
 from .._fits.bootstrap import Bootstrap, MarkerDraws, draws_of
@@ -17,6 +19,7 @@ from .._fits.fpca import FPCA
 from .._fits.multivariate import MultivariateFPCA
 from .._model.model import Marker, Model
 from .._model.posterior import BandOptions
+from .._model.screening import Reason
 from .._model.subjects import Subjects
 from . import _data
 from ._axes import (
@@ -47,7 +50,7 @@ def overview(fit: FPCA | MultivariateFPCA, curves: Any = None, *, covariates: An
     figure, axes = pyplot.subplots(2, n_columns, figsize=(4 * n_columns, 7), layout="constrained")
     titles = ["Mean", "Components", "Variance explained", "Covariance"]
     if curves is not None:
-        _data.curves(curves, ax=axes[0, 0])
+        _data.curves(_kept(fit, None, data_of(curves)), ax=axes[0, 0])
         scores(fit, curves, covariates=covariates, ax=axes[0, 2]).set_title("Scores")
         residuals(fit, curves, covariates=covariates, ax=axes[1, 2]).set_title("Residuals")
     drawings: list[Any] = [mean, eigenfunctions, scree, covariance]
@@ -267,6 +270,13 @@ def effect(
     return ax
 
 
+def _kept(fit: FPCA | MultivariateFPCA, name: str | None, curves: CurveData) -> Any:
+    """The rows that the screening sets aside would dwarf the others."""
+    marker = _model(fit).marker(name)
+    curves = curves.read_as(marker.domain.axis)
+    return curves.with_rows(marker.reasons(curves) == Reason.NONE)
+
+
 def _overview_of_markers(fit: Any, curves: Any, covariates: Any) -> Any:
     """Without data it has each marker's components. With them, each marker gets a row."""
     if curves is None:
@@ -282,7 +292,7 @@ def _overview_of_markers(fit: Any, curves: Any, covariates: Any) -> Any:
     n_rows = len(given) + 1
     figure, axes = pyplot.subplots(n_rows, 3, figsize=(12, 3 * n_rows), layout="constrained")
     for name, row in zip(given, axes[:-1], strict=True):
-        _data.curves(curves[name], ax=row[0])
+        _data.curves(_kept(fit, name, given[name]), ax=row[0])
         mean(fit, name, ax=row[0])
         eigenfunctions(fit, name, ax=row[1])
         residuals(fit, given, name, covariates=covariates, ax=row[2])

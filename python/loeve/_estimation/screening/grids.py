@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from ..._data.code_values import candidates
 from ..._data.gaps import gaps
 from ..._data.ranked import Ranked
 from ..dense_grid import DenseGrid
-from .codes import candidates
 
 _MOST_SHARE = 0.25
 

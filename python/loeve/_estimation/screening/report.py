@@ -72,7 +72,8 @@ class Report:
             if count:
                 parts += [" It also has " if parts else " has ", f"{count} {kind.format(s='s' * int(count > 1))}: "]
                 for each in named:
-                    parts += ["subject ", Value(each.id), f" has {each.value:.10g} at {axis.show(each.time)}", "; "]
+                    cell = "a visit" if reason == Reason.TIME else f"{each.value:.10g}"
+                    parts += ["subject ", Value(each.id), f" has {cell} at {axis.show(each.time)}", "; "]
                 parts[-1] = f"; and {count - len(named)} more." if count > len(named) else "."
         return parts
 
@@ -86,4 +87,4 @@ def warn_of_rows_set_aside(reports: Mapping[str, tuple[Report, TimeAxis]]) -> No
     ]
     if found:
         remedy = Message("To keep them, pass ", Option("robust"), "=", Value(False), ".")
-        warn(*found, "Those rows are set aside, and the fit's set_aside lists them. ", remedy, topic="rows set aside")
+        warn(*found, "Those rows are set aside. ", remedy, topic="rows set aside")

@@ -9,12 +9,13 @@ from dataclasses import dataclass, field, replace
 from ..._base.checks import Floats
 from ..._data.domain import Domain
 from ..._data.ranked import Ranked, Spread
-from ..._model.screening import Reason, Screening
+from ..._model.screening import Limits, Reason, Screening
 from ..shards import Shard, Shards, values_of
 from .codes import codes_among
 from .copies import Ties
-from .far_values import Tails, far_values
+from .far_values import far_ratios, far_values, within
 from .report import Report
+from .tails import Tails, tails_of
 from .times import without_far_times
 
 FEWEST_ROWS = 12  # in which anything can stand out
@@ -49,14 +50,30 @@ def screen(shards: Shards, domain: Domain, is_domain_given: bool) -> tuple[Findi
     if kept is not shards:
         times = kept.ranked(_times_of)
 
-    tails = Tails()
-    spread = Spread.of(values)
-    if spread.iqr:
-        limits, tails = far_values(kept, own_domain, times, spread, ties.are_common)
-        screening = replace(screening, limits=limits if limits.has_any else None)
+    limits, tails = _limits(kept, own_domain, times, values, ties.are_common)
+    screening = replace(screening, limits=tuple(each for each in limits if each.has_any))
     if screening.has_rules or own_domain != domain:
         return replace(_findings(shards, screening, own_domain), tails=tails), own_domain
     return Findings(tails=tails, values=values), domain
+
+
+def _limits(
+    shards: Shards, domain: Domain, times: Ranked, values: Ranked, are_tied: bool
+) -> tuple[list[Limits], Tails]:
+    """Look on the values' own scale, and then among their logarithms."""
+    spread = Spread.of(values)
+    if not spread.iqr:
+        return [], Tails(are_real=True)
+    found = far_values(shards, domain, times, spread, are_tied)
+    if are_tied:
+        return [found.limits], Tails(are_real=True)
+    values = found.displaced.ranked(values_of) if found.limits.has_any else values
+    of_ratios = far_ratios(found, domain, times, values)
+    if not of_ratios:
+        return [found.limits], tails_of(found)
+    rest = found.displaced.map(within, of_ratios)
+    last = far_values(rest, domain, times, Spread.of(rest.ranked(values_of)), are_tied)
+    return [found.limits, of_ratios, last.limits], tails_of(last)
 
 
 def _findings(shards: Shards, screening: Screening, domain: Domain) -> Findings:
