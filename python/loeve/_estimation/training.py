@@ -94,11 +94,14 @@ class MarkerInMemory(MarkerData):
 
     def screened(self) -> Self:
         grid = self.dense_grid
-        if not grid or not looks_clean(grid, self.ranked_values):
-            return super().screened()
-        clean = replace(self, description=replace(self.description, screening=Screening()))
-        vars(clean).update(dense_grid=grid, ranked_values=self.ranked_values)  # which are cached
-        return clean
+        if grid and looks_clean(grid, self.ranked_values, self.data_range.values):
+            kept = replace(self, description=replace(self.description, screening=Screening()))
+            vars(kept).update(ranked_values=self.ranked_values)
+        else:
+            kept = super().screened()
+        if kept.curves is self.curves:
+            vars(kept).update(dense_grid=grid)  # which is cached
+        return kept
 
     def _without(self, screening: Screening, domain: Domain) -> Self:
         curves = self.curves.with_rows(screening.reasons(self.curves.rows, domain) == Reason.NONE)

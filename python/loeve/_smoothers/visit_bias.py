@@ -36,7 +36,10 @@ class VisitBias(Frozen):
     @staticmethod
     def of(rows: Rows) -> "VisitBias":
         """The times are on [0, 1], and the values about centred."""
-        rows = rows.where(np.repeat(np.diff(rows.offsets) > 1, np.diff(rows.offsets)))
+        counts = np.diff(rows.offsets)
+        if len(counts) < 2 or np.ptp(counts) == 0:
+            return VisitBias()
+        rows = rows.where(np.repeat(counts > 1, counts))
         starts = np.unique(rows.offsets)
         m = np.diff(starts)
         if len(m) < 2:
