@@ -93,28 +93,13 @@ def profile(name, task):
     return timed(lambda: [function(*arguments) for arguments in calls], 0.5)[0], whole, calls
 
 
-def pass_operations(rows, covariates, models, _):
-    """The products in one pass over subjects with 10 visits."""
-    (k, q), m = models[0]["theta"].shape, 10
-    packed, r = q * (q + 1) / 2, k - 1
-    whitening = 8 * m * (q + k) + m * m * q + 2 * m**3 / 3 + m * m * (q + k)
-    return len(covariates) * (whitening + 2 * packed * m + 2 * packed * k * (k + 1) * (r > 0) + 2 * m * q * (r + 10))
-
-
 def roofline():
-    rng, sample = np.random.default_rng(0), simulate(4, 20_000, 10)
+    rng = np.random.default_rng(0)
     square, block = rng.normal(size=(1000, 1000)), np.ones(50_000_000)
     product, memory = 2e9 / timed(lambda: square @ square)[0], block.nbytes / timed(lambda: block @ block)[0]
-    curves, many = loeve.Curves(*sample.columns), simulate(4, 500_000, 10)
-    fit, wide, points = loeve.fpca(curves), rng.normal(size=(200, 100_000)), rng.random((2, 10**7))
-    p = fit._model.marker().process.prediction_factor.shape[1]
+    many = simulate(4, 500_000, 10)
+    wide, points = rng.normal(size=(200, 100_000)), rng.random((2, 10**7))
     by_products = {
-        "fpca, 20,000 x 10": ("likelihood_sums", lambda: loeve.fpca(curves, n_threads=1), pass_operations),
-        "scores, 20,000 x 10": (
-            "condition",
-            lambda: fit.scores(curves, n_threads=1),
-            lambda *_: 20_000 * (10 * p * (8 + 10 + 20 + 8 + 2) + 700),
-        ),
         "RKHS's solver, 25 x 25": (
             "apg",
             partial(apg_steps, *apg_problem(25)),
