@@ -45,15 +45,15 @@ def _above(values: Ranked, sign: int) -> list[Candidate]:
     distance = (value - edge) / np.maximum(edge - upper, (edge - lower) / 3).clip(resolution)
     is_negative = (sign < 0) & (value > 0) & (table[places] <= 0) & (value % 1 == 0)
     is_apart = (distance > _APART) | (is_negative & (value - table[places] > resolution))
-    candidates = np.flatnonzero(is_apart | (is_negative & (value == table[-1])))
-    if not len(candidates):
+    suspects = np.flatnonzero(is_apart | (is_negative & (value == table[-1])))
+    if not len(suspects):
         return []
 
     # In a long tail, or among round answers, the values nearby and beyond outnumber it.
     ends = ranks[np.searchsorted(table, value, "right") - 1]
     counts = ends - ranks[places]
     n_nearby = ranks[places] + 1 - ranks[np.searchsorted(table, (value + edge) / 2)]
-    for j in candidates:
+    for j in suspects:
         family = j + np.argsort(-counts[j:], kind="stable")[:_FAMILY]
         n_beyond = values.n - 1 - ends[j] - counts[family[family != j]].sum()
         if counts[j] > n_nearby[j] * is_apart[j] + n_beyond:

@@ -7,7 +7,6 @@ import numpy as np
 from .._base.checks import Floats
 from .._data.ranked import Spread
 from .._engine import engine
-from .._engine.types import ObservedArgument, RowsArgument
 from .._estimation.estimator import Estimate
 from .._estimation.screening.report import Report
 from .._estimation.shards import Shard
@@ -58,9 +57,8 @@ def with_calibrated_bands(estimate: Estimate, fit: LikelihoodFit, place: int) ->
 
 def _diagnosed(shard: Shard, process: Process, mean: Floats, components: Floats, spread: Spread) -> Shard:
     """`mean` has a column for each of the shard's covariates too."""
-    marker = shard.marker
-    rows = marker.rows
-    observed = ObservedArgument([RowsArgument(marker.domain.argument(rows), rows.weights)], shard.covariates)
+    rows = shard.marker.rows
+    observed = shard.standardised((0.0, 1.0)).observed  # the process is in the data's units
     argument = process.argument(components)._replace(mean=mean)
     (predicted,) = engine.leave_one_out(observed, [argument], [process.tails(TAIL_THRESHOLD)], shard.n_threads)
     level = predicted["mean"]

@@ -19,7 +19,7 @@ from .sandwich import MarkerModel, Sandwich, sandwich
 _TESTED_FUNCTIONS = 10
 # A function that the smoother ones explain to within this share is not seen at these times.
 _UNSEEN = 1e-6
-_MANY_DF = 150
+_MANY_DF = 150  # with fewer, a test takes its variance under the null
 _CARRIERS_PER_DIRECTION = 0.1  # at which the sandwich's shape and the model's count alike
 # The covariance was fitted to the same residuals, which costs them about so many subjects' degrees of freedom.
 _SPENT_ON_COVARIANCE = 4
@@ -107,20 +107,20 @@ def effects_of(fit: LikelihoodFit, design: Design) -> list[MarkerEffects]:
     solutions = [_Solution(marker["effects"], design) for marker in fit.result["markers"]]
     at_estimates = _sandwich_at(fit, solutions, [own.estimates for own in solutions], slice(None))
     n = fit.study["n_subjects"]
+    meats = [each.meat(at_estimates, n) for each in solutions]
     tests = []
-    for place in range(len(solutions[0].contrasts)):
-        sums = at_estimates
-        fourths = sums.fourths.reshape(len(solutions), -1)[:, place]
-        own = [_test(each, place, sums, fourth, n) for each, fourth in zip(solutions, fourths, strict=True)]
+    for place, fourths in enumerate(at_estimates.fourths.reshape(len(solutions), -1).T):
+        own = [_test(*each, place, n) for each in zip(solutions, meats, fourths, strict=True)]
         if min(df for _, df in own) < _MANY_DF:
             # A rough effect fits much of a few subjects' noise, so their variance is taken under the null.
             under_null = [each.contrasts[place].under_null for each in solutions]
             sums = _sandwich_at(fit, solutions, under_null, slice(place, place + 1))
-            own = [_test(each, place, sums, fourth, n) for each, fourth in zip(solutions, sums.fourths, strict=True)]
+            null_meats = [each.meat(sums, n) for each in solutions]
+            own = [_test(*each, place, n) for each in zip(solutions, null_meats, sums.fourths, strict=True)]
         tests.append(own)
     return [
-        _with_errors(solution, at_estimates, own_tests, start.standardisation[1], n)
-        for solution, own_tests, start in zip(solutions, zip(*tests, strict=True), fit.starts, strict=True)
+        _with_errors(solution, meat, own_tests, start.standardisation[1])
+        for solution, meat, own_tests, start in zip(solutions, meats, zip(*tests, strict=True), fit.starts, strict=True)
     ]
 
 
@@ -144,7 +144,7 @@ def _marker_model(fit: LikelihoodFit, place: int, solution: _Solution, estimates
 
 
 def _with_errors(
-    solution: _Solution, sums: Sandwich, tests: Sequence[tuple[EffectTest, float]], unit: float, n_subjects: float
+    solution: _Solution, meat: Floats, tests: Sequence[tuple[EffectTest, float]], unit: float
 ) -> MarkerEffects:
     """The equations are for values over `unit`."""
     design = solution.design
@@ -157,7 +157,7 @@ def _with_errors(
     # The posterior adds the whole prior's allowance for bias to the sampling variance. The prior was widened on
     # purpose, so half of that is enough.
     posterior = solution.posterior
-    errors = posterior @ (solution.meat(sums, n_subjects) - information / 2) @ posterior + posterior / 2
+    errors = posterior @ (meat - information / 2) @ posterior + posterior / 2
     blocks = errors.reshape(p + 1, q, p + 1, q)[1:, :, 1:]
     per_unit = unit / design.scale
     coefficients = solution.coefficients(solution.estimates)
@@ -173,7 +173,7 @@ def _with_errors(
     return MarkerEffects(effects, coefficients[:, 0], functions @ typical @ functions.T)
 
 
-def _test(solution: _Solution, place: int, sums: Sandwich, fourths: float, n: float) -> tuple[EffectTest, float]:
+def _test(solution: _Solution, meat: Floats, fourths: float, place: int, n: float) -> tuple[EffectTest, float]:
     """Return the test, and the degrees of freedom of one direction's variance.
 
     The statistic is the sum of squares over its estimated mean, as Brunner, Dette and Munk's (1997) is. Its numerator
@@ -182,7 +182,7 @@ def _test(solution: _Solution, place: int, sums: Sandwich, fourths: float, n: fl
     contrast = solution.contrasts[place]
     weights = contrast.weights
     most_df = n - solution.design.n_terms - 1
-    excess = solution.meat(sums, n) - solution.equations["information"]
+    excess = meat - solution.equations["information"]
     covariance = np.diag(weights) + contrast.of_score @ excess @ contrast.of_score.T
     total = np.trace(covariance)
     if not total > 0:

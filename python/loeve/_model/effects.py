@@ -16,7 +16,7 @@ from .splines import Splines
 
 MAX_TERMS = 50
 _SPARE_SUBJECTS = 3
-_DIGITS = 10
+_DIGITS = 10  # kept when standardised terms are scaled back, so that rounding does not show
 
 
 @dataclass(frozen=True)

@@ -81,10 +81,11 @@ class Data:
         """Whether most of these rows are beyond all the others on the others' first component too."""
         is_other = ~np.isnan(y)
         is_other[places] = False
-        centred = np.where(is_other, y - y[is_other].mean(), 0)
+        mean = y[is_other].mean()
+        centred = np.where(is_other, y - mean, 0)
         scores = self.x @ (centred @ self.x)
         is_beyond = np.where(
-            y[places] > y[is_other].mean(),
+            y[places] > mean,
             scores[places] > scores[is_other].max(),
             scores[places] < scores[is_other].min(),
         )

@@ -18,11 +18,11 @@ from .._model.process import Process
 from .._model.splines import Splines
 
 MAX_GRID = 501
+_RESTRICTED_NODES = 101
 # The bandwidth that is best for the covariance's integrated error flattens the later components.
 _UNDERSMOOTHING = 0.6
 _WIDEST_FOR_COMPONENTS = 0.25
 # If the lags show no noise at all, predictions assume this share of the curves' variance.
-_RESTRICTED_NODES = 101
 _LEAST_NOISE = 1e-4
 _WIDENING = 1.1
 _MOST_SINGULAR = 0.1  # of the windows that hold data

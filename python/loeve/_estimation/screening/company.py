@@ -32,8 +32,7 @@ class Company:
         has_neighbour = (is_own & (falls < 1 - _SHARED)).any(axis=0)
         n_alone = np.where(is_own.all(axis=0), 1, _AT_END) @ ~has_neighbour
         is_start = ~is_own[0] | (np.diff(places, prepend=-2) > 1)
-        starts = np.bincount(binned(u[is_start], _BINS)[0], minlength=_BINS)
-        return Company(float(n_alone), int(has_neighbour.sum()), starts)
+        return Company(float(n_alone), int(has_neighbour.sum()), count_by_bin(u[is_start]))
 
     def __add__(self, other: "Company") -> "Company":
         return Company(

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..._base.checks import Floats, Integers
+from ..._model.process import TAIL_THRESHOLD
 from ..._model.screening import Limits, follows_own_row
 from ..shards import Shard
 from .far_values import FarValues
@@ -12,9 +13,8 @@ from .residuals import company_of, rows_by_bin
 
 _NORMAL_90 = 1.645  # the 90th percentile of a standard normal's size
 _STEPS_75 = 1.627  # and the 75th of the difference of two
-# In standard deviations. The likelihood's heavy tails start at the second, and are called for by the third.
+# In standard deviations, on either side of TAIL_THRESHOLD. Heavy tails are called for by the second.
 _SHOULDER = 1.75
-_TAIL = 4
 _EXTREME = 10
 # Of a sign test: the excess of one side as a share of both, and in standard errors.
 _LOPSIDED = 0.35
@@ -33,12 +33,11 @@ class Tails:
 def tails_of(found: FarValues) -> Tails:
     shards = found.displaced
     n_rows = found.residuals.n
-    # Where curves are smooth, a median follows them exactly. Their own steps are still not extreme.
-    steps = found.steps
-    if not steps.n:
+    if not found.steps.n:
         return Tails()
-    of_steps = steps.quantiles([0.75])[0] / _STEPS_75
-    sd = max(found.displacements.quantiles([0.9])[0] / _NORMAL_90, of_steps, found.harmless / _TAIL)
+    # Where curves are smooth, a median follows them exactly. Their own steps are still not extreme.
+    of_steps = found.steps.quantiles([0.75])[0] / _STEPS_75
+    sd = max(found.displacements.quantiles([0.9])[0] / _NORMAL_90, of_steps, found.harmless / TAIL_THRESHOLD)
     residual_sd = found.residuals.quantiles([0.9])[0] / _NORMAL_90
     sides, n_extreme, n_steps = shards.total(_counts, residual_sd, sd)
     if any(_is_skewed(own, n_rows) for own in sides):
@@ -50,7 +49,7 @@ def tails_of(found: FarValues) -> Tails:
             return Tails(are_real=True, have_common_time=is_crowded)
     elif sides[1, 1].sum() <= _GAUSSIAN_TAIL * n_rows:
         return Tails()
-    return Tails(doubts=Limits(found.limits.splines, found.limits.mean, displacement=_TAIL * sd))
+    return Tails(doubts=Limits(found.limits.splines, found.limits.mean, displacement=TAIL_THRESHOLD * sd))
 
 
 def _counts(shard: Shard, residual_sd: float, sd: float) -> list[Integers]:
@@ -66,7 +65,7 @@ def _counts(shard: Shard, residual_sd: float, sd: float) -> list[Integers]:
 def _sides(values: Floats, sd: float) -> Integers:
     """Return how many are below and above: in the shoulders, and then in the tails."""
     far = values[np.abs(values) > _SHOULDER * sd]
-    return np.bincount(2 * (np.abs(far) > _TAIL * sd) + (far > 0), minlength=4).reshape(2, 2)
+    return np.bincount(2 * (np.abs(far) > TAIL_THRESHOLD * sd) + (far > 0), minlength=4).reshape(2, 2)
 
 
 def _is_skewed(sides: Integers, n_rows: int) -> bool:

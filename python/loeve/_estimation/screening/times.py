@@ -22,7 +22,7 @@ def without_far_times(shards: Shards, times: Ranked, domain: Domain) -> Domain:
     for sign, origin, gap in outer_gaps(times, _MOST_CODED if is_unscheduled else _MOST_MISTYPED):
         n_beyond, n_subjects, last_kept, ends = shards.total(_beyond, sign, origin, gap)
         is_code = is_unscheduled and len(ends) == 1 and n_beyond < _NEARLY_ALL * n_subjects
-        if (is_code) or (gap.outweighs(n_beyond) and gap.n_above <= max(_MOST_MISTYPED * times.n, 1)):
+        if is_code or (gap.outweighs(n_beyond) and gap.n_above <= max(_MOST_MISTYPED * times.n, 1)):
             last = sign * float(max(last_kept))
             domain = replace(domain, end=last) if sign > 0 else replace(domain, start=last)
     return domain
