@@ -6,6 +6,8 @@
 
 namespace loeve {
 
+constexpr double kSameTime = 1e-7;  // a difference of times on [0, 1]
+
 // x -> (x - origin) / unit
 struct Scale {
   double origin;

@@ -6,7 +6,6 @@ namespace loeve {
 namespace {
 
 // Times on [0, 1] that are closer than this differ by rounding alone.
-constexpr double kSameTime = 1e-7;
 // Moves the bins' edges off the round numbers at which studies measure.
 constexpr double kEdgeShift = 0.3819660112501051;
 // A crowded bin, such as that of the baseline visit, counts for no more than this many typical ones.

@@ -45,6 +45,15 @@ Vector least_roughness(const Study& study, const Bases& bases) {
   return out;
 }
 
+// The last component is never dropped. Where subjects do not differ, it would shrink until it underflows.
+void keep_a_trace_of_components(Model& model) {
+  constexpr double kTrace = 1e-6;  // of the variance within subjects
+  double least = std::numeric_limits<double>::infinity();
+  for (const MarkerModel& own : model.markers) least = std::min(least, kTrace * own.within_scale);
+  Matrix& w = model.components.values;
+  if (w.squaredNorm() < least) w *= std::sqrt(least) / w.norm();
+}
+
 }  // namespace
 
 Iteration::Iteration(const Data& data, Model model, Bases bases, Robustness robustness, Origin origin)
@@ -213,6 +222,7 @@ CovarianceStep Iteration::step(Pruning pruning) {
   model_.components = model_.components.only(step.kept);
   model_.components.values += length_ * step.component_change;
   model_.set_variances(model_.variances() + length_ * step.variance_change);
+  keep_a_trace_of_components(model_);
 
   move_ = {known_.expectation, length_, step.dropped_gain, known_.edf + step.edf, true};
   move_.expectation += step.expectation;

@@ -38,14 +38,17 @@ RoughFit least_squares(const Matrix& products, const Vector& curvature, double n
 
 struct RoughModel {
   Matrix known;
-  double total;   // the variance around that
-  double within;  // about that of it which is within subjects
+  double total;            // the variance around that
+  double within;           // about that of it which is within subjects
+  double least_roughness;  // of the mean's prior
 };
 
 RoughModel rough_model(const Basis& basis, const StartSums& sums, Index n_known) {
   constexpr double kLeastVariance = 1e-12;     // on the standardised scale, less is rounding
   constexpr double kLeastWithin = 1e-10;       // of the total
   constexpr double kCoefficientsPerRow = 0.1;  // that the rough effects may use up
+  constexpr double kMeanCoefficientsPerRow = 0.35;
+  constexpr double kHeldAtZero = 1e20;  // a curvature
   constexpr double kLevelsDwarf = 4;
   const Index q = basis.size();
   const Index size = n_known * basis.spline.size() + 1;
@@ -55,10 +58,14 @@ RoughModel rough_model(const Basis& basis, const StartSums& sums, Index n_known)
   const Index n = q + (n_known - 1) * width;
   Vector curvature(n);
   curvature << basis.curvature, basis.curvature.head(width).replicate(n_known - 1, 1);
+  // Few rows can show only the smoothest functions. The rest would take the mean through every value.
+  const auto n_shown = static_cast<Index>(std::max(kMeanCoefficientsPerRow * sums.n_rows, 1.0));
+  curvature.head(q).tail(std::max<Index>(q - n_shown, 0)).setConstant(kHeldAtZero);
   const Matrix all = in_functions(sums.all, basis, n_known, width);
   RoughFit fit = least_squares(all, curvature, sums.n_rows);
-  RoughModel out{Matrix::Zero(q, n_known), std::max(fit.squares / std::max(sums.n_rows, 1.0), kLeastVariance), 0};
+  RoughModel out{Matrix::Zero(q, n_known), std::max(fit.squares / std::max(sums.n_rows, 1.0), kLeastVariance), 0, 0};
   out.within = out.total;
+  if (n_shown < q) out.least_roughness = 1 / (out.total * basis.curvature[std::max<Index>(n_shown, 2)]);
 
   // Where subjects' levels dwarf all else, start from the variation within subjects, or the small components die.
   const double n_within = sums.n_rows - sums.n_subjects;
@@ -139,7 +146,6 @@ StartSums& StartSums::operator+=(const StartSums& other) {
 
 StartSums sum_start(const fpca::MarkerRows& rows, const RowMatrixView& covariates, const Vector& knots,
                     const Runner& runner) {
-  constexpr double kSameTime = 1e-7;
   constexpr int kWidth = 4;
   const Curves& curves = rows.curves;
   rows.weights.check(curves);
@@ -274,7 +280,8 @@ Model starting_model(const Data& data, Bases& bases) {
   for (Index m = 0; m < n_markers; ++m) {
     bases.rows(model.known.values, m) = rough[m].known;
     const Eigen::RowVectorXd roughness = bases[m].curvature.transpose() * rough[m].known.cwiseAbs2();
-    model.known.roughness.row(m) = (roughness.array() + rough[m].total / kKnownRoughness).inverse();
+    model.known.roughness.row(m) =
+        (roughness.array() + rough[m].total / kKnownRoughness).inverse().max(rough[m].least_roughness);
   }
   model.components.append(components, bases);
   return model;

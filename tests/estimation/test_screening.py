@@ -80,7 +80,7 @@ def test_the_report_has_counts_on_the_fit_and_rows_for_the_curves(with_everythin
         fit = loeve.fpca(Curves(*rows))
     assert len(caught) == 1
     assert counts(fit) == {"time": 1, "copy": 10, "code": 4, "subject": 6, "value": 1}
-    assert fit.screening["subjects"].tolist() == [1, 2, 4, 1, 1]
+    assert fit.screening["subjects"].tolist() == [1, 2, 4, 0, 1, 1]
     assert "Rows set aside: 1 (time), 10 (copy)" in fit.summary() and fit.domain[1] < 1
 
     listed = pickle.loads(pickle.dumps(fit)).set_aside(Curves(*rows))
@@ -273,3 +273,37 @@ def test_the_medians_equal_their_definitions(subjects):
 def test_a_pareto_tail_seldom_has_a_gap(index):
     samples = np.random.default_rng(index).random((1000, 500)) ** (-1 / index)
     assert np.mean([bool(gaps(Ranked.of(sample), 0.2)) for sample in samples]) < 0.05
+
+
+def sensors():
+    rng = np.random.default_rng(0)
+    hours = np.arange(72)
+    level, amplitude = rng.normal(size=(2, 60, 1))
+    return (15 + level + (5 + amplitude) * np.sin(2 * np.pi * hours / 24) + 0.3 * rng.normal(size=(60, 72))).round(2)
+
+
+def test_a_stuck_sensors_repeats_are_set_aside():
+    stuck, rest = sensors(), sensors()
+    for sensor, hour in enumerate([20, 33, 41, 50]):
+        stuck[sensor, hour:] = stuck[sensor, hour - 1]
+        rest[sensor, hour:] = np.nan
+    with pytest.warns(loeve.DataWarning, match="as if a sensor were stuck"):
+        fit = loeve.fpca(Curves.from_grid(stuck, range(72)))
+    assert counts(fit) == {"stuck": np.isnan(rest).sum()}
+    assert_close(fit.covariance(range(72)), loeve.fpca(Curves.from_grid(rest, range(72))).covariance(range(72)), 0.01)
+
+
+def test_long_runs_at_a_floor_or_among_shorter_ones_are_kept():
+    floored = sensors()
+    floored[:3] = np.maximum(floored[:3] - 8, 7)
+    prices = sensors()
+    for sensor, length in enumerate([4, 4, 5, 6, 8, 12, 20]):
+        prices[sensor, 30 : 30 + length] = prices[sensor, 30]
+    for values in floored, prices:
+        assert "stuck" not in counts(loeve.fpca(Curves.from_grid(values, range(72)), robust=True))
+
+
+@pytest.mark.parametrize("kind", [loeve.FPCASketch, loeve.OnlineFPCA])
+def test_a_stream_that_is_told_to_be_robust_screens_without_a_warning(kind):
+    dirty, rest = dirt.codes(clean(), np.random.default_rng(1))
+    assert kind((0, 1), robust=True).update(Curves(*dirty)).fit().n_observations == len(rest.id)

@@ -170,7 +170,7 @@ class SetAside(_ByRow):
     value
         As given, by subject and then by time, as in `ids` and `time`.
     reason
-        "time", "copy", "code", "subject" or "value".
+        "time", "copy", "code", "stuck", "subject" or "value".
     row
         Where each was in the input, counting from 0.
     """

@@ -21,11 +21,13 @@ class Reason(IntEnum):
     TIME = 1
     COPY = 2
     CODE = 3
-    SUBJECT = 4
-    VALUE = 5
+    STUCK = 4
+    SUBJECT = 5
+    VALUE = 6
 
 
 REASONS = np.array([reason.name.lower() for reason in Reason])
+STUCK_REPEATS = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +68,7 @@ class Limits(Frozen):
 class Screening(Frozen):
     drops_copies: bool = False
     codes: Floats = field(default_factory=lambda: np.empty(0))
+    drops_stuck_runs: bool = False
     limits: tuple[Limits, ...] = ()
     # For each `Reason`, the training rows that were set aside, and the subjects who had any.
     counts: Integers = field(default_factory=lambda: np.zeros((len(Reason), 2), np.int64))
@@ -77,7 +80,7 @@ class Screening(Frozen):
 
     @property
     def has_rules(self) -> bool:
-        return bool(self.drops_copies or len(self.codes) or self.limits)
+        return bool(self.drops_copies or len(self.codes) or self.drops_stuck_runs or self.limits)
 
     @property
     def finds_wild_values(self) -> bool:
@@ -85,6 +88,8 @@ class Screening(Frozen):
 
     def reasons(self, rows: Rows, domain: Domain) -> NDArray[np.int8]:
         reasons = np.zeros(len(rows.value), np.int8)
+        if self.drops_stuck_runs:
+            reasons[(repeats_in_run(rows) >= STUCK_REPEATS) & (rows.value != 0)] = Reason.STUCK
         reasons[np.isin(rows.value, self.codes)] = Reason.CODE
         if self.drops_copies:
             reasons[is_copy(rows)] = Reason.COPY
@@ -97,7 +102,9 @@ class Screening(Frozen):
     def __add__(self, other: "Screening") -> "Screening":
         """Of two sets of subjects. The limits held for one set alone."""
         codes = np.union1d(self.codes, other.codes)
-        return Screening(self.drops_copies or other.drops_copies, codes, (), self.counts + other.counts)
+        drops_copies = self.drops_copies or other.drops_copies
+        drops_stuck_runs = self.drops_stuck_runs or other.drops_stuck_runs
+        return Screening(drops_copies, codes, drops_stuck_runs, (), self.counts + other.counts)
 
     def counting(self, counts: Integers) -> "Screening":
         return replace(self, counts=self.counts + counts)
@@ -125,6 +132,14 @@ def is_copy(rows: Rows) -> NDArray[np.bool_]:
     copies = follows_own_row(rows)
     copies[1:] &= (rows.time[1:] == rows.time[:-1]) & (rows.value[1:] == rows.value[:-1])
     return copies
+
+
+def repeats_in_run(rows: Rows) -> Integers:
+    """For a row with the value of the one before, return how many such rows its run has. The rest get 0."""
+    is_repeat = follows_own_row(rows)
+    is_repeat[1:] &= rows.value[1:] == rows.value[:-1]
+    run = np.cumsum(~is_repeat)
+    return (np.bincount(run)[run] - 1) * is_repeat
 
 
 def displacements(residuals: Rows, n_threads: int = 1) -> Floats:

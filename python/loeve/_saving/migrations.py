@@ -42,7 +42,8 @@ _NUMBERS = {"kind": "number", "origin": 0, "zone": ""}
 _PLAIN_NOISE: Plain = {"noise_profile": None, "level_profile": None, "heavy_tails": False, "most_noise": 0.0}
 _PLAIN_NOISE |= {"residual": None, "leniency": {"least_variance": 0.0, "own_weight": 0.0}, "volatility": 0.0}
 _PLAIN_NOISE |= {"caution": {"longest_lag": 1.0, "variance_factor": 1.0, "noise_share": 0.0}}
-_NO_FINDINGS = {"drops_copies": False, "codes": np.empty(0), "limits": [], "counts": np.zeros((6, 2), np.int64)}
+_NO_FINDINGS: Plain = {"drops_copies": False, "codes": np.empty(0), "drops_stuck_runs": False, "limits": []}
+_NO_FINDINGS |= {"counts": np.zeros((7, 2), np.int64)}
 
 
 def _names(names: Plain) -> Plain:
@@ -170,7 +171,8 @@ def _tally(tally: Plain) -> Plain:
     ids = {"hashes": np.ones(1024), "ceiling": 1.0, "evidence": 0.0}
     survey = tally.get("survey")
     summary = tally | {"ids": ids, "names": _names(tally["names"]), "survey": survey and _survey(survey)}
-    summary |= {"screening": _NO_FINDINGS, "visit_bias": {"scores": np.zeros((2, 3)), "lags": np.zeros(4)}}
+    summary |= {"screening": _NO_FINDINGS, "warns": True}
+    summary |= {"visit_bias": {"scores": np.zeros((2, 3)), "lags": np.zeros(4)}}
     return _renamed(summary, survey="design_summary")
 
 

@@ -98,7 +98,7 @@ RECORDS: dict[type, dict[str, str]] = {
         "heavy_tails most_noise residual leniency volatility caution"
     ),
     ResidualProcess: _saved("ranges variances starts_at_zero projected"),
-    Screening: _saved("drops_copies codes limits counts"),
+    Screening: _saved("drops_copies codes drops_stuck_runs limits counts"),
     Limits: _saved("splines mean subject residual displacement log_offset"),
     Caution: _saved("longest_lag variance_factor noise_share"),
     Leniency: _saved("least_variance own_weight"),
@@ -126,7 +126,7 @@ RECORDS: dict[type, dict[str, str]] = {
     RegressionState: _saved("low high axis pilot_blocks regression opening offset sd n_blocks n_dropped"),
     StreamSummary: _saved(
         "domain ids names offset n_subjects n_observations n_dropped n_pairs n_triples n_quadruples design_summary "
-        "screening visit_bias"
+        "screening warns visit_bias"
     ),
     VisitBias: _saved("scores lags"),
     IdSample: _saved("hashes ceiling evidence"),

@@ -17,6 +17,8 @@ from .._model.splines import Splines
 # Residuals below this share of the values' standard deviation are a smoother's rounding.
 _NO_RESIDUAL = 1e-8
 _INTERVALS = 22
+_ROWS_SPENT = 15
+_SUBJECTS_SPENT = 3
 
 
 class MeanResiduals:
@@ -66,5 +68,8 @@ class MeanResiduals:
         )
         carried = process.splines.fit(u, coarse.values(u, np.eye(coarse.size)))
         covariance = process.eigenfunctions * process.eigenvalues.clip(0) @ process.eigenfunctions.T
-        uncertainty = carried @ calibration["remainder"] @ carried.T + covariance / visit_times.n_subjects
+        # The mean and the covariance were fitted to the same rows, which hides their errors where the data are few.
+        hidden = (_ROWS_SPENT / len(self.rows.value)) ** 2 + (_SUBJECTS_SPENT / visit_times.n_subjects) ** 2
+        remainder = calibration["remainder"] + hidden * np.eye(coarse.size)
+        uncertainty = carried @ remainder @ carried.T + covariance / visit_times.n_subjects
         return replace(process, uncertainty=uncertainty, noise_variance=calibration["noise_variance"])

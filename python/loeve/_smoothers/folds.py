@@ -8,6 +8,8 @@ from .._base.messages import InputError, Phrase
 from .._data.domain import Domain
 from .._data.storage import Rows
 
+_FEWEST_ROWS = 25  # The mean could pass through fewer, which would leave nothing to tell the bands by.
+
 
 def subject_folds(residuals: Rows, domain: Domain) -> Integers:
     """Deal the subjects into folds by their data, so that neither their ids nor the units can affect a fit.
@@ -31,3 +33,5 @@ def require_folds(rows: Rows, *remedy: Phrase) -> None:
         raise InputError(
             f"Cross-validation needs {N_FOLDS} subjects with two visits or more, and there are {n_paired}. ", *remedy
         )
+    if len(rows.value) < _FEWEST_ROWS:
+        raise InputError(f"Cross-validation needs {_FEWEST_ROWS} values, and there are {len(rows.value)}. ", *remedy)

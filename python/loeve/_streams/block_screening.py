@@ -1,5 +1,7 @@
 """The screening of a stream's block, with what the earlier blocks have shown."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from .._data.curve_data import CurveData
@@ -36,4 +38,4 @@ def screened_block(
     kept = curves.with_rows(reasons == Reason.NONE) if report.examples else curves
     # A stream may be shared, so it remembers no value that only a few subjects had.
     codes = [code for code in own.codes if len(np.unique(rows.subject[rows.value == code])) >= FEWEST_SUBJECTS]
-    return kept, earlier + Screening(own.drops_copies, np.array(codes), (), report.counts), report
+    return kept, earlier + replace(own, codes=np.array(codes), counts=report.counts), report

@@ -158,7 +158,7 @@ class OnlineFPCA(Stream[OnlineState]):
     design
         The paper's bandwidth rule: "sparse" or "dense". "auto" is dense while subjects average 20 visits or more.
     robust
-        Unless False, each block's rows that are plainly wrong are set aside with a warning, as in `fpca`.
+        "auto" sets each block's plainly wrong rows aside with a warning, True without one, and False not at all.
     check_ids
         Whether to refuse a block in which many ids recur.
 

@@ -37,7 +37,7 @@ class FPCASketch(Stream[SketchSums]):
     domain
         (start, end): the times that the sketch takes.
     robust
-        Unless False, each block's rows that are plainly wrong are set aside with a warning, as in `fpca`.
+        "auto" sets each block's plainly wrong rows aside with a warning, True without one, and False not at all.
     check_ids
         Whether to refuse a block, or another sketch, in which many ids recur.
 

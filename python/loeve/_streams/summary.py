@@ -59,13 +59,15 @@ class StreamSummary:
     design_summary: DesignSummary | None = None  # of every block, or else None
     screening: Screening | None = None  # with the codes and the counts so far; None if every row is trusted
     visit_bias: VisitBias = field(default_factory=VisitBias)
+    warns: bool = True  # of the rows that are set aside
 
     @staticmethod
     def on(domain: Any, check_ids: bool, robust: Any) -> "StreamSummary":
         axis = read_times(read_column(domain, Option("domain"))).axis
         ids = IdSample.empty() if flag(check_ids, "check_ids") else None
-        screening = None if checked_robust(robust) is False else Screening()
-        return StreamSummary(Domain.given(domain, axis), ids, screening=screening)
+        robust = checked_robust(robust)
+        screening = None if robust is False else Screening()
+        return StreamSummary(Domain.given(domain, axis), ids, screening=screening, warns=robust is None)
 
     def admit(self, curves: CurveData) -> tuple["StreamSummary", Rows]:
         """Check a block. Return the summary with it, and its rows with their times on [0, 1]."""
@@ -117,7 +119,8 @@ class StreamSummary:
         )
         if design_summary:
             _warn_of_dominance(curves, total)
-        warn_of_rows_set_aside({curves.names.value: (report, domain.axis)})
+        if self.warns:
+            warn_of_rows_set_aside({curves.names.value: (report, domain.axis)})
         return total, rows
 
     def centred(self) -> "StreamSummary":

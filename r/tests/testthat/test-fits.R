@@ -92,7 +92,7 @@ test_that("fitted values are near the data, whatever the ids and times", {
 test_that("rows that are set aside are counted on the fit, and listed with their rows", {
   chicks <- replace(ChickWeight, "weight", list(replace(ChickWeight$weight, c(5, 50, 90, 200), -99)))
   expect_warning(model <- fpca(chicks, "Chick", "Time", "weight"), "robust=FALSE")
-  expect_equal(model$screening$rows, c(0, 0, 4, 0, 0))
+  expect_equal(model$screening$rows, c(0, 0, 4, 0, 0, 0))
   expect_setequal(set_aside(model)$row, c(5, 50, 90, 200))
   expect_equal(nrow(set_aside(model, ChickWeight)), 0)
 })

@@ -19,6 +19,7 @@ _KINDS = {
     Reason.TIME: "time{s} far from all the others",
     Reason.COPY: "row{s} with the id, time and value of another",
     Reason.CODE: "wild value{s} that recur like a code for missing data",
+    Reason.STUCK: "value{s} that repeat the one before, as if a sensor were stuck",
     Reason.SUBJECT: "subject{s} far from all the others, as if in another unit",
     Reason.VALUE: "wild value{s}",
 }

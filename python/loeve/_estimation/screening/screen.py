@@ -15,6 +15,7 @@ from .codes import codes_among
 from .copies import Ties
 from .far_values import far_ratios, far_values, within
 from .report import Report
+from .stuck import shows_stuck_runs
 from .tails import Tails, tails_of
 from .times import without_far_times
 
@@ -47,6 +48,10 @@ def screen(shards: Shards, domain: Domain, is_domain_given: bool) -> tuple[Findi
         kept = kept.map(screened, screening, own_domain)
         values = kept.ranked(values_of)
 
+    if shows_stuck_runs(kept, ties if kept is shards else kept.total(Ties.of), values):
+        screening = replace(screening, drops_stuck_runs=True)
+        kept = kept.map(screened, screening, own_domain)
+        values = kept.ranked(values_of)
     if kept is not shards:
         times = kept.ranked(_times_of)
 
