@@ -9,20 +9,21 @@ LOEVE_FIELDS(fpca::Moments, LOEVE_FIELD(mean), LOEVE_FIELD(variance));
 LOEVE_FIELDS(fpca::CurveRequest, LOEVE_FIELD(marker), LOEVE_FIELD(derivative), LOEVE_FIELD(has_steps));
 LOEVE_FIELDS(fpca::CurveMoments, LOEVE_FIELD(mean), LOEVE_FIELD(variance), LOEVE_FIELD(step_variance),
              LOEVE_FIELD(distances));
-LOEVE_FIELDS(fpca::LeaveOneOut, LOEVE_FIELD(mean), LOEVE_FIELD(variance), LOEVE_FIELD(extra_variance),
-             LOEVE_FIELD(robustness_weight), LOEVE_FIELD(own_distance), LOEVE_FIELD(distances));
+LOEVE_FIELDS(fpca::LeaveOneOut, LOEVE_FIELD(mean), LOEVE_FIELD(variance), LOEVE_FIELD(working_value),
+             LOEVE_FIELD(extra_variance), LOEVE_FIELD(robustness_weight), LOEVE_FIELD(own_distance),
+             LOEVE_FIELD(distances));
 
 namespace {
 
 // For each marker, the members of `MarkerProcess` in order.
-using ProcessArgument =
-    std::vector<std::tuple<SplineArgument, RowMatrix, SplineArgument, RowMatrix, fpca::Markov, SplineArgument, Vector>>;
+using ProcessArgument = std::vector<std::tuple<SplineArgument, RowMatrix, SplineArgument, RowMatrix, fpca::Markov,
+                                               SplineArgument, Vector, fpca::Family>>;
 
 fpca::Process to_process(const ProcessArgument& argument) {
   fpca::Process process;
-  for (const auto& [mean_spline, mean, spline, factor, markov, noise_spline, log_noise] : argument)
+  for (const auto& [mean_spline, mean, spline, factor, markov, noise_spline, log_noise, family] : argument)
     process.markers.push_back(
-        {to_spline(mean_spline), mean, to_spline(spline), factor, markov, to_spline(noise_spline), log_noise});
+        {to_spline(mean_spline), mean, to_spline(spline), factor, markov, to_spline(noise_spline), log_noise, family});
   return process;
 }
 
@@ -61,9 +62,11 @@ void bind_fpca(py::module_& module) {
   module.def("leave_one_out", [](const ObservedArgument& observed, const ProcessArgument& process,
                                  const std::vector<fpca::Tails>& tails, int n_threads) {
     const fpca::Observed view = to_observed(observed);
-    return released(n_threads, [&](const Runner& runner) {
-      return fpca::leave_one_out(view, to_process(process), fpca::families_of(tails), runner);
-    });
+    return released(
+        n_threads, [&](const Runner& runner) { return fpca::leave_one_out(view, to_process(process), tails, runner); });
+  });
+  module.def("family_sites", [](const fpca::Family& family, const Matrix& rows, int n_threads) {
+    return released(n_threads, [&](const Runner& runner) { return fpca::sites_of(family, rows, runner); });
   });
   module.def("markov_covariance", [](const fpca::Markov& markov, const VectorView& s, const VectorView& t) {
     return markov.covariance(s, t);

@@ -11,13 +11,16 @@ LOEVE_FIELDS(fpca::Markov, LOEVE_FIELD(ranges), LOEVE_FIELD(variances), LOEVE_FI
 LOEVE_FIELDS(fpca::Tails, LOEVE_FIELD(threshold), LOEVE_FIELD(levels), LOEVE_FIELD(logs), LOEVE_FIELD(least_variance),
              LOEVE_FIELD(own_weight));
 
-// (curves, weights)
-using RowsArgument = std::tuple<CurvesArgument, Array<double>>;
+LOEVE_FIELDS(fpca::Family, LOEVE_FIELD(law), LOEVE_FIELD(has_noise), LOEVE_FIELD(thresholds));
+
+// The members of `MarkerRows` in order.
+using RowsArgument = std::tuple<CurvesArgument, Array<double>, Array<double>, Array<double>, Array<double>>;
 // (each marker's rows, covariates)
 using ObservedArgument = std::tuple<std::vector<RowsArgument>, Array<double>>;
 
 inline fpca::MarkerRows to_rows(const RowsArgument& argument) {
-  return {to_curves(std::get<0>(argument)), {flat_view(std::get<1>(argument))}};
+  const auto& [curves, weights, trials, sides, offsets] = argument;
+  return {to_curves(curves), {flat_view(weights)}, flat_view(trials), flat_view(sides), flat_view(offsets)};
 }
 
 inline fpca::Observed to_observed(const ObservedArgument& argument) {

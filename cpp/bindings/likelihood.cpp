@@ -6,20 +6,21 @@ namespace loeve::bindings {
 
 using namespace likelihood;
 
-LOEVE_FIELDS(Study, LOEVE_FIELD(visit_times), LOEVE_FIELD(starts_at_zero), LOEVE_FIELD(steps),
+LOEVE_FIELDS(Study, LOEVE_FIELD(visit_times), LOEVE_FIELD(families), LOEVE_FIELD(starts_at_zero), LOEVE_FIELD(steps),
              LOEVE_FIELD(has_real_extremes), LOEVE_FIELD(has_narrow_peaks), LOEVE_FIELD(n_subjects),
              LOEVE_FIELD(n_covariates));
 LOEVE_FIELDS(Calibration, LOEVE_FIELD(noise_variance), LOEVE_FIELD(remainder));
-LOEVE_FIELDS(StartSums, LOEVE_FIELD(all), LOEVE_FIELD(between), LOEVE_FIELD(n_rows), LOEVE_FIELD(n_subjects),
-             LOEVE_FIELD(n_lags), LOEVE_FIELD(log_lags), LOEVE_FIELD(n_changes), LOEVE_FIELD(n_ties),
-             LOEVE_FIELD(squared_changes));
+LOEVE_FIELDS(StartSums, LOEVE_FIELD(all), LOEVE_FIELD(between), LOEVE_FIELD(n_rows), LOEVE_FIELD(n_censored),
+             LOEVE_FIELD(n_subjects), LOEVE_FIELD(n_lags), LOEVE_FIELD(log_lags), LOEVE_FIELD(n_changes),
+             LOEVE_FIELD(n_ties), LOEVE_FIELD(squared_changes));
 LOEVE_FIELDS(MarkerInput, LOEVE_FIELD(knots), LOEVE_FIELD(mean), LOEVE_FIELD(factor), LOEVE_FIELD(markov),
-             LOEVE_FIELD(noise_knots), LOEVE_FIELD(log_noise), LOEVE_FIELD(tails), LOEVE_FIELD(functions),
-             LOEVE_FIELD(n_detail_levels));
+             LOEVE_FIELD(noise_knots), LOEVE_FIELD(log_noise), LOEVE_FIELD(tails), LOEVE_FIELD(family),
+             LOEVE_FIELD(functions), LOEVE_FIELD(n_detail_levels));
 LOEVE_FIELDS(PassInput, LOEVE_FIELD(markers), LOEVE_FIELD(n_coarse), LOEVE_FIELD(included_share),
              LOEVE_FIELD(sampled_share));
 LOEVE_FIELDS(MarkerSums, LOEVE_FIELD(filtered), LOEVE_FIELD(detail_scores), LOEVE_FIELD(detail_squares),
-             LOEVE_FIELD(n_rows), LOEVE_FIELD(n_downweighted));
+             LOEVE_FIELD(threshold_scores), LOEVE_FIELD(threshold_information), LOEVE_FIELD(with_mean_score),
+             LOEVE_FIELD(n_rows), LOEVE_FIELD(n_downweighted), LOEVE_FIELD(n_sites));
 LOEVE_FIELDS(Sums, LOEVE_FIELD(markers), LOEVE_FIELD(explained), LOEVE_FIELD(scatter), LOEVE_FIELD(known_score),
              LOEVE_FIELD(seen), LOEVE_FIELD(expected), LOEVE_FIELD(information), LOEVE_FIELD(known_information),
              LOEVE_FIELD(known_products), LOEVE_FIELD(score_products), LOEVE_FIELD(score_fourths),
@@ -29,12 +30,12 @@ LOEVE_FIELDS(Sums, LOEVE_FIELD(markers), LOEVE_FIELD(explained), LOEVE_FIELD(sca
 LOEVE_FIELDS(Smooths, LOEVE_FIELD(values), LOEVE_FIELD(size), LOEVE_FIELD(roughness));
 LOEVE_FIELDS(MarkerModel, LOEVE_FIELD(knots), LOEVE_FIELD(markov), LOEVE_FIELD(is_free), LOEVE_FIELD(noise_knots),
              LOEVE_FIELD(log_noise), LOEVE_FIELD(noise_varies), LOEVE_FIELD(within_scale), LOEVE_FIELD(least_noise),
-             LOEVE_FIELD(tails));
-LOEVE_FIELDS(Model, LOEVE_FIELD(markers), LOEVE_FIELD(known), LOEVE_FIELD(components));
+             LOEVE_FIELD(tails), LOEVE_FIELD(family));
+LOEVE_FIELDS(Model, LOEVE_FIELD(markers), LOEVE_FIELD(known), LOEVE_FIELD(components), LOEVE_FIELD(coupling));
 LOEVE_FIELDS(Turn, LOEVE_FIELD(n_splines), LOEVE_FIELD(rank), LOEVE_FIELD(evidence), LOEVE_FIELD(movement),
              LOEVE_FIELD(step_length));
 LOEVE_FIELDS(Effects, LOEVE_FIELD(functions), LOEVE_FIELD(information), LOEVE_FIELD(score), LOEVE_FIELD(origin),
-             LOEVE_FIELD(prior), LOEVE_FIELD(influence));
+             LOEVE_FIELD(prior), LOEVE_FIELD(influence), LOEVE_FIELD(coupled));
 LOEVE_FIELDS(MarkerFit, LOEVE_FIELD(mean), LOEVE_FIELD(components), LOEVE_FIELD(uncertainty), LOEVE_FIELD(surplus),
              LOEVE_FIELD(is_robust), LOEVE_FIELD(effects));
 LOEVE_FIELDS(Fit, LOEVE_FIELD(model), LOEVE_FIELD(markers), LOEVE_FIELD(turns), LOEVE_FIELD(converged),

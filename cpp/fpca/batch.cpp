@@ -44,14 +44,15 @@ LaneSubjects Batches::operator[](Index batch) const {
   return subjects;
 }
 
-Batch::Batch(const Observed& observed, const Process& process, const Families& families, bool skips_start)
+Batch::Batch(const Observed& observed, const Process& process, const std::vector<Tails>& tails, bool skips_start)
     : observed_(observed),
       process_(process),
-      families_(families),
+      tails_(tails),
       skips_start_(skips_start),
       rows_(process.n_markers(), Rows{0, 0}),
       traces_(process.n_markers()) {
-  require(families.size() == process.markers.size(), "each marker needs its family");
+  require(tails.size() == process.markers.size(), "each marker needs its tails");
+  for (const Tails& own : tails) own.check();
   for (const MarkerProcess& own : process.markers) shares_basis_.push_back(own.mean_spline == own.spline);
 }
 
@@ -61,19 +62,25 @@ Index Batch::count(Index marker, int lane) const {
 
 void Batch::condition(const LaneSubjects& subjects, double tolerance) {
   constexpr int kMostRounds = 60;
+  constexpr double kSiteShare = 0.1;  // of the tolerance, since all subjects' sites fall short on the same side
   subjects_ = subjects;
   const bool had_extra_variance = has_extra_variance_;
   const bool repeats_times = load_times();
   if (!repeats_times) load_design();
   load_values();
+  load_sites();
+  if (has_sites_) start_sites();
+  has_extra_variance_ = has_extra_variance_ || has_sites_;
   repeats_design_ = repeats_times && !had_extra_variance && !has_extra_variance_;
-  if (!repeats_design_) factor();
-  solve();
-  for (int round = 1; round < kMostRounds && revise(tolerance); ++round) {
+  for (int round = 1;; ++round) {
+    if (!repeats_design_) factor();
+    solve();
+    const Lanes change = has_sites_ ? propose_sites() : Lanes::Zero();
+    if (round == kMostRounds) break;
+    // Outliers are judged once the sites are at rest.
+    if (!adopt_sites(change, kSiteShare * tolerance) && !revise_outliers(tolerance)) break;
     has_extra_variance_ = true;
     repeats_design_ = false;
-    factor();
-    solve();
   }
 }
 
@@ -170,7 +177,9 @@ void Batch::load_values() {
   Vector adjusted;
   for (Index m = 0; m < process_.n_markers(); ++m) {
     const MarkerProcess& own = process_[m];
-    const auto& [curves, weights] = observed_[m];
+    const Curves& curves = observed_[m].curves;
+    const Weights& weights = observed_[m].weights;
+    const VectorView& offsets = observed_[m].offsets;
     for (int lane = 0; lane < kLanes; ++lane) {
       if (count(m, lane) == 0) continue;
       const Index subject = subjects_[lane];
@@ -181,19 +190,42 @@ void Batch::load_values() {
         coefficients = adjusted.data();
       }
       for (Index i = curves.begin(subject), row = rows_[m].first; i < curves.end(subject); ++i, ++row) {
-        const double mean = shares_basis_[m] ? own.spline.value(splines(row, lane), coefficients)
-                                             : own.mean_spline.value(own.mean_spline.at(curves.time(i)), coefficients);
+        double mean = shares_basis_[m] ? own.spline.value(splines(row, lane), coefficients)
+                                       : own.mean_spline.value(own.mean_spline.at(curves.time(i)), coefficients);
+        if (offsets.size() > 0) mean += offsets[i];
         columns_(kValue, row)[lane] = curves.value(i);
         columns_(kMean, row)[lane] = mean;
         if (weights[i] > 0) columns_(kError, row)[lane] = curves.value(i) - mean;
         if (weights[i] == 1) continue;
         has_extra_variance_ = true;
         const double noise = columns_(kNoise, row)[lane];
-        double variance = noise + own.markov.variances.sum();
-        for (Index a = 0; a < design_.rows; ++a) variance += design_(a, row)[lane] * design_(a, row)[lane];
-        columns_(kExtraVariance, row)[lane] = weights[i] > 0 ? noise * (1 / weights[i] - 1) : kLeftOut * variance;
+        columns_(kExtraVariance, row)[lane] =
+            weights[i] > 0 ? noise * (1 / weights[i] - 1) : kLeftOut * prior_variance(m, row)[lane];
       }
     }
+  }
+}
+
+void Batch::load_sites() {
+  has_sites_ = false;
+  site_deviance_.setZero();
+  std::fill_n((*this)[kHasSite], n_rows(), Lanes::Zero());
+  for (Index m = 0; m < process_.n_markers(); ++m) {
+    const MarkerRows& own = observed_[m];
+    if (!process_[m].family.is_discrete() && own.sides.size() == 0) continue;
+    std::fill_n((*this)[kTrials] + rows_[m].first, rows_[m].count, Lanes::Ones());
+    for (const Column column : {kSide, kByNoise})
+      std::fill_n((*this)[column] + rows_[m].first, rows_[m].count, Lanes::Zero());
+    for (int lane = 0; lane < kLanes; ++lane)
+      for (Index j = 0, row = rows_[m].first; j < count(m, lane); ++j, ++row) {
+        const Index i = own.curves.begin(subjects_[lane]) + j;
+        const bool is_exact = !process_[m].family.is_discrete() && own.sides[i] == 0;
+        if (is_exact || own.weights[i] == 0 || columns_(kPresent, row)[lane] == 0) continue;
+        has_sites_ = true;
+        columns_(kHasSite, row)[lane] = 1;
+        if (own.trials.size() > 0) columns_(kTrials, row)[lane] = own.trials[i];
+        if (own.sides.size() > 0) columns_(kSide, row)[lane] = own.sides[i];
+      }
   }
 }
 
@@ -250,47 +282,6 @@ void Batch::solve() {
            [gradients](Index j, const State<Lanes>& r) { gradients[j] = r; });
   }
   distance_ = squared_norm(scores()) + squared_norm(as_column.transposed());
-}
-
-// Given the other rows, a working value has the error alpha_j / P_jj, whose variance is 1 / P_jj.
-StandIns Batch::stand_ins(Index marker, int lane) const {
-  StandIns out(count(marker, lane));
-  Index row = rows_[marker].first;
-  for (StandIn& own : out) {
-    const auto at = [&](Column column) { return columns_(column, row)[lane]; };
-    const double variance = at(kPresent) > 0 ? 1 / at(kPrecision) : 0;
-    const double working_value = at(kMean) + at(kError);
-    own = {at(kValue), working_value - at(kSolved) * variance, std::max(variance - at(kExtraVariance), at(kNoise)),
-           working_value, at(kExtraVariance)};
-    ++row;
-  }
-  return out;
-}
-
-// Returns whether any stand-in has changed.
-bool Batch::revise(double tolerance) {
-  bool changed = false;
-  for (Index m = 0; m < process_.n_markers(); ++m) {
-    if (!families_[m]) continue;
-    const auto [first, count] = rows_[m];
-    const double reach = families_[m]->gaussian_reach();
-    Lanes beyond = Lanes::Zero();  // positive where a row is out of reach, or has been
-    for (Index row = first; row < first + count; ++row)
-      beyond = beyond.max(columns_(kSolved, row).square() - reach * reach * columns_(kPrecision, row))
-                   .max(columns_(kExtraVariance, row));
-    for (int lane = 0; lane < kLanes; ++lane) {
-      if (beyond[lane] <= 0) continue;
-      StandIns revised = stand_ins(m, lane);
-      if (families_[m]->revise(revised) <= tolerance) continue;
-      changed = true;
-      Index row = first;
-      for (const StandIn& own : revised) {
-        columns_(kError, row)[lane] = own.working_value - columns_(kMean, row)[lane];
-        columns_(kExtraVariance, row++)[lane] = own.extra_variance;
-      }
-    }
-  }
-  return changed;
 }
 
 }  // namespace loeve::fpca

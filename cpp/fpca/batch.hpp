@@ -5,7 +5,7 @@
 // identity gives P = V^-1 = L^-T (I - Y Y') L^-1. The markers' rows follow each other, each padded to the longest lane.
 #pragma once
 
-#include "fpca/family.hpp"
+#include "fpca/heavy_tails.hpp"
 #include "fpca/kalman.hpp"
 #include "fpca/process.hpp"
 
@@ -41,6 +41,11 @@ class Batch {
     Index first;
     Index count;
   };
+  // Of a working value with its noise, given the subject's other rows.
+  struct Prediction {
+    Lanes mean;
+    Lanes variance;
+  };
   enum Column : std::uint8_t {
     kTime,
     kPresent,
@@ -53,13 +58,21 @@ class Batch {
     kWhitened,   // (I - Y Y') L^-1 r
     kSolved,     // alpha = P r
     kScratch,
+    kHasSite,  // 1 where the family sets the stand-in. The rest are as in `FamilyRow` and `Site`.
+    kTrials,
+    kSide,
+    kNextError,
+    kNextExtraVariance,
+    kByNoise,
+    kByLower,
+    kByUpper,
     kColumns,
   };
 
   // With `skips_start`, a process that starts at zero leaves out the rows at time 0, which say nothing.
-  Batch(const Observed& observed, const Process& process, const Families& families, bool skips_start);
+  Batch(const Observed& observed, const Process& process, const std::vector<Tails>& tails, bool skips_start);
 
-  // Solves, and revises the families' stand-ins until no row's share changes by more than `tolerance`.
+  // Solves, and revises the stand-ins until they change by less than `tolerance`.
   void condition(const LaneSubjects& subjects, double tolerance);
 
   [[nodiscard]] const LaneSubjects& subjects() const { return subjects_; }
@@ -75,6 +88,7 @@ class Batch {
   }
   // Writes the marker's splines with these coefficients, at its rows.
   void evaluate(Index marker, const RowMatrix& coefficients, LaneView out) const;
+  [[nodiscard]] Prediction prediction(Index row) const;
   [[nodiscard]] StandIns stand_ins(Index marker, int lane) const;
 
   [[nodiscard]] const Step<Lanes>* steps() const { return steps_.data(); }
@@ -87,25 +101,36 @@ class Batch {
   // tr(P K_v) for the correlation matrix K_v of each of a marker's processes.
   [[nodiscard]] const PerProcess<Lanes>& traces(Index marker) const { return traces_[marker]; }
   [[nodiscard]] const Lanes& distance() const { return distance_; }  // r' P r
-  [[nodiscard]] Lanes deviance() const { return log_det_ + distance_; }
+  [[nodiscard]] Lanes deviance() const { return log_det_ + distance_ + site_deviance_; }
 
  private:
   bool load_times();
   void load_design();
   void load_values();
+  void load_sites();
   void factor();
   void solve();
-  bool revise(double tolerance);
+  // In stand_ins.cpp.
+  [[nodiscard]] Lanes prior_variance(Index marker, Index row) const;
+  [[nodiscard]] Site site(Index marker, Index row, const Prediction& predicted) const;
+  void start_sites();
+  Lanes propose_sites();
+  bool adopt_sites(const Lanes& change, double tolerance);
+  bool revise_outliers(double tolerance);
 
   const Observed& observed_;
   const Process& process_;
-  const Families& families_;
+  const std::vector<Tails>& tails_;
   bool skips_start_;
   std::vector<bool> shares_basis_;  // whether a marker's mean is in the splines of its covariance
   LaneSubjects subjects_{};
   std::vector<Rows> rows_;
   bool repeats_design_ = false;
   bool has_extra_variance_ = false;
+  bool has_sites_ = false;
+  Lanes site_step_ = Lanes::Ones();
+  Lanes site_change_ = Lanes::Zero();  // in the last round
+  Lanes site_deviance_ = Lanes::Zero();
 
   std::vector<Spline::Row> splines_;
   std::vector<Spline::Row> noise_splines_;

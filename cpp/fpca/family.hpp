@@ -1,45 +1,52 @@
-// A family is the distribution of a value given its subject's curve. The Gaussian algebra sees each row through a
-// stand-in: a working value, with an extra variance besides the noise.
+// A family is the distribution of a row's value given the latent one. The Gaussian algebra sees each row through a
+// stand-in: a working value, with an extra variance besides the noise. Expectation propagation (Minka 2001) chooses
+// it so that the latent value gets the posterior mean and variance that the row itself would give it.
 #pragma once
 
-#include <memory>
-#include <vector>
-
-#include "common/types.hpp"
+#include "common/lanes.hpp"
 
 namespace loeve::fpca {
 
-struct StandIn {
-  double value;  // as observed
-  // Of a measurement with its noise, given the subject's other rows.
-  double mean;
-  double variance;
-  double working_value;
-  double extra_variance;
+// Plain numbers, since they cross to Python.
+constexpr int kGaussian = 0;  // whose rows need a stand-in only if they are censored
+constexpr int kBinomial = 1;  // with the logit link
+constexpr int kPoisson = 2;   // with the log link, and a gamma factor: the negative binomial
+constexpr int kOrdinal = 3;   // the value counts the thresholds below the latent value plus a logistic error
+
+struct Family {
+  int law;
+  // Binomial values have Gaussian noise on the link's scale, as their overdispersion. Single trials cannot show any.
+  bool has_noise;
+  Vector thresholds;
+
+  [[nodiscard]] bool is_discrete() const { return law != kGaussian; }
+  // Whether the noise stands for the variance of an ordinal value's logistic error, or of a count's gamma factor. The
+  // stand-ins take it out again, but the fit finds it together with the covariance, as it does any noise.
+  [[nodiscard]] bool has_own_noise() const { return law == kOrdinal || law == kPoisson; }
+  void check() const;
 };
 
-// One subject's rows of one marker, in order of time.
-using StandIns = std::vector<StandIn>;
-
-// With this many times its variance as extra, a row counts for nothing.
-constexpr double kLeftOut = 1e8;
-
-class Family {
- public:
-  Family() = default;
-  Family(const Family&) = delete;
-  Family(Family&&) = delete;
-  Family& operator=(const Family&) = delete;
-  Family& operator=(Family&&) = delete;
-  virtual ~Family() = default;
-
-  // A value within this many standard deviations of its prediction is its own stand-in.
-  [[nodiscard]] virtual double gaussian_reach() const = 0;
-  // Updates the stand-ins from the predictions. Returns the largest change in the share that a row counts for.
-  virtual double revise(StandIns& rows) const = 0;
+// A row of each lane's subject.
+struct FamilyRow {
+  Lanes value;
+  Lanes trials;
+  Lanes side;  // -1 if the true value is at or below this one, and 1 if at or above
+  Lanes noise;
+  // Of the latent value with its noise, given the subject's other rows.
+  Lanes mean;
+  Lanes variance;
 };
 
-// One for each marker. Null is Gaussian, and takes the rows' weights as they are.
-using Families = std::vector<std::unique_ptr<const Family>>;
+struct Site {
+  Lanes working_value;
+  Lanes extra_variance;  // with a family's own noise it may be negative, though not their sum
+  Lanes log_density;     // of the value given the other rows, without the factorials
+  // Its derivatives by the log of a family's own noise, and by the thresholds on either side of an ordinal value.
+  Lanes by_noise = Lanes::Zero();
+  Lanes by_lower = Lanes::Zero();
+  Lanes by_upper = Lanes::Zero();
+};
+
+Site site_of(const Family& family, const FamilyRow& row);
 
 }  // namespace loeve::fpca

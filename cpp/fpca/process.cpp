@@ -6,6 +6,12 @@ namespace loeve::fpca {
 
 double MarkerProcess::noise_variance(double u) const { return std::exp(noise_spline.value(u, log_noise)); }
 
+void MarkerRows::check() const {
+  weights.check(curves);
+  for (const Index size : {trials.size(), sides.size(), offsets.size()})
+    require(size == 0 || size == curves.n_rows(), "a column must have an entry for each row, or none");
+}
+
 Index Observed::count(Index subject) const {
   Index sum = 0;
   for (const MarkerRows& rows : markers) sum += rows.curves.count(subject);
@@ -23,9 +29,10 @@ void Observed::check(const Process& process) const {
             "the process's parts have shapes that do not agree");
     require(own.log_noise.allFinite(), "the noise variance must be positive");
     own.markov.check();
+    own.family.check();
     const MarkerRows& rows = (*this)[m];
     require(rows.curves.n_subjects() == n_subjects(), "the markers and covariates must list the same subjects");
-    rows.weights.check(rows.curves);
+    rows.check();
   }
 }
 

@@ -5,12 +5,13 @@
 
 #include "common/shards.hpp"
 #include "curves/curves.hpp"
+#include "fpca/family.hpp"
 #include "fpca/markov.hpp"
 
 namespace loeve::fpca {
 
-// y(t) = b(t)' mean x + b(t)' factor z + g(t) + noise, where x is the constant and the subject's covariates, z is
-// standard normal, and g is the residual process.
+// The latent y(t) = b(t)' mean x + b(t)' factor z + g(t) + noise, where x is the constant and the subject's covariates,
+// z is standard normal, and g is the residual process.
 struct MarkerProcess {
   Spline mean_spline;
   RowMatrix mean;
@@ -19,6 +20,7 @@ struct MarkerProcess {
   Markov markov;
   Spline noise_spline;
   Vector log_noise;  // the coefficients of the log of its variance
+  Family family;
 
   [[nodiscard]] double noise_variance(double u) const;
 };
@@ -36,6 +38,12 @@ struct Process {
 struct MarkerRows {
   Curves curves;
   Weights weights;
+  // Each of these may be empty. See `FamilyRow`.
+  VectorView trials;
+  VectorView sides;
+  VectorView offsets;  // which are added to the latent mean
+
+  void check() const;
 };
 
 // Each marker's rows of the same subjects.

@@ -9,6 +9,8 @@ namespace loeve::fpca {
 Subject::Subject(const Observed& observed, const Process& process)
     : observed_(observed), process_(process), first_rows_(process.n_markers() + 1, 0) {
   require(process.n_known() == 1, "the covariates' effects must be taken from the values first");
+  for (Index m = 0; m < process.n_markers(); ++m)
+    require(observed[m].sides.size() == 0 && observed[m].offsets.size() == 0, "the rows must be Gaussian stand-ins");
 }
 
 VectorView Subject::times(Index marker) const {
@@ -20,7 +22,8 @@ bool Subject::condition(Index subject) {
   bool changed = !factored_ || n != n_rows();
   for (Vector* each : {&times_, &weights_, &mean_at_times_, &error_}) each->resize(n);
   for (Index m = 0, j = 0; m < process_.n_markers(); ++m) {
-    const auto& [curves, weights] = observed_[m];
+    const Curves& curves = observed_[m].curves;
+    const Weights& weights = observed_[m].weights;
     for (Index i = curves.begin(subject); i < curves.end(subject); ++i, ++j) {
       changed = changed || times_[j] != curves.time(i) || weights_[j] != weights[i];
       times_[j] = curves.time(i);

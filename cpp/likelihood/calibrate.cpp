@@ -18,15 +18,16 @@ Calibration calibrate(const Data& data, const Spline& spline, const Matrix& fact
 
   // The data are standardised, so their variance is 1.
   const double lag = std::max(data.start_sums(0, spline.knots(), false).typical_lag(), kShortestRange);
-  Model model{{starting_marker(spline.knots(), data.study.visit_times[0], 2 * lag, 1)}, {}, {}};
+  Model model{{starting_marker(spline.knots(), data.study.visit_times[0], 2 * lag, 1)}, {}, {}, Matrix::Zero(1, 2)};
   MarkerModel& own = model.markers[0];
   own.markov.ranges[kWiggle] = kWiggleRange;
   if (known_noise > 0) own.log_noise.setConstant(std::log(known_noise));
   const RowMatrix no_mean = RowMatrix::Zero(spline.size(), 1);
   for (int pass = 0; pass < kMostPasses; ++pass) {
-    const MarkerInput input{
-        own.knots, no_mean, factor, own.markov, own.noise_knots, own.log_noise, own.tails, RowMatrix(spline.size(), 0),
-        0};
+    const MarkerInput input{own.knots,  no_mean,         factor,
+                            own.markov, own.noise_knots, own.log_noise,
+                            own.tails,  own.family,      RowMatrix(spline.size(), 0),
+                            0};
     const Sums sums = data.checked_sums({{input}, 0, 1, 1});
     Vector gradient = (sums.seen - sums.expected) / 2;
     Vector scale = to_fisher(sums, 1);

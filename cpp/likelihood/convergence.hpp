@@ -20,6 +20,7 @@ struct Stride {
   double edf;         // the sampling error's is about this
   double dispersion;  // times this
   double drift;
+  bool is_linear;  // whether the steps shrink only at a steady rate, as they do with a family's stand-ins
 };
 
 // The squared change of W W', over about the sampling error that it would have if the whole curves were seen. The
@@ -33,6 +34,7 @@ class Convergence {
 
  private:
   double last_drift_ = 0;
+  double last_movement_ = 0;
   // The least movement since the model last changed its form, and the steps since then.
   double least_movement_ = std::numeric_limits<double>::infinity();
   int n_idle_ = 0;

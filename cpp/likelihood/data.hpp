@@ -9,6 +9,7 @@ namespace loeve::likelihood {
 
 struct Study {
   std::vector<VisitTimes> visit_times;  // one for each marker
+  std::vector<fpca::Family> families;
   std::vector<bool> starts_at_zero;     // whether all its values at time 0 are 0
   std::vector<double> steps;            // between its values, where many are tied as counts are
   std::vector<bool> has_real_extremes;  // which heavy tails would erase
@@ -18,16 +19,18 @@ struct Study {
 
   void check() const {
     const size_t n = visit_times.size();
-    require(n > 0 && starts_at_zero.size() == n && steps.size() == n && has_real_extremes.size() == n &&
-                has_narrow_peaks.size() == n,
+    require(n > 0 && families.size() == n && starts_at_zero.size() == n && steps.size() == n &&
+                has_real_extremes.size() == n && has_narrow_peaks.size() == n,
             "the study needs its markers");
     for (const VisitTimes& times : visit_times) times.check();
+    for (const fpca::Family& family : families) family.check();
     require(n_covariates >= 0 && n_subjects >= 1, "the study needs subjects");
   }
 };
 
 struct Data {
   Study study;
+  // For a discrete family, these are of rough values on the link's scale.
   std::function<StartSums(Index marker, const Vector& knots, bool has_effects)> start_sums;
   std::function<Sums(const PassInput&)> sums;
 

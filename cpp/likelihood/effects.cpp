@@ -1,6 +1,7 @@
 #include "likelihood/effects.hpp"
 
 #include "common/linalg.hpp"
+#include "likelihood/coupling.hpp"
 
 namespace loeve::likelihood {
 namespace {
@@ -35,13 +36,15 @@ std::vector<Effects> effect_equations(const Model& model, const Bases& bases, co
   std::vector<Effects> out;
   std::vector<std::vector<Index>> places(bases.n_markers());
   const Vector origin = model.known.values.reshaped();
+  const Vector coupled = coupled_part(model, bases);
   Matrix precision = step.information;
   Vector score = step.score_after.reshaped();
   for (Index m = 0; m < bases.n_markers(); ++m) {
     for (Index a = 0; a < model.known.count(); ++a)
       for (Index j = 0; j < bases[m].size(); ++j) places[m].push_back(a * bases.size() + bases.first(m) + j);
     out.push_back({bases[m].functions, step.information(places[m], places[m]), score(places[m]), origin(places[m]),
-                   widened_prior(model, bases, m, n_subjects), Matrix::Identity(origin.size(), origin.size())});
+                   widened_prior(model, bases, m, n_subjects), Matrix::Identity(origin.size(), origin.size()),
+                   bases.rows(coupled, m)});
     precision(places[m], places[m]) += kWeakPrior * out[m].prior;
     score(places[m]) -= kWeakPrior * out[m].prior * out[m].origin;
   }

@@ -13,6 +13,7 @@ struct Effects {
   Vector origin;
   Matrix prior;      // a precision, with each smoothness chosen by the marginal likelihood
   Matrix influence;  // of all the markers' gradients on this score
+  Vector coupled;    // what the mean's entries have beyond the latent mean, as in coupling.hpp
 };
 
 // `step` led to the model.

@@ -10,6 +10,7 @@ namespace {
 // As far as the noise's floor allows.
 double noise_factor(const MarkerModel& own, double ratio) {
   constexpr double kLargestChange = 30;
+  if (own.family.is_discrete()) return 1;  // whose residuals are mostly the family's own error
   return std::max(std::clamp(ratio, 1 / kLargestChange, kLargestChange), own.least_noise / std::exp(own.log_noise[0]));
 }
 

@@ -58,12 +58,13 @@ Fit finished(Iteration iteration, const Study& study) {
   const std::vector<Effects> effects = study.n_covariates > 0
                                            ? effect_equations(model, bases, iteration.known(), study.n_subjects)
                                            : std::vector<Effects>(bases.n_markers());
+  const Matrix latent = model.latent_known(bases);
   Fit out{model, {}, iteration.turns(), stop == Stop::kConverged, stop == Stop::kStalled};
   for (Index m = 0; m < bases.n_markers(); ++m) {
     const Matrix& functions = bases[m].functions;
     const auto own = uncertainty.block(bases.first(m), bases.first(m), bases[m].size(), bases[m].size());
-    out.markers.push_back({functions * bases.rows(model.known.values, m).col(0),
-                           functions * bases.rows(model.components.values, m), functions * own * functions.transpose(),
+    out.markers.push_back({functions * bases.rows(latent, m).col(0), functions * bases.rows(model.components.values, m),
+                           functions * own * functions.transpose(),
                            functions * surplus_of(iteration, m, study.n_subjects) * functions.transpose(),
                            model.markers[m].tails.threshold == fpca::kTailThreshold, effects[m]});
   }

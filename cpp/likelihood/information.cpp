@@ -99,12 +99,25 @@ void InformationSums::add_variances(const Batch& batch, Index marker, LaneView p
   }
   fpca::correlation_products(batch.steps() + first, batch.disturbances() + first, count, batch.gradients() + first,
                              [pushed](int v, Index j, const Lanes& value) { pushed(kNoiseNodes + v, j) = value; });
+  std::array<Lanes, kVariances> scores;
   for (Index v = 0; v < kVariances; ++v) {
     Lanes seen = Lanes::Zero();
     for (Index j = 0; j < count; ++j) seen += pushed(v, j) * alpha[j];
     sums_.seen[marker * kVariances + v] += seen.sum();
     sums_.expected[marker * kVariances + v] += expected[v].sum();
+    scores[v] = (seen - expected[v]) / 2;
   }
+
+  const bool has_own_noise = input_.markers[marker].family.has_own_noise();
+  Lanes of_mean = Lanes::Zero();
+  Lanes of_noise = Lanes::Zero();
+  for (Index node = 0; node < kNoiseNodes && !has_own_noise; ++node) of_noise += scores[node];
+  for (Index j = 0; j < count; ++j) {
+    of_mean += alpha[j];
+    if (has_own_noise) of_noise += batch[Batch::kByNoise][first + j];
+  }
+  sums_.markers[marker].with_mean_score +=
+      Eigen::Vector3d(of_mean.square().sum(), (of_mean * scores[kNoiseNodes]).sum(), (of_mean * of_noise).sum());
 }
 
 // X' P X = (L^-1 X)' (L^-1 X) - (X' L^-T Y) (X' L^-T Y)', whose first term has a block for each marker.

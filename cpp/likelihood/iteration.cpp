@@ -4,9 +4,12 @@
 #include <limits>
 #include <utility>
 
+#include "likelihood/coupling.hpp"
 #include "likelihood/details.hpp"
 #include "likelihood/em_step.hpp"
 #include "likelihood/growth.hpp"
+#include "likelihood/separation.hpp"
+#include "likelihood/thresholds.hpp"
 
 namespace loeve::likelihood {
 namespace {
@@ -123,6 +126,8 @@ Iteration::Point Iteration::examine(Index n_coarse) {
   sums.information *= sums.n_subjects / sums.n_sampled;
   turns_.push_back({sums.scatter.rows(), model_.rank(), -sums.deviance / 2, 0, 0});
   Gradient gradient = Gradient::of(sums, bases_);
+  restrain_variance(model_, bases_, sums, gradient);
+  couple(model_, bases_, sums, gradient);
   return {model_, bases_, std::move(sums), std::move(gradient), input.n_coarse, n_levels};
 }
 
@@ -134,14 +139,20 @@ double Iteration::prior_gain() const {
 // each. Within that, the trapezoid rule on the gradients decides.
 double Iteration::gain_to(const Point& point) const {
   constexpr double kDoubtPerStandIn = 2;
+  constexpr double kDoubtPerSite = 0.002;  // since they are found only to a tolerance
   const Point& from = accepted_;
   const auto deviance = [](const Sums& sums) { return sums.deviance + sums.outlier_deviance; };
   const double of_priors = prior_gain();
   const double by_deviance = (deviance(from.sums) - deviance(point.sums)) / 2;
-  const double doubt = kDoubtPerStandIn * (n_downweighted(from.sums) + n_downweighted(point.sums));
+  const double doubt = kDoubtPerStandIn * (n_downweighted(from.sums) + n_downweighted(point.sums)) +
+                       kDoubtPerSite * point.sums.n_sites();
   if (from.bases.size() != point.bases.size()) return of_priors + by_deviance;
-  const double by_gradients =
-      (from.gradient.along(from.model, point.model) + point.gradient.along(from.model, point.model)) / 2;
+  const auto along = [&](const Point& at) {
+    std::array<Model, 2> ends{from.model, point.model};
+    for (Model& end : ends) recouple(end, point.bases, at.model.coupling);
+    return at.gradient.along(ends[0], ends[1]);
+  };
+  const double by_gradients = (along(from) + along(point)) / 2;
   return of_priors + by_deviance + std::clamp(by_gradients - by_deviance, -doubt, doubt);
 }
 
@@ -173,11 +184,14 @@ std::optional<Stop> Iteration::retry() {
 
 std::optional<Stop> Iteration::go_on(Point point, double gained) {
   constexpr double kRelaxing = 3;
+  constexpr double kLongestWithSites = 1.6;
   constexpr int kMostBoldSteps = 6;  // far from the optimum. More would only be swinging across it.
   // As Barzilai and Borwein do, take the length that would have been best for the last step.
   const double curvature = 2 * (1 - gained / (move_.length * move_.expectation.slope)) / move_.length;
   const bool is_quadratic = !is_far_ || n_steps_ > kMostBoldSteps;
-  length_ = move_.is_plain && is_quadratic && curvature > 1 ? std::max(1 / curvature, kShortening) : 1;
+  // Stand-ins follow the model, which the information leaves out. It then overstates the curvature.
+  const double longest = point.sums.n_sites() > 0 ? kLongestWithSites : 1;
+  length_ = move_.is_plain && is_quadratic ? std::max(1 / std::max(curvature, 1 / longest), kShortening) : 1;
   damping_ = std::max(damping_ / kRelaxing, kLeastDamping);
   n_retries_ = 0;
   ++n_steps_;
@@ -188,7 +202,7 @@ std::optional<Stop> Iteration::go_on(Point point, double gained) {
   drop_idle_components();
   const double movement = move_.expectation.movement;
   const Stride stride{movement, move_.edf, accepted_.sums.dispersion(),
-                      drift(accepted_.model, model_, bases_, accepted_.sums.n_subjects)};
+                      drift(accepted_.model, model_, bases_, accepted_.sums.n_subjects), accepted_.sums.n_sites() > 0};
 
   const bool was_far = is_far_;
   const bool has_pruned = model_.rank() < accepted_.model.rank();
@@ -226,6 +240,8 @@ CovarianceStep Iteration::step(Pruning pruning) {
 
   move_ = {known_.expectation, length_, step.dropped_gain, known_.edf + step.edf, true};
   move_.expectation += step.expectation;
+  for (Index m = 0; m < bases_.n_markers(); ++m)
+    move_.expectation += step_thresholds(model_.markers[m].family.thresholds, from.sums.markers[m], length_);
   turns_.back().movement = move_.expectation.movement;
   turns_.back().step_length = length_;
   uncertainty_ = step.uncertainty;
@@ -296,7 +312,7 @@ bool Iteration::start_families() {
     const bool if_wild = robustness_ == Robustness::kIfWild && !data_.study.has_real_extremes[m];
     double& threshold = model_.markers[m].tails.threshold;
     const bool may_be_robust = if_wild || robustness_ == Robustness::kAlways;
-    if (std::isfinite(threshold) || !may_be_robust) continue;
+    if (std::isfinite(threshold) || !may_be_robust || model_.markers[m].family.is_discrete()) continue;
     threshold = if_wild ? kWildThreshold : fpca::kTailThreshold;
     starts = true;
   }

@@ -16,18 +16,24 @@ struct MarkerModel {
   double within_scale;  // about the variance within subjects. Floors are relative to it.
   double least_noise;
   fpca::Tails tails;
+  fpca::Family family;
 };
 
 struct Model {
   std::vector<MarkerModel> markers;
   Smooths known;       // the mean, and the covariates' effects
   Smooths components;  // W
+  Matrix coupling;     // as in coupling.hpp
 
   [[nodiscard]] Index rank() const { return components.count(); }
   [[nodiscard]] Bases bases() const;
   void check(const Bases& bases) const;
+  // Of a marker's noise-free curves, averaged over time.
+  [[nodiscard]] double curve_variance(const Bases& bases, Index marker) const;
   // Each marker's variance of a measurement around the mean, averaged over time.
   [[nodiscard]] Vector total_variances(const Bases& bases) const;
+  // The latent mean, and the effects.
+  [[nodiscard]] Matrix latent_known(const Bases& bases) const;
   // In the order of the pass's sums.
   [[nodiscard]] Vector variances() const;
   void set_variances(const Vector& variances);
@@ -50,6 +56,7 @@ struct Gradient {
   Matrix scatter;      // sum(a a')
   Matrix of_known;
   Vector of_variances;
+  std::vector<Vector> of_thresholds;  // for each marker
 };
 
 }  // namespace loeve::likelihood

@@ -91,6 +91,15 @@ RoughModel rough_model(const Basis& basis, const StartSums& sums, Index n_known)
   return out;
 }
 
+// Values at their limits vary less than the true ones. Rough values of rare events all but agree, however much the
+// subjects differ, so the variance is taken to be at least the square of the `step` that they can show.
+void allow_for_hidden_variance(RoughModel& rough, const StartSums& sums, double step) {
+  constexpr double kPower = 1.4;  // of the exact rows' share, which is about that of a censored normal's variance
+  const double shown = std::pow(1 - sums.n_censored / (sums.n_rows + 1), kPower);
+  rough.within = std::max(rough.within / shown, step * step);
+  rough.total = std::max(rough.total / shown, rough.within);
+}
+
 // Schwarz's criterion for the mean's splines, within subjects and as if their rows were independent.
 double schwarz_criterion(const StartSums& sums) {
   constexpr double kLightPenalty = 1e-8;
@@ -122,6 +131,23 @@ Index first_intervals(const Data& data, Index marker) {
   return of_finer < criterion(2 * kFirstIntervals) ? finer : std::min(2 * kFirstIntervals, finer);
 }
 
+// A few categories show little of a curve's fine detail, and so they get only the rough processes.
+void take_discrete_family(MarkerModel& own, const fpca::Family& family) {
+  constexpr double kNoNoise = 1e-6;
+  constexpr double kFirstLogisticError = 0.5;   // of the variance within subjects
+  constexpr double kLeastLogisticError = 0.01;  // where the values' whole variance is 3.3
+  constexpr Index kRough = 2;                   // the first processes
+  own.family = family;
+  own.least_noise = kNoNoise;
+  if (!family.has_noise) own.log_noise.setConstant(std::log(kNoNoise));
+  if (family.law == fpca::kOrdinal) {
+    own.least_noise = kLeastLogisticError;
+    own.log_noise.setConstant(std::log(std::max(kFirstLogisticError * own.within_scale, own.least_noise)));
+  }
+  if (!family.has_noise || family.law == fpca::kOrdinal) own.is_free.tail(fpca::kProcesses - kRough).setZero();
+  own.markov.variances.array() *= own.is_free.array();
+}
+
 }  // namespace
 
 // Equal successive values were rounded or carried forward, and do not show that there is no noise. The more there are,
@@ -135,6 +161,7 @@ StartSums& StartSums::operator+=(const StartSums& other) {
   all += other.all;
   between += other.between;
   n_rows += other.n_rows;
+  n_censored += other.n_censored;
   n_subjects += other.n_subjects;
   n_lags += other.n_lags;
   log_lags += other.log_lags;
@@ -148,7 +175,7 @@ StartSums sum_start(const fpca::MarkerRows& rows, const RowMatrixView& covariate
                     const Runner& runner) {
   constexpr int kWidth = 4;
   const Curves& curves = rows.curves;
-  rows.weights.check(curves);
+  rows.check();
   require(covariates.rows() == curves.n_subjects(), "the rows and covariates must list the same subjects");
   const Spline spline(knots, kWidth - 1);
   const Index q = spline.size();
@@ -177,11 +204,13 @@ StartSums sum_start(const fpca::MarkerRows& rows, const RowMatrixView& covariate
           sums.all.block<kWidth, 1>(a * q + row.first, last) += known[a] * y * x;
           total.segment<kWidth>(a * q + row.first) += known[a] * x;
         }
+        const bool is_censored = rows.sides.size() > 0 && rows.sides[j] != 0;
+        sums.n_censored += is_censored ? 1 : 0;
         sums.all(last, last) += y * y;
         total[last] += y;
         if (count > 0) {
           sums.n_changes += 1;
-          sums.n_ties += y == previous ? 1 : 0;
+          sums.n_ties += y == previous && !is_censored ? 1 : 0;
           sums.squared_changes += (y - previous) * (y - previous);
         }
         previous = y;
@@ -194,7 +223,7 @@ StartSums sum_start(const fpca::MarkerRows& rows, const RowMatrixView& covariate
     }
     sums.between.selfadjointView<Eigen::Lower>().rankUpdate(totals);
   };
-  const StartSums zero{Matrix::Zero(last + 1, last + 1), Matrix::Zero(last + 1, last + 1), 0, 0, 0, 0, 0, 0, 0};
+  const StartSums zero{Matrix::Zero(last + 1, last + 1), Matrix::Zero(last + 1, last + 1), 0, 0, 0, 0, 0, 0, 0, 0};
   StartSums sums = sum_over_shards(Shards::of(curves.n_subjects(), 256, 1024), runner, zero, add);
   sums.all = Matrix(sums.all.selfadjointView<Eigen::Upper>());
   sums.between = Matrix(sums.between.selfadjointView<Eigen::Lower>());
@@ -227,6 +256,7 @@ MarkerModel starting_marker(const Vector& knots, const VisitTimes& times, double
   out.within_scale = within_scale;
   out.least_noise = kLeastNoise * within_scale;
   out.tails = {std::numeric_limits<double>::infinity(), {}, {}, kLeastForOutliers * within_scale, kOwnWeight};
+  out.family = {fpca::kGaussian, true, {}};
   return out;
 }
 
@@ -238,10 +268,13 @@ Model starting_model(const Data& data, Bases& bases) {
   constexpr double kLeastNoiseOfTotal = 1e-11;
   // The mean and the effects are all but free.
   constexpr double kKnownSize = 1e-6;
+  // On a link's scale they are held to what is plausible, and so stay finite under complete separation.
+  constexpr double kKnownSizeOnLink = 0.02;
   constexpr double kKnownRoughness = 1e-4;  // for a unit variance around them
   const Study& study = data.study;
   const auto n_markers = static_cast<Index>(study.visit_times.size());
   Model model;
+  model.coupling.setZero(n_markers, 2);
   std::vector<RoughModel> rough;
   double n_rows = 0;
   for (Index m = 0; m < n_markers; ++m) {
@@ -249,13 +282,18 @@ Model starting_model(const Data& data, Bases& bases) {
     bases.push_back(Basis(knots, study.starts_at_zero[m]));
     const StartSums sums = data.start_sums(m, knots, true);
     rough.push_back(rough_model(bases[m], sums, study.n_covariates + 1));
+    allow_for_hidden_variance(rough[m], sums, study.families[m].is_discrete() ? study.steps[m] : 0);
     model.markers.push_back(starting_marker(knots, study.visit_times[m], sums.typical_lag(), rough[m].within));
     model.markers[m].markov.starts_at_zero = study.starts_at_zero[m];
     // Or all counts but the commonest could be called outliers.
     model.markers[m].tails.least_variance += study.steps[m] * study.steps[m] / 4;
     // Or the subtraction in H would cost all its digits.
     model.markers[m].least_noise += kLeastNoiseOfTotal * rough[m].total;
-    model.markers[m].least_noise += sums.rounding_noise();
+    if (study.families[m].is_discrete()) {
+      take_discrete_family(model.markers[m], study.families[m]);
+    } else {
+      model.markers[m].least_noise += sums.rounding_noise();
+    }
     n_rows += sums.n_rows;
   }
 
@@ -279,6 +317,7 @@ Model starting_model(const Data& data, Bases& bases) {
             j == 0 ? std::sqrt(rough[m].total) : std::sqrt(rough[m].within) / static_cast<double>(j + 1);
   for (Index m = 0; m < n_markers; ++m) {
     bases.rows(model.known.values, m) = rough[m].known;
+    if (study.families[m].is_discrete()) model.known.size.row(m).setConstant(kKnownSizeOnLink);
     const Eigen::RowVectorXd roughness = bases[m].curvature.transpose() * rough[m].known.cwiseAbs2();
     model.known.roughness.row(m) =
         (roughness.array() + rough[m].total / kKnownRoughness).inverse().max(rough[m].least_roughness);

@@ -12,6 +12,7 @@ struct StartSums {
   Matrix all;
   Matrix between;
   double n_rows;
+  double n_censored;
   double n_subjects;
   // Of the lags between a subject's successive times.
   double n_lags;

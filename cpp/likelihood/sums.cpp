@@ -3,6 +3,7 @@
 #include "likelihood/details.hpp"
 #include "likelihood/information.hpp"
 #include "likelihood/spline_sums.hpp"
+#include "likelihood/thresholds.hpp"
 
 namespace loeve::likelihood {
 namespace {
@@ -22,9 +23,11 @@ void for_each_sum(Mine& mine, const Sums& theirs, const Visit& visit, const Visi
                       &Sums::squared_distances})
     visit_number(mine.*member, theirs.*member);
   for (size_t m = 0; m < mine.markers.size(); ++m) {
-    for (auto member : {&MarkerSums::filtered, &MarkerSums::detail_scores, &MarkerSums::detail_squares})
+    for (auto member :
+         {&MarkerSums::filtered, &MarkerSums::detail_scores, &MarkerSums::detail_squares, &MarkerSums::threshold_scores,
+          &MarkerSums::threshold_information, &MarkerSums::with_mean_score})
       visit(mine.markers[m].*member, theirs.markers[m].*member);
-    for (auto member : {&MarkerSums::n_rows, &MarkerSums::n_downweighted})
+    for (auto member : {&MarkerSums::n_rows, &MarkerSums::n_downweighted, &MarkerSums::n_sites})
       visit_number(mine.markers[m].*member, theirs.markers[m].*member);
   }
 }
@@ -34,7 +37,7 @@ fpca::Process process_of(const PassInput& input) {
   for (const MarkerInput& own : input.markers) {
     const Spline spline(own.knots, 3);
     process.markers.push_back(
-        {spline, own.mean, spline, own.factor, own.markov, Spline(own.noise_knots, 1), own.log_noise});
+        {spline, own.mean, spline, own.factor, own.markov, Spline(own.noise_knots, 1), own.log_noise, own.family});
     require(own.log_noise.size() == kNoiseNodes && own.functions.rows() == spline.size() &&
                 own.functions.cols() >= input.n_coarse && input.n_coarse >= 0,
             "the pass's parts have shapes that do not agree");
@@ -52,10 +55,16 @@ std::vector<fpca::Draw> draw_subjects(const fpca::Observed& observed, const Pass
   std::vector<fpca::Draw> draws(observed.n_subjects(), fpca::Draw::kSampled);
   for (Index i = 0; i < observed.n_subjects() && share < 1; ++i) {
     double key = 0;
-    for (const fpca::MarkerRows& rows : observed.markers)
-      for (Index j = rows.curves.begin(i); j < std::min(rows.curves.end(i), rows.curves.begin(i) + kMostRows); ++j)
-        key +=
-            kValueStride * std::min(std::abs(rows.curves.value(j)), kLargestValue) + kTimeStride * rows.curves.time(j);
+    for (size_t m = 0; m < input.markers.size(); ++m) {
+      const Curves& curves = observed.markers[m].curves;
+      // Whole numbers tell subjects apart only by their order, and it takes more of them.
+      const bool is_discrete = input.markers[m].family.is_discrete();
+      for (Index j = 0; j < std::min(curves.count(i), is_discrete ? kMostRows * kMostRows : kMostRows); ++j) {
+        const double stride = is_discrete ? kValueStride * std::sqrt(static_cast<double>(j) + kPi) : kValueStride;
+        const Index row = curves.begin(i) + j;
+        key += stride * std::min(std::abs(curves.value(row)), kLargestValue) + kTimeStride * curves.time(row);
+      }
+    }
     key -= std::floor(key);
     if (key >= share) draws[i] = key < input.included_share ? fpca::Draw::kRest : fpca::Draw::kLeftOut;
   }
@@ -68,16 +77,32 @@ void count_rows(const Batch& batch, Index marker, Sums& all) {
   Lanes largest_extra = Lanes::Zero();
   for (Index row = first; row < first + count; ++row) {
     sums.n_rows += batch[Batch::kPresent][row].sum();
-    largest_extra = largest_extra.max(batch[Batch::kExtraVariance][row]);
+    sums.n_sites += batch[Batch::kHasSite][row].sum();
+    largest_extra = largest_extra.max((1 - batch[Batch::kHasSite][row]) * batch[Batch::kExtraVariance][row]);
   }
   for (int lane = 0; lane < kLanes; ++lane) {
     if (largest_extra[lane] == 0) continue;
     for (const fpca::StandIn& row : batch.stand_ins(marker, lane)) {
-      if (row.extra_variance == 0) continue;
+      if (row.has_site || row.extra_variance == 0) continue;
       sums.n_downweighted += 1;
       const double share = row.variance / (row.variance + row.extra_variance);
       all.outlier_deviance +=
           std::log(share) + 2 * fpca::kTailThreshold * fpca::kTailThreshold * (1 - std::sqrt(share));
+    }
+  }
+}
+
+// The sums have the gradient of Gaussian noise. This makes it that of the family's own.
+void add_own_noise(const Batch& batch, Index marker, Sums& sums) {
+  const auto [first, count] = batch.rows(marker);
+  for (Index row = first; row < first + count; ++row) {
+    const Lanes gaussian =
+        batch[Batch::kNoise][row] * (batch[Batch::kSolved][row].square() - batch[Batch::kPrecision][row]);
+    for (int lane = 0; lane < kLanes; ++lane) {
+      if (batch[Batch::kHasSite][row][lane] == 0) continue;
+      const Spline::Row& hats = batch.noise_splines(row, lane);
+      sums.seen.segment<2>(marker * kVariances + hats.first) +=
+          (2 * batch[Batch::kByNoise][row][lane] - gaussian[lane]) * Eigen::Vector2d(hats.value[0], hats.value[1]);
     }
   }
 }
@@ -102,7 +127,9 @@ Sums Sums::zero(const PassInput& input) {
   Index n_functions = 0;
   for (const MarkerInput& own : input.markers) {
     const Matrix details = Matrix::Zero(p + k, first_detail(own.mean.rows() - 3, own.n_detail_levels));
-    markers.push_back({square(own.mean.rows()), details, details, 0, 0});
+    const Index n_thresholds = own.family.thresholds.size();
+    markers.push_back({square(own.mean.rows()), details, details, Matrix::Zero(n_thresholds, 1), square(n_thresholds),
+                       Matrix::Zero(3, 1), 0, 0, 0});
     n_splines += own.mean.rows();
     n_functions += own.functions.cols();
   }
@@ -134,7 +161,14 @@ double Sums::n_rows() const {
   return count;
 }
 
+double Sums::n_sites() const {
+  double count = 0;
+  for (const MarkerSums& own : markers) count += own.n_sites;
+  return count;
+}
+
 double Sums::dispersion() const {
+  if (n_sites() > 0) return 1;  // the working value of a rare event is far out by design
   const double gaussian = std::pow(distances / n_rows(), 2) * (n_rows() + 2 * n_subjects);
   return squared_distances > gaussian ? squared_distances / gaussian : 1;
 }
@@ -161,11 +195,10 @@ Sums sum_subjects(const fpca::Observed& observed, const PassInput& input, const 
   std::vector<fpca::Tails> tails;
   tails.reserve(input.markers.size());
   for (const MarkerInput& own : input.markers) tails.push_back(own.tails);
-  const fpca::Families families = fpca::families_of(tails);
   const fpca::Batches batches(observed, draw_subjects(observed, input));
 
   const auto add = [&](Index run, Index next, Sums& sums) {
-    Batch batch(observed, process, families, true);
+    Batch batch(observed, process, tails, true);
     InformationSums information(input, sums);
     SplineSums splines(process, sums);
     Matrix known = Matrix::Zero(kLanes, process.n_known());  // each lane's x
@@ -180,6 +213,9 @@ Sums sum_subjects(const fpca::Observed& observed, const PassInput& input, const 
       information.add(batch, known, b < batches.n_sampled());
       for (Index m = 0; m < process.n_markers(); ++m) {
         count_rows(batch, m, sums);
+        if (process[m].family.law == fpca::kOrdinal)
+          add_thresholds(batch, m, process[m].family.thresholds, sums.markers[m]);
+        if (process[m].family.has_own_noise()) add_own_noise(batch, m, sums);
         add_details(batch, m, process[m].spline, input.markers[m].n_detail_levels, known, sums.markers[m]);
       }
       add_distances(batch, sums);

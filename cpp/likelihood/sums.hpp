@@ -25,6 +25,7 @@ struct MarkerInput {
   Vector noise_knots;  // of linear ones
   Vector log_noise;
   fpca::Tails tails;
+  fpca::Family family;
   // Functions, as spline coefficients, along which each subject's own H is needed: all of them for the covariates'
   // effects, and the first `n_coarse` for the components.
   RowMatrix functions;
@@ -43,8 +44,14 @@ struct MarkerSums {
   // As in details.hpp.
   Matrix detail_scores;
   Matrix detail_squares;
+  // As in thresholds.hpp.
+  Matrix threshold_scores;
+  Matrix threshold_information;
+  // Over subjects, the score for the mean's level times itself, the slowest process's score and the log noise's.
+  Matrix with_mean_score;
   double n_rows;
   double n_downweighted;
+  double n_sites;  // rows whose stand-ins are their family's
 };
 
 struct Sums {
@@ -74,6 +81,7 @@ struct Sums {
   // many times a Gaussian one's, as in quasi-likelihood. It is Mardia's kurtosis over its Gaussian value, or 1.
   [[nodiscard]] double dispersion() const;
   [[nodiscard]] double n_rows() const;
+  [[nodiscard]] double n_sites() const;
   static Sums zero(const PassInput& input);
   [[nodiscard]] bool has_shapes_of(const Sums& other) const;
   Sums& operator+=(const Sums& other);

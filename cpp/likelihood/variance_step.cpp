@@ -35,13 +35,14 @@ struct Free {
 Free free_parameters(const Model& model, const Sums& sums) {
   constexpr double kLargestFall = 0.2;
   constexpr double kLeastRatio = 0.3;
-  constexpr double kNoiseRange = 300;  // from its largest node to its least
+  constexpr double kKeptOverdispersion = 0.03;  // which can be 0
+  constexpr double kNoiseRange = 300;           // from its largest node to its least
   constexpr double kMinorShare = 0.1;
   Free free{Matrix(sums.seen.size(), 0), {}};
   for (Index m = 0; m < static_cast<Index>(model.markers.size()); ++m) {
     const MarkerModel& own = model.markers[m];
     const Index width = own.noise_varies ? 1 : kNoiseNodes;
-    for (Index node = 0; node < kNoiseNodes; node += width) {
+    for (Index node = 0; node < kNoiseNodes && own.family.has_noise; node += width) {
       const Index first = m * kVariances + node;
       // The noise falls faster where the residuals are far smaller than it.
       const double ratio =
@@ -49,7 +50,9 @@ Free free_parameters(const Model& model, const Sums& sums) {
       const double floor =
           std::max(own.least_noise, own.noise_varies ? std::exp(own.log_noise.maxCoeff()) / kNoiseRange : 0) /
           std::exp(own.log_noise[node]);
-      free.add(first, width, std::min(std::max(kLargestFall * std::clamp(ratio, kLeastRatio, 1.0), floor), 1.0) - 1);
+      const bool may_vanish = own.family.law == fpca::kBinomial || own.family.law == fpca::kPoisson;
+      const double kept = may_vanish ? kKeptOverdispersion : kLargestFall * std::clamp(ratio, kLeastRatio, 1.0);
+      free.add(first, width, std::min(std::max(kept, floor), 1.0) - 1);
     }
     // A process may vanish in one step only as far as the others and the noise can stand in for it.
     const auto expected = sums.expected.segment<kVariances>(m * kVariances);
@@ -73,14 +76,16 @@ Vector to_fisher(const Sums& sums, double left) {
 
 NoisePrior NoisePrior::of(const Model& model) {
   constexpr double kPower = 4.0 / kNoiseNodes;  // of each node's variance, in the density
+  constexpr double kDiscreteShare = 0.1;        // of that, where a family's own error keeps the fit from the values
   const Index n = static_cast<Index>(model.markers.size()) * kVariances;
   NoisePrior out{Vector::Zero(n), Matrix::Zero(n, n)};
   for (Index first = 0; first < n; first += kVariances) {
     const MarkerModel& own = model.markers[first / kVariances];
+    const double power = own.family.is_discrete() ? kDiscreteShare * kPower : kPower;
     const Vector shares = own.log_noise.array().exp() / own.within_scale;  // which are 1 at the mode
-    out.gradient.segment<kNoiseNodes>(first) = kPower * (1 - shares.array()) - (evenness() * own.log_noise).array();
+    out.gradient.segment<kNoiseNodes>(first) = power * (1 - shares.array()) - (evenness() * own.log_noise).array();
     out.curvature.block<kNoiseNodes, kNoiseNodes>(first, first) = evenness();
-    out.curvature.diagonal().segment<kNoiseNodes>(first).array() += kPower;
+    out.curvature.diagonal().segment<kNoiseNodes>(first).array() += power;
   }
   return out;
 }
@@ -128,7 +133,8 @@ void free_uneven_noise(Model& model, const Vector& gradient, const Matrix& infor
                        double dispersion) {
   constexpr double kEvident = 20;  // a chi-squared that chance passes about once in a thousand times
   for (Index m = 0; m < static_cast<Index>(model.markers.size()); ++m) {
-    if (model.markers[m].noise_varies) continue;
+    const fpca::Family& family = model.markers[m].family;
+    if (model.markers[m].noise_varies || !family.has_noise || family.law == fpca::kOrdinal) continue;
     const Vector score = gradient.segment<kNoiseNodes>(m * kVariances);
     const Matrix own = information.block<kNoiseNodes, kNoiseNodes>(m * kVariances, m * kVariances);
     if (own.sum() <= 0) continue;

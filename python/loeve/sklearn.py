@@ -86,9 +86,9 @@ class FPCA(base.TransformerMixin, base.BaseEstimator):
         self.time_ = next(
             time for time in (options.pop("time"), named_times, np.arange(X.shape[1])) if time is not None
         )
-        self.result_ = fit = loeve.fpca(loeve.Curves.from_grid(X, self.time_), **options)
+        self.result_ = fit = loeve.fpca(loeve.Curves.from_grid(X, self.time_), family="gaussian", **options)
         self.n_components_ = fit.n_components
-        self.mean_ = fit.mean(self.time_)
+        self.mean_ = fit.mean(self.time_, scale="latent")
         self.components_ = fit.eigenfunctions(self.time_).T
         self.explained_variance_ = fit.eigenvalues
         self.explained_variance_ratio_ = fit.variance_explained

@@ -1,7 +1,7 @@
 # How a fit reads subjects from a table or a matrix, and gives their ids back.
 
 # `columns` names the ids, the time and one value or several. For a matrix, `grid` has the columns' times.
-layout_of <- function(data, id, time, value, covariates = NULL) {
+layout_of <- function(data, id, time, value, covariates = NULL, qualifiers = list()) {
   if (inherits(id, "formula")) refuse('Name the columns, as in fpca(data, id = "id", time = "day", value = "weight").')
   layout <- list(columns = list(id = id, time = time, value = value))
   if (is.matrix(data)) {
@@ -9,6 +9,7 @@ layout_of <- function(data, id, time, value, covariates = NULL) {
     grid <- named %or% if (identical(time, "time")) seq_len(ncol(data)) else time
     layout <- list(columns = list(id = "id", time = "time", value = "value"), grid = grid, is_named = !is.null(named))
   }
+  layout$qualifiers <- qualifiers_by_marker(qualifiers, layout$columns$value)
   if (is.character(covariates)) covariates <- formula_of(covariates)
   if (is.data.frame(covariates)) refuse_codes(covariates, setdiff(names(covariates), id))
   if (is.list(data)) {
@@ -25,6 +26,23 @@ layout_of <- function(data, id, time, value, covariates = NULL) {
     layout$formula <- attr(evaluated(covariates, data, layout[["units"]]), "terms")
   }
   layout
+}
+
+# Each of below, above, trials and exposure is a number or a column's name. With names, it has one for some markers.
+qualifiers_by_marker <- function(options, markers) {
+  options <- Filter(Negate(is.null), options)
+  for (name in names(options)) {
+    is_by_marker <- length(markers) > 1 && !is.null(names(options[[name]]))
+    if (any(lengths(if (is_by_marker) options[[name]] else options[name]) != 1)) {
+      refuse(name, " must be one number, or the name of a column.", option = name)
+    }
+    if (!is_by_marker) options[[name]] <- stats::setNames(rep(list(options[[name]]), length(markers)), markers)
+    if (length(unknown <- setdiff(names(options[[name]]), markers))) {
+      refuse(name, " names '", unknown[1], "', which is no marker.", option = name)
+    }
+  }
+  of_marker <- function(marker) Filter(Negate(is.null), lapply(options, function(option) as.list(option)[[marker]]))
+  lapply(stats::setNames(nm = as.character(markers)), of_marker)
 }
 
 # Returns NULL if the column names are only labels. read.csv puts an X before each that is a number.
@@ -54,7 +72,8 @@ with_layout <- function(fit, layout) {
 
 # What a fit needs of its training data, to answer without `newdata`.
 training_data <- function(layout, data, covariates = NULL) {
-  used <- c(unlist(layout$columns), all.vars(layout[["formula"]]))
+  qualifiers <- lapply(layout[["qualifiers"]], function(own) Filter(is.character, own))
+  used <- c(unlist(layout$columns), all.vars(layout[["formula"]]), unlist(qualifiers))
   list(data = only_columns(data, used), covariate_data = if (is.null(layout[["formula"]])) only_columns(covariates))
 }
 
@@ -62,19 +81,21 @@ training_data <- function(layout, data, covariates = NULL) {
 subjects_of <- function(layout, newdata = NULL, covariates = NULL) {
   data <- newdata %or% required(layout, "data")
   columns <- layout[["columns"]]
+  qualifiers <- layout[["qualifiers"]]
   units <- layout[["units"]] %or% if (is.data.frame(layout[["data"]])) units_of(layout[["data"]])
   if (is.matrix(data)) {
     ids <- rownames(data) %or% made("numbered", n = nrow(data))
     grid <- layout[["grid"]] %or% refuse("The fit was not made from a matrix, so newdata must be a data frame.")
     if (isTRUE(layout[["is_named"]])) grid <- times_in_names(data) %or% grid
-    curves <- made("grid", unname(data), grid, ids = ids)
+    curves <- do.call(made, c(list("grid", unname(data), grid, ids = ids), qualifiers[[columns$value]]))
   } else if (!is.list(data)) {
     refuse("data must be a data frame, or a matrix with a row for each subject.")
   } else if (isTRUE(layout[["is_joint"]])) {
     tables <- marker_tables(data, columns$value, is.null(newdata))
-    curves <- Map(function(name, table) table_curves(table, columns, name, units), names(tables), tables)
+    of_marker <- function(name, table) table_curves(table, columns, name, units, qualifiers)
+    curves <- Map(of_marker, names(tables), tables)
   } else {
-    curves <- table_curves(data, columns, columns$value, units)
+    curves <- table_curves(data, columns, columns$value, units, qualifiers)
   }
   list(curves = curves, data = data, covariates = covariates %or% covariates_of(layout, data, is.null(newdata), units))
 }
@@ -85,16 +106,16 @@ marker_tables <- function(data, names, is_training) {
   stats::setNames(rep(list(data), length(present)), present)
 }
 
-table_curves <- function(table, columns, value, units) {
+table_curves <- function(table, columns, value, units, qualifiers) {
   wanted <- list(id = columns$id, time = columns$time, value = value)
   if (!all(vapply(wanted, is.character, TRUE)) || any(lengths(wanted[-1]) != 1)) {
     refuse('id, time and value must each name one column, as in time = "day". id may name several.')
   }
   # The other columns go along empty, so that a misspelt name can be matched to them.
   table <- as.list(table)[!duplicated(names(table))]
-  table[!names(table) %in% unlist(wanted)] <- list(logical())
+  table[!names(table) %in% unlist(c(wanted, Filter(is.character, qualifiers[[value]])))] <- list(logical())
   table <- structure(Map(in_unit, table, (units %or% list())[names(table)], names(table)), made = "table")
-  made("frame", table, id = wanted$id, time = wanted$time, value = wanted$value)
+  do.call(made, c(list("frame", table), wanted, qualifiers[[value]]))
 }
 
 covariates_of <- function(layout, data, is_training, units = NULL) {

@@ -15,7 +15,11 @@ FPCA <- function(Ly, Lt, optns = list()) {
   times <- sort(unique(end_to_end(Lt, "Lt")))
   optns <- utils::modifyList(fdapace_defaults(given, Lt, times), given)
   smooths <- any(c("userBwMu", "userBwCov", "kernel", "methodBwMu", "methodBwCov") %in% names(given))
-  fit <- if (smooths) smooth_as_fdapace(curves, optns, times) else python("fpca", curves, variance_explained = 1)
+  fit <- if (smooths) {
+    smooth_as_fdapace(curves, optns, times)
+  } else {
+    python("fpca", curves, family = "gaussian", variance_explained = 1)
+  }
   message("loeve's FPCA() used ", fit$method, if (!smooths) ", its default estimator, and not fdapace's smoothing", ".")
 
   fit <- python("keep", fit, min(fit$n_components, optns$maxK))

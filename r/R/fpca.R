@@ -1,7 +1,9 @@
 # The FPCA estimators, and the questions that their fits answer.
 
-fpca <- function(data, id = "id", time = "time", value = "value", covariates = NULL, ..., keep_data = "session") {
-  layout <- layout_of(data, id, time, value, covariates)
+fpca <- function(data, id = "id", time = "time", value = "value", covariates = NULL, ...,
+                 below = NULL, above = NULL, trials = NULL, exposure = NULL, keep_data = "session") {
+  qualifiers <- list(below = below, above = above, trials = trials, exposure = exposure)
+  layout <- layout_of(data, id, time, value, covariates, qualifiers)
   subjects <- training_subjects(layout, data, covariates)
   trained(python("fpca", subjects$curves, covariates = subjects$covariates, ...), layout, data, covariates, keep_data)
 }
@@ -25,9 +27,11 @@ fpca_local_linear <- function(data, id = "id", time = "time", value = "value", .
 }
 
 multivariate_fpca <- function(data, id = "id", time = "time", value = names(data), covariates = NULL, ...,
-                              keep_data = "session") {
+                              below = NULL, above = NULL, trials = NULL, exposure = NULL, keep_data = "session") {
+  qualifiers <- list(below = below, above = above, trials = trials, exposure = exposure)
   terms <- if (is.character(covariates)) covariates else if (inherits(covariates, "formula")) all.vars(covariates)
-  layout <- c(layout_of(data, id, time, setdiff(value, c(id, time, terms)), covariates), is_joint = TRUE)
+  markers <- setdiff(value, c(id, time, terms, if (missing(value)) unlist(qualifiers)))
+  layout <- c(layout_of(data, id, time, markers, covariates, qualifiers), is_joint = TRUE)
   subjects <- training_subjects(layout, data, covariates)
   fit <- python("multivariate_fpca", subjects$curves, covariates = subjects$covariates, ...)
   trained(fit, layout, data, covariates, keep_data)
@@ -97,7 +101,22 @@ effect <- function(fit, name, t = NULL, marker = NULL, ...) {
 }
 
 test <- function(fit, name, marker = NULL) {
+  if (missing(name)) return(ask(fit, "test"))
   if (is.null(marker)) ask(fit, "test", name) else ask(fit, "test", name, marker)
+}
+
+probabilities <- function(fit, t = NULL, name = NULL, newdata = NULL, covariates = NULL) {
+  t <- t %or% default_times(fit, name)
+  if (is.null(newdata)) {
+    found <- at_times(fit, "probabilities", t, name, covariates = covariates)
+  } else {
+    subjects <- subjects_of(fit, newdata, covariates)
+    found <- at_times(fit, "probabilities", t, name, subjects$curves, covariates = subjects$covariates)
+  }
+  labels <- vector("list", length(dim(found)))
+  labels[[length(labels)]] <- if (is.null(name)) fit$categories else fit$categories[[name]]
+  if (!is.null(newdata)) labels[[1]] <- id_labels(about_subjects(fit, "scores", newdata, covariates)[fit$columns$id])
+  structure(found, dimnames = labels)
 }
 
 log_likelihood <- function(fit, newdata = NULL, covariates = NULL, ...) {

@@ -59,6 +59,12 @@ draw_mean <- function(fit) {
   t <- default_times(fit)
   visits <- visits_of(fit)
   frame_for(t, c(mean(fit, t), visits$y), fit$columns$time, fit$columns$value, "Mean")
+  if (!is.null(visits) && isTRUE(fit[["family"]] %in% c("binomial", "ordinal"))) {
+    # Lines between a few categories show nothing, so these are means in bins of time.
+    bins <- findInterval(as.double(visits$t), stats::quantile(as.double(visits$t), 1:24 / 25), left.open = TRUE)
+    graphics::points(tapply(as.double(visits$t), bins, mean), tapply(visits$y, bins, mean), pch = 16, col = colours[1])
+    visits <- NULL
+  }
   for (own in utils::head(if (!is.null(visits)) split(visits, visits$id, drop = TRUE), 200)) {
     graphics::lines(own$t, own$y, col = grDevices::adjustcolor(colours[1], 0.25))
   }
@@ -71,6 +77,18 @@ draw_covariance <- function(fit) {
   frame_for(t, t, fit$columns$time, fit$columns$time, "Covariance")
   graphics::image(as.double(t), as.double(t), surface, zlim = max(abs(surface)) * c(-1, 1), col = diverging, add = TRUE)
   graphics::contour(as.double(t), as.double(t), surface, nlevels = 6, add = TRUE)
+}
+
+draw_categories <- function(fit) {
+  t <- default_times(fit)
+  shares <- probabilities(fit, t)
+  tops <- cbind(0, t(apply(shares, 1, cumsum)))
+  shades <- rev(grDevices::hcl.colors(ncol(shares) + 2, "Blues"))[1 + seq_len(ncol(shares))]
+  frame_for(t, 0:1, fit$columns$time, "share of subjects", "Categories")
+  for (k in seq_along(shades)) {
+    graphics::polygon(c(t, rev(t)), c(tops[, k], rev(tops[, k + 1])), col = shades[k], border = NA)
+  }
+  graphics::legend("topright", rev(colnames(shares)), fill = rev(shades), bg = "white")
 }
 
 draw_scores <- function(fit) {
@@ -128,7 +146,8 @@ plot.loeve_fpca <- function(x, which = c("mean", "components", "variance", "cova
   plot_some(x, which = which, list(
     mean = draw_mean, components = draw_components, variance = draw_scree, covariance = draw_covariance,
     scores = draw_scores, residuals = draw_residuals, subjects = function(fit) draw_subjects(fit, ids),
-    effects = lapply(x[["effects"]], function(term) function(fit) draw_around_zero(effect(fit, term)))
+    effects = lapply(x[["effects"]], function(term) function(fit) draw_around_zero(effect(fit, term))),
+    categories = draw_categories
   ))
 }
 

@@ -1,8 +1,9 @@
 # Regression of an outcome on curves.
 
 functional_regression <- function(data, y, id = "id", time = "time", value = "value", covariates = NULL, ...,
-                                  keep_data = "session") {
-  layout <- c(layout_of(data, id, time, value, covariates), is_joint = length(value) > 1)
+                                  below = NULL, above = NULL, trials = NULL, exposure = NULL, keep_data = "session") {
+  qualifiers <- list(below = below, above = above, trials = trials, exposure = exposure)
+  layout <- c(layout_of(data, id, time, value, covariates, qualifiers), is_joint = length(value) > 1)
   subjects <- training_subjects(layout, data, covariates)
   if (is.character(y) && length(y) == 1 && is.data.frame(data)) {
     y <- covariates_of(list(columns = layout$columns, formula = formula_of(y)), data, TRUE, units_of(data))
@@ -48,6 +49,7 @@ residuals.loeve_functional_regression <- function(object, ...) {
   if (is.data.frame(y)) {
     id <- object$columns$id
     outcome <- as_feature(y[[setdiff(names(y), id)]], "days", "y")
+    if (!is.numeric(outcome)) outcome <- as.integer(factor(outcome)) - 1
     is_known <- !is.na(outcome)
     has_ids <- all(id %in% names(y))
     y <- if (has_ids) outcome[is_known][python("match", fitted$ids, y[is_known, id, drop = FALSE])] else outcome

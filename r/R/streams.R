@@ -71,7 +71,7 @@ update.loeve_online_fpca <- function(object, data, id = NULL, time = NULL, value
 update.loeve_fpca_sketch <- update.loeve_online_fpca
 
 with_layout_of <- function(result, source) {
-  with_layout(result, source[intersect(names(source), c("columns", "grid", "is_named", "units"))])
+  with_layout(result, source[intersect(names(source), c("columns", "grid", "is_named", "units", "qualifiers"))])
 }
 
 merge.loeve_fpca_sketch <- function(x, y, ...) {

@@ -8,6 +8,7 @@
 \alias{noise_variance_at}
 \alias{effect}
 \alias{test}
+\alias{probabilities}
 \alias{bootstrap}
 \title{The parts of an FPCA}
 \description{
@@ -23,6 +24,7 @@ raw_covariance(fit, s = NULL, t = NULL, names = NULL)
 noise_variance_at(fit, t = NULL, name = NULL)
 effect(fit, name, t = NULL, marker = NULL, ...)
 test(fit, name, marker = NULL)
+probabilities(fit, t = NULL, name = NULL, newdata = NULL, covariates = NULL)
 bootstrap(fit, newdata = NULL, covariates = NULL, ...)
 }
 \arguments{
@@ -30,13 +32,15 @@ bootstrap(fit, newdata = NULL, covariates = NULL, ...)
 \item{s, t}{Times. The default is an even grid on the domain.}
 \item{name, names}{A covariate, a level such as \code{"Diet[2]"}, or with several markers, one or two of those.}
 \item{marker}{One of several markers. Without it, \code{test} is of no effect on any, by Bonferroni's correction.}
-\item{newdata, covariates}{The training data, if the fit does not hold them.}
+\item{newdata, covariates}{The training data, if the fit does not hold them. For \code{probabilities}, the subjects
+whose own chances are wanted.}
 \item{...}{\code{derivative}; for bands, \code{level} and \code{simultaneous}; for \code{mean}, a list of
-\code{covariates}; for \code{bootstrap}, \code{level = 0.95}, \code{n_resamples = 200} and \code{seed = 0}.}
+\code{covariates}, and \code{scale = "latent"} for the link's scale; for \code{bootstrap}, \code{level = 0.95}, \code{n_resamples = 200} and \code{seed = 0}.}
 }
 \value{
 A vector or a matrix with a row for each time; a data frame where there is a band. \code{test} gives the
-\code{p_value} of no effect at any time. A bootstrap has intervals in \code{eigenvalues}.
+\code{p_value} of no effect at any time, or of no slope in a regression. \code{probabilities} has a column for each
+category of an ordinal fit. A bootstrap has intervals in \code{eigenvalues}.
 }
 \examples{
 if (loeve_available()) withAutoprint({

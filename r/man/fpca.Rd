@@ -11,13 +11,15 @@ PACE, and \code{multivariate_fpca} fits several markers with one set of scores.
 }
 \usage{
 fpca(data, id = "id", time = "time", value = "value",
-  covariates = NULL, ..., keep_data = "session")
+  covariates = NULL, ..., below = NULL, above = NULL, trials = NULL,
+  exposure = NULL, keep_data = "session")
 fpca_rkhs(data, id = "id", time = "time", value = "value", mean = NULL,
   domain = NULL, ..., keep_data = "session")
 fpca_local_linear(data, id = "id", time = "time", value = "value", ...,
   keep_data = "session")
 multivariate_fpca(data, id = "id", time = "time", value = names(data),
-  covariates = NULL, ..., keep_data = "session")
+  covariates = NULL, ..., below = NULL, above = NULL, trials = NULL,
+  exposure = NULL, keep_data = "session")
 }
 \arguments{
 \item{data}{A data frame with a row for each visit, or a matrix with a row for each subject and \code{NA} where it was
@@ -26,6 +28,10 @@ not seen.}
 are numbers, \code{Date}, \code{POSIXct}, \code{difftime} or written dates, and a day is the unit of all but numbers.
 Rows without a time or a value are dropped and counted. For a matrix, \code{time} has the columns' times; the default
 is their names, if those are numbers or dates, and else 1, 2, \dots}
+\item{below, above, trials, exposure}{Each is a number or a column's name; with several markers, it may be a list by
+marker. Values at or past the limit \code{below} or \code{above} are censored, and so is text such as \code{"<0.1"}. A
+logical column flags the rows whose value is their limit. \code{trials} is for binomial values, and \code{exposure} for
+counts.}
 \item{keep_data}{Where the fit keeps its data, so that \code{newdata} can be left out. See \code{\link{save_fit}}.}
 \item{covariates}{Values that each subject has one of: names of columns, a formula such as \code{~ age + factor(arm)},
 or a data frame with the id column. A factor's first level is its baseline.}
@@ -39,6 +45,10 @@ All take \code{n_components}, or else \code{variance_explained = 0.99}, and \cod
 subjects in another unit and wild values, with a warning: see \code{\link{set_aside}}. \code{TRUE} does not warn, and
 \code{FALSE} trusts every row.
 \describe{
+\item{\code{fpca}, \code{multivariate_fpca}}{\code{family = "gaussian"}, \code{"binomial"}, \code{"poisson"} (with
+overdispersion), \code{"ordinal"} or \code{"lognormal"}, or a list of those by marker. The default is binomial for logical
+and 0/1 values and with \code{trials}, Poisson with an \code{exposure}, ordinal for an ordered factor, and otherwise
+Gaussian. Means and predictions are on the data's scale. Components, covariances and effects are on the link's.}
 \item{\code{fpca_rkhs}}{\code{penalty = "trace"} or \code{"hs"}, \code{psd = TRUE}, and \code{strength}, which is
 tuned by default.}
 \item{\code{fpca_local_linear}}{\code{mean_bandwidth} and \code{covariance_bandwidth}, which are tuned by default,
@@ -60,5 +70,7 @@ if (loeve_available()) withAutoprint({
 
   by_diet <- fpca(ChickWeight, "Chick", "Time", "weight", covariates = ~ Diet)
   test(by_diet, "Diet")$p_value
+
+  summary(fpca(transform(ChickWeight, heavy = weight > 100), "Chick", "Time", "heavy", covariates = ~ Diet))
 })
 }

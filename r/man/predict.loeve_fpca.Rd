@@ -42,15 +42,16 @@ set_aside(fit, newdata = NULL, covariates = NULL, ...)
 \item{id, time}{Pairs of a subject and a time.}
 \item{nsim, seed}{The number of curves, and a seed. The default seed is drawn from R's generator.}
 \item{...}{For predictions: \code{level = 0.95}; \code{noise = TRUE} for a future measurement; \code{simultaneous =
-TRUE} for a band that holds at all the times at once; \code{derivative = 1} or 2; and with several markers, the
+TRUE} for a band that holds at all the times at once; \code{derivative = 1} or 2;
+\code{scale = "latent"} for the link's scale; and with several markers, the
 \code{name} for \code{predict_at}. \code{simulate} takes \code{noise}.}
 }
 \value{
 A data frame under the data's own column names. Predictions have \code{lower}, \code{upper} and \code{sd}. Scores,
 which \code{coef} gives too, have their covariances as the attribute \code{covariance}. Residuals are leave-one-out,
-in standard deviations. Weights are below 1 for the outliers of a robust fit. These two and the fitted values are in
+in standard deviations; for discrete and censored values they are randomised quantile residuals. Weights are below 1 for the outliers of a robust fit. These two and the fitted values are in
 the order of the data, under their row names. \code{simulate} gives a matrix with a row for each curve. With
-several markers, these four give a list by marker. \code{log_likelihood} gives each subject's Gaussian log density.
+several markers, these four give a list by marker. \code{log_likelihood} gives each subject's log density.
 \code{set_aside} lists the rows that the fit does not use, each with its \code{reason} and its \code{row} in the data;
 \code{fit$screening} counts those of the training data.
 }

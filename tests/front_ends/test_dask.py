@@ -17,6 +17,7 @@ from loeve import Curves
 from loeve._data.storage import Rows
 from loeve._estimation.shards import MarkerRows, Shard, values_of
 from loeve.dask._partitions import Partitions
+from support import families
 from support.compare import assert_close
 from support.simulation import GRID, contaminate, simulate, simulate_markers
 
@@ -224,3 +225,16 @@ def test_several_markers_give_the_local_fit(client, tmp_path):
         pd.testing.assert_frame_equal(
             found.compute().sort_values("id", kind="stable", ignore_index=True), wanted.to_frame()
         )
+
+
+@pytest.mark.parametrize("kind", families.KINDS)
+def test_a_family_gives_the_local_fit(client, kind):
+    study = families.simulate(kind, 300, 6, effect=0.5)
+    columns = {"id": study.id, "time": study.time, "value": study.value, "arm": study.arm[study.id]}
+    frame = dd.from_pandas(pd.DataFrame(columns | study.options).sort_values("time", ignore_index=True), npartitions=3)
+    options = {name: name for name in study.options} | {"family": study.family, "domain": (0, 1)}
+    fit = loeve.dask.fpca(frame, **NAMES, **options, covariates=["arm"])
+    local = study.fit(covariates=study.covariates)
+    assert_same(fit, local)
+    predicted = loeve.dask.predict(fit, frame, [0.5]).compute().sort_values("id")
+    assert_close(predicted["upper"], local.predict(study.curves, [0.5], covariates=study.covariates).upper[:, 0], 1e-4)

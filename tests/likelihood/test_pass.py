@@ -8,6 +8,7 @@ from scipy.linalg import block_diag
 
 from loeve._data.storage import Rows
 from loeve._engine import engine
+from loeve._model.family import Family
 from support import likelihood_twin as twin
 from support.compare import assert_close
 
@@ -28,6 +29,7 @@ def random_marker(rng, q, n_known, rank, starts_at_zero):
         "noise_knots": np.r_[0, np.linspace(0, 1, 6), 1],
         "log_noise": rng.normal(size=6),
         "tails": GAUSSIAN,
+        "family": Family().argument(),
         "functions": rng.normal(size=(q, 5)),
         "n_detail_levels": 0,
     }

@@ -104,6 +104,12 @@ for each, data, name in ((fit, curves, ()), (joint, markers, ("b",))):
     for method in (boot.mean, boot.eigenfunctions):
         both(method, t, *name, simultaneous=True, derivative=1)
 
+grades = both(loeve.fpca, Curves(ids, time, table["y"].clip(-1, 1).round()), family="ordinal")
+both(grades.probabilities, t, Curves([1], [0.5], [0]))
+both(grades.mean, t, scale="latent")
+both(Curves, *table.values(), below=-1.0, above=table["y"] > 1)
+both(Curves.from_frame, table | {"n": ids + 1}, id="id", time="t", value="y", exposure="n")
+
 regression = both(
     loeve.functional_regression, curves, {"id": ids[::5], "y": y}, covariates=own, method="pls", n_components=1
 )

@@ -34,6 +34,10 @@ ANSWERS = {
     "multivariate_fpca.robust": lambda fit: fit.predict({"albumin": PATIENT}, [0, 1000])["bili"].upper,
     "bootstrap": lambda boot: with_sd(boot.mean([0, 1000])),
     "functional_regression.markers": lambda fit: with_sd(fit.predict({"albumin": PATIENT})),
+    "multivariate_fpca.families": lambda fit: [
+        band.upper for band in fit.predict({"bili": PATIENT}, [0, 1000], noise=True).values()
+    ],
+    "functional_regression.logistic": lambda fit: [*fit.predict(PATIENT).upper, fit.test().p_value],
 }
 
 
@@ -99,4 +103,9 @@ def make_samples():
         "multivariate_fpca.robust": loeve.multivariate_fpca(markers, robust=True),
         "bootstrap": loeve.fpca(albumin).bootstrap(albumin, n_resamples=10),
         "functional_regression.markers": loeve.functional_regression(markers, age),
+        "multivariate_fpca.families": loeve.multivariate_fpca(
+            {name: patients(name) for name in ("bili", "hepato", "stage", "platelet")},
+            family={"bili": "lognormal", "stage": "ordinal", "platelet": "poisson"},
+        ),
+        "functional_regression.logistic": loeve.functional_regression(albumin, age | {"age": pbc["age"] > 50}),
     }

@@ -13,6 +13,7 @@ _APART = 1.25
 _ABSURD = 20
 _LEAST_STEPS = 2  # of the values' resolution, in that unit
 _FAMILY = 4  # codes on one side
+_NINES = [float(f"{'9' * before}.{'9' * after}") for before in range(7) for after in range(1, 5)]  # such as 99.9
 
 
 class Candidate(NamedTuple):
@@ -45,6 +46,10 @@ def _above(values: Ranked, sign: int) -> list[Candidate]:
     distance = (value - edge) / np.maximum(edge - upper, (edge - lower) / 3).clip(resolution)
     is_negative = (sign < 0) & (value > 0) & (table[places] <= 0) & (value % 1 == 0)
     is_apart = (distance > _APART) | (is_negative & (value - table[places] > resolution))
+    # A sale price recurs too. As codes people choose whole numbers or nines, and none between 0 and the rest.
+    is_whole_or_nines = (value % 1 == 0) | np.isin(np.abs(value), _NINES)
+    is_towards_zero = value < 0
+    is_apart &= (is_whole_or_nines & ~is_towards_zero) | (distance > _ABSURD)
     suspects = np.flatnonzero(is_apart | (is_negative & (value == table[-1])))
     if not len(suspects):
         return []

@@ -27,6 +27,7 @@ class Column:
     is_distinct: bool = False  # whether no cell repeats
     zone: Any = None  # of timestamps, whose cells are in UTC
     levels: tuple[Any, ...] | None = None  # of a categorical type, in its order; empty if it declares none
+    is_ordered: bool = False  # whether that order has a meaning
     source: Any = None  # the rows in the user's own library, which an array of row numbers can index
     other_dates: frozenset[str] = frozenset()  # as text, in the rest of a column of which this is a part
 
@@ -148,7 +149,8 @@ def _read_series(series: nw.Series[Any], label: Phrase) -> Column:
             column = read_column(used.categories, label)
             codes = column.by_row(np.arange(len(column.cells)), -1)
             levels = tuple(native.cat.categories)
-            return replace(column, codes=np.r_[codes, -1][used.codes.to_numpy()], is_distinct=True, levels=levels)
+            codes = np.r_[codes, -1][used.codes.to_numpy()]
+            return replace(column, codes=codes, is_distinct=True, levels=levels, is_ordered=native.cat.ordered)
         if isinstance(native.array, pandas.arrays.ArrowExtensionArray):
             return read_column(series.to_arrow(), label)
     if series.dtype in (nw.Categorical, nw.Enum):
@@ -173,7 +175,7 @@ def _read_categorical(series: nw.Series[Any], label: Phrase) -> Column:
     else:
         values = series.cast(nw.String)
         levels = list(series.dtype.categories) if isinstance(series.dtype, nw.Enum) else []
-    return replace(read_column(values, label), levels=tuple(levels))
+    return replace(read_column(values, label), levels=tuple(levels), is_ordered=nw.is_ordered_categorical(series))
 
 
 def joined(columns: Sequence[Column], label: Phrase) -> Column:

@@ -1,12 +1,14 @@
 """Checked curves, as the rest of the package reads them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .._base.checks import Integers
+from .._base.messages import ColumnName, InputError
 from .frames import Named
 from .given import Given
 from .ids import Ids
@@ -19,6 +21,8 @@ class Names:
     ids: tuple[str, ...] = ("id",)
     time: str = "time"
     value: str = "value"
+    # The options below, above, trials and exposure, where they were one number or the name of a column.
+    qualifiers: dict[str, Any] = field(default_factory=dict, compare=False)
 
     def id_columns(self, ids: Ids) -> Named:
         """Return the id columns of a result. Subjects that have another number of them are called id1, id2, ..."""
@@ -40,13 +44,14 @@ class CurveData:
     dropped: Integers  # for each subject, then for rows without an id
     axis: TimeAxis
     time_type: TimeType
+    categories: tuple[str, ...] | None = None  # as in `Values`
 
     def __len__(self) -> int:
         return len(self.ids)
 
     @cached_property
     def rows(self) -> Rows:
-        """With only their times and values."""
+        """With only their times, values and qualifiers."""
         return self.stored.bare()
 
     @property
@@ -62,6 +67,12 @@ class CurveData:
     @property
     def has_data(self) -> NDArray[np.bool_]:
         return np.diff(self.rows.offsets) > 0
+
+    def require_plain_values(self) -> None:
+        """For an estimator that knows only Gaussian values."""
+        if isinstance(self.stored, Rows) and self.stored.qualifiers:
+            problem = " is censored, or has trials or an exposure. This estimator takes only plain values. Use fpca."
+            raise InputError(ColumnName(self.names.value), problem)
 
     def take(self, subjects: Integers) -> "CurveData":
         dropped = np.r_[self.dropped[subjects], 0]

@@ -1,22 +1,28 @@
 """The checked container for functional data."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from numbers import Real
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._base.checks import Floats, Integers
+from .._base.checks import Integers
 from .._base.foreign import as_data, as_option, is_from_r
 from .._base.messages import ColumnName, InputError, InputTypeError, Message, Option, Row
 from .columns import Column, as_series, is_from, is_single, joined, read_column
 from .curve_data import CurveData, Names, default_id_names
 from .frames import Named, Table
 from .ids import Ids, find_subjects, id_columns, number_subjects
-from .numbers import as_matrix, as_numbers
+from .numbers import as_numbers
 from .storage import Grid, Rows
 from .tables import column_names, index_of, pick, read_named
 from .times import TimeAxis, Times, read_times
+from .values import Values, read_grid_values, read_values
+
+Read = TypeVar("Read")
 
 
 class Curves(Table):
@@ -29,7 +35,15 @@ class Curves(Table):
     id, time, value
         Three columns of equal length, with rows in any order. Ids are of any type, or a frame of several columns.
         Times are numbers, dates, timestamps or durations, also as text; a day is the unit of all but numbers. Rows
-        whose time or value is missing are dropped and counted. Two readings at one time are replicates.
+        whose time or value is missing are dropped and counted. Two readings at one time are replicates. Values are
+        numbers, booleans or ordered categories. Text such as "<0.1" or ">500" is a censored value.
+    below, above
+        Censoring: values at or past a limit are known only to lie past it. Give one limit, a limit for each row, or
+        a flag for each row whose value is then its limit.
+    trials
+        For successes out of several trials: one number, or one for each row.
+    exposure
+        For counts: the time or the population in which each arose.
 
     Examples
     --------
@@ -39,28 +53,70 @@ class Curves(Table):
 
     _data: CurveData
 
-    def __init__(self, id: Any, time: Any, value: Any) -> None:
+    def __init__(
+        self,
+        id: Any,
+        time: Any,
+        value: Any,
+        *,
+        below: Any = None,
+        above: Any = None,
+        trials: Any = None,
+        exposure: Any = None,
+    ) -> None:
+        options = {"below": below, "above": above, "trials": trials, "exposure": exposure}
         id = as_data(id)
         ids = [_read(id, "id")] if is_single(id) else id_columns(id, "id")
-        self._data = _read_table(ids, _read(time, "time"), _read(value, "value"), Names(_id_names(id, len(ids))))
+        names = Names(_id_names(id, len(ids)), qualifiers=_single(options))
+        self._data = _read_table(ids, _read(time, "time"), _read(value, "value"), names, options)
 
     @classmethod
-    def from_frame(cls, frame: Any, *, id: Any, time: Any, value: Any) -> "Curves":
+    def from_frame(
+        cls,
+        frame: Any,
+        *,
+        id: Any,
+        time: Any,
+        value: Any,
+        below: Any = None,
+        above: Any = None,
+        trials: Any = None,
+        exposure: Any = None,
+    ) -> "Curves":
         """Take named columns of a pandas, Polars, Arrow or xarray table, of a lazy frame, or of a dict.
 
-        `id` may be a list of columns that together name a subject. The names reappear in outputs.
+        `id` may be a list of columns that together name a subject. The names reappear in outputs. The other
+        options are those of `Curves`, and may name columns too.
         """
         frame = as_data(frame)
         id_names = as_id_names(id, frame)
         time = as_option(time)
         value = as_option(value)
-        columns = {name: read_named(cells, name) for name, cells in pick(frame, [*id_names, time, value]).items()}
-        names = Names(tuple(map(str, id_names)), str(time), str(value))
-        return cls._of(_read_table([columns[name] for name in id_names], columns[time], columns[value], names))
+        options = {"below": below, "above": above, "trials": trials, "exposure": exposure}
+        given = _single(options)
+        named = {option: name for option, name in given.items() if isinstance(name, str)}
+        wanted = pick(frame, [*id_names, time, value, *named.values()])
+        columns = {name: read_named(cells, name) for name, cells in wanted.items()}
+        options |= {option: columns[name] for option, name in named.items()}
+        names = Names(tuple(map(str, id_names)), str(time), str(value), given)
+        return cls._of(_read_table([columns[name] for name in id_names], columns[time], columns[value], names, options))
 
     @classmethod
-    def from_lists(cls, times: Any, values: Any, *, ids: Any = None) -> "Curves":
-        """Take one array of times and one of values for each subject. Subjects keep the given order."""
+    def from_lists(
+        cls,
+        times: Any,
+        values: Any,
+        *,
+        ids: Any = None,
+        below: Any = None,
+        above: Any = None,
+        trials: Any = None,
+        exposure: Any = None,
+    ) -> "Curves":
+        """Take one array of times and one of values for each subject. Subjects keep the given order.
+
+        The other options are those of `Curves`: each is one number, or has an array for each subject.
+        """
         times = _as_lists(times)
         values = _as_lists(values)
         if len(times) != len(values):
@@ -74,24 +130,46 @@ class Curves(Table):
                 lengths = f" has {counts[place]} times but {len(column)} values."
                 raise InputError("Subject ", subjects.shown(place), lengths)
         subject = np.repeat(np.arange(len(subjects)), counts)
-        value = np.concatenate([np.empty(0), *map(as_numbers, value_columns)])
-        return cls._of(_of_rows(subjects, names, True, subject, _read_times_together(time_columns), value))
+        options = {"below": below, "above": above, "trials": trials, "exposure": exposure}
+        names = replace(names, qualifiers=_single(options))
+        for name, option in options.items():
+            if not is_single(as_data(option)):
+                options[name] = joined(_read_lists(_as_lists(option), name, subjects), name)
+        value = _read_together(value_columns, "value", partial(read_values, options=options))
+        return cls._of(
+            _of_rows(subjects, names, True, subject, _read_together(time_columns, "time", read_times), value)
+        )
 
     @classmethod
-    def from_grid(cls, values: Any, time: Any, *, ids: Any = None) -> "Curves":
-        """Take an n x T matrix, with NaN where a subject was not observed, and its T times. Rows keep their order."""
+    def from_grid(
+        cls,
+        values: Any,
+        time: Any,
+        *,
+        ids: Any = None,
+        below: Any = None,
+        above: Any = None,
+        trials: Any = None,
+        exposure: Any = None,
+    ) -> "Curves":
+        """Take an n x T matrix, with NaN where a subject was not observed, and its T times. Rows keep their order.
+
+        The other options are those of `Curves`: each is one number, or an n x T matrix.
+        """
         if is_from("xarray", values, "DataArray") and values.ndim == 2:
             values = values.to_pandas()
-        matrix = as_matrix(values, "values", copy=True)
+        options = {"below": below, "above": above, "trials": trials, "exposure": exposure}
+        matrix, cells = read_grid_values(values, options)
         times = read_times(_read(time, "time"))
         n, n_times = matrix.shape
         if len(times.values) != n_times:
             hint = " Should values be transposed, to one row a subject?" if len(times.values) == n else ""
             raise InputError(f"values has {n_times} columns, but there are {len(times.values)} times.{hint}")
         subjects, names = _given_ids(index_of(values) if ids is None else ids, n)
+        names = replace(names, qualifiers=_single(options))
         order = np.argsort(times.values)
-        if np.isnan(times.values).any() or (np.diff(times.values[order]) == 0).any():
-            return cls._of(_of_rows(subjects, names, True, np.repeat(np.arange(n), n_times), times, matrix.ravel()))
+        if cells.columns or np.isnan(times.values).any() or (np.diff(times.values[order]) == 0).any():
+            return cls._of(_of_rows(subjects, names, True, np.repeat(np.arange(n), n_times), times, cells))
         matrix = matrix if (np.diff(order) > 0).all() else matrix[:, order]
         grid = Grid(times.values[order], matrix, _carried(times, order), n_times * np.arange(n))
         dropped = np.r_[np.count_nonzero(grid.unobserved, axis=1), 0]
@@ -144,7 +222,10 @@ class Curves(Table):
         data = self._data
         rows = data.stored.whole()
         ids = data.names.id_columns(data.ids[rows.subject])
-        return [*ids, (data.names.time, data.given_times(rows)), (data.names.value, rows.value)]
+        qualifiers: dict[str, Any] = rows.qualifiers
+        if "side" in qualifiers:
+            qualifiers = {"below": qualifiers["side"] < 0, "above": qualifiers["side"] > 0}
+        return [*ids, (data.names.time, data.given_times(rows)), (data.names.value, rows.value), *qualifiers.items()]
 
     @classmethod
     def _of(cls, data: CurveData) -> "Curves":
@@ -164,15 +245,15 @@ def data_of(curves: Any) -> CurveData:
     return curves._data  # noqa: SLF001
 
 
-def _read_table(ids: Sequence[Column], time: Column, value: Column, names: Names) -> CurveData:
+def _read_table(ids: Sequence[Column], time: Column, value: Column, names: Names, options: dict[str, Any]) -> CurveData:
     if len({len(column) for column in (*ids, time, value)}) > 1:
         lengths = ", ".join(f"{Message(column.label)} has {len(column)}" for column in (*ids, time, value))
         raise InputError(f"The columns must have the same number of rows: {lengths}.")
     subjects, subject = number_subjects(ids)
     times = read_times(time)
-    values = as_numbers(value)
+    values = read_values(value, options)
     nameless = np.flatnonzero(subject < 0)
-    with_data = nameless[~(np.isnan(times.values[nameless]) & np.isnan(values[nameless]))]
+    with_data = nameless[~(np.isnan(times.values[nameless]) & np.isnan(values.numbers[nameless]))]
     if len(with_data):
         row = int(with_data[0])
         label = next(column.label for column in ids if number_subjects([column], warns=False)[1][row] < 0)
@@ -182,10 +263,11 @@ def _read_table(ids: Sequence[Column], time: Column, value: Column, names: Names
 
 
 def _of_rows(
-    ids: Ids, names: Names, is_in_given_order: bool, subject: Integers, times: Times, value: Floats
+    ids: Ids, names: Names, is_in_given_order: bool, subject: Integers, times: Times, values: Values
 ) -> CurveData:
     """A grid's times repeat for each subject."""
     n = len(ids)
+    value = values.numbers
     time = times.values if len(times.values) == len(value) else np.resize(times.values, len(value))
     is_incomplete = np.isnan(time) | np.isnan(value)
     dropped = np.bincount(subject[is_incomplete] % (n + 1), minlength=n + 1)
@@ -197,7 +279,18 @@ def _of_rows(
         rows, order = Rows.group(subject, n, time, value)
     places = order if len(time) == len(times.values) else order % len(times.values)
     rows = rows.carrying(**_carried(times, places) | {"row": order})
-    return CurveData(ids, names, is_in_given_order, rows, dropped, times.axis, times.type)
+    rows = rows.carrying(**{name: column[order] for name, column in values.columns.items()})
+    return CurveData(ids, names, is_in_given_order, rows, dropped, times.axis, times.type, values.categories)
+
+
+def _single(options: dict[str, Any]) -> dict[str, Any]:
+    """Return those that are one number or one name."""
+    given = {name: as_option(option) for name, option in options.items()}
+    return {
+        name: option if isinstance(option, str) else float(option)
+        for name, option in given.items()
+        if isinstance(option, str | Real)
+    }
 
 
 def _one_time(time: Any, name: str, axis: TimeAxis) -> float:
@@ -259,12 +352,12 @@ def _read_lists(lists: Any, name: str, subjects: Ids) -> list[Column]:
     ]
 
 
-def _read_times_together(columns: list[Column]) -> Times:
+def _read_together(columns: list[Column], label: str, read: Callable[[Column], Read]) -> Read:
     """One subject's dates may not show the order of day and month, which all of them do."""
     try:
-        return read_times(joined(columns, "time"))
+        return read(joined(columns, label))
     except InputError as error:
-        if error.row is None:
+        if error.row is None or error.message.parts[0] != label:
             raise
         ends = np.cumsum([len(column) for column in columns])
         place = int(np.searchsorted(ends, error.row, "right"))

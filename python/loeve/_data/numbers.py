@@ -1,6 +1,7 @@
 """Columns and matrices as floats."""
 
 import numbers
+from collections.abc import Callable
 from decimal import Decimal
 from typing import Any
 
@@ -59,7 +60,7 @@ def unmasked(data: Any) -> Any:
     return np.ma.filled(data.astype(float if data.dtype.kind in "biuf" else object), np.nan)
 
 
-def as_matrix(data: Any, label: str, *, copy: bool = False) -> Floats:
+def as_matrix(data: Any, label: str, *, copy: bool = False, read: Callable[[Column], Floats] = as_numbers) -> Floats:
     """Return a matrix of floats, with NaN for missing cells. Without `copy` it may share the user's memory."""
     data = as_data(data)
     if hasattr(data, "toarray"):
@@ -73,7 +74,7 @@ def as_matrix(data: Any, label: str, *, copy: bool = False) -> Floats:
             return matrix
     matrix = np.empty(cells.shape)
     for j in range(cells.shape[1]):
-        matrix[:, j] = as_numbers(Column(Message("Column ", ColumnNumber(j), f" of {label}"), cells[:, j]))
+        matrix[:, j] = read(Column(Message("Column ", ColumnNumber(j), f" of {label}"), cells[:, j]))
     return matrix
 
 

@@ -22,6 +22,11 @@ def kept_ranks(n: int) -> Integers:
     return np.unique(np.r_[lower, n - 1 - lower])
 
 
+def evenly_spread(n: int) -> Floats:
+    """Return points on [0, 1) in steps of the golden ratio, which fall into time with no pattern."""
+    return np.arange(n) * (5**0.5 - 1) / 2 % 1
+
+
 @dataclass(frozen=True, eq=False)
 class Ranked:
     n: int

@@ -10,7 +10,9 @@ from numpy.typing import NDArray
 from .._base.checks import Floats, Integers, thread_count
 from .._base.frozen import Frozen
 from .._engine import engine
-from .._engine.types import CurvesArgument
+from .._engine.types import CurvesArgument, RowsArgument
+
+QUALIFIERS = ("side", "trials", "exposure")  # the columns without which a value means nothing, as in `Values`
 
 
 def _at(columns: dict[str, Any], places: Integers) -> dict[str, Any]:
@@ -46,6 +48,29 @@ class Rows(Frozen):
         """As the core takes rows whose times are on [0, 1] already."""
         return CurvesArgument(self.offsets, self.time, self.value)
 
+    @property
+    def qualifiers(self) -> dict[str, Floats]:
+        return {name: self.columns[name] for name in QUALIFIERS if name in self.columns}
+
+    @property
+    def sizes(self) -> Floats:
+        """The trials or the exposures, or else ones."""
+        return self.columns.get("trials", self.columns.get("exposure", np.ones(len(self.value))))
+
+    @property
+    def per_unit(self) -> Floats:
+        return self.value / self.sizes
+
+    @property
+    def are_exact(self) -> NDArray[np.bool_]:
+        """Whether each is not censored."""
+        return self.columns["side"] == 0 if "side" in self.columns else np.ones(len(self.value), bool)
+
+    def with_columns(self, curves: CurvesArgument) -> RowsArgument:
+        """Return these rows' `curves` with the other columns that the core takes."""
+        columns = (self.columns.get(name, np.empty(0)) for name in ("trials", "side", "offset"))
+        return RowsArgument(curves, self.weights, *columns)
+
     def __add__(self, other: "Rows") -> "Rows":
         offsets = np.r_[self.offsets, other.offsets[1:] + self.offsets[-1]]
         columns = {name: np.r_[column, other.columns[name]] for name, column in self.columns.items()}
@@ -71,7 +96,7 @@ class Rows(Frozen):
         return self._take(np.r_[0, np.cumsum(counts)], self.places(subjects))
 
     def bare(self) -> "Rows":
-        return Rows(self.offsets, self.time, self.value)
+        return Rows(self.offsets, self.time, self.value, self.qualifiers)
 
     def whole(self) -> "Rows":
         return self

@@ -50,6 +50,9 @@ class Smooth(TypedDict):
 class RowsArgument(NamedTuple):
     curves: CurvesArgument
     weights: Floats  # empty if all are 1
+    trials: Floats  # these too may be empty
+    sides: Floats
+    offsets: Floats
 
 
 class ObservedArgument(NamedTuple):
@@ -63,6 +66,12 @@ class Markov(TypedDict):
     starts_at_zero: bool
 
 
+class FamilyArgument(TypedDict):
+    law: int
+    has_noise: bool
+    thresholds: Floats
+
+
 class ProcessArgument(NamedTuple):
     mean_splines: SplineArgument
     mean: Floats
@@ -71,6 +80,7 @@ class ProcessArgument(NamedTuple):
     markov: Markov
     noise_splines: SplineArgument
     log_noise: Floats
+    family: FamilyArgument
 
 
 class PosteriorMoments(TypedDict):
@@ -102,6 +112,7 @@ class Tails(TypedDict):
 class LeaveOneOut(TypedDict):
     mean: Floats
     variance: Floats
+    working_value: Floats
     extra_variance: Floats
     robustness_weight: Floats
     own_distance: Floats
@@ -113,6 +124,7 @@ class LeaveOneOut(TypedDict):
 
 class Study(TypedDict):
     visit_times: list[VisitCounts]
+    families: list[FamilyArgument]
     starts_at_zero: list[bool]
     steps: list[float]
     has_real_extremes: list[bool]
@@ -125,6 +137,7 @@ class StartSums(TypedDict):
     all: Floats
     between: Floats
     n_rows: float
+    n_censored: float
     n_subjects: float
     n_lags: float
     log_lags: float
@@ -141,6 +154,7 @@ class MarkerInput(TypedDict):
     noise_knots: Floats
     log_noise: Floats
     tails: Tails
+    family: FamilyArgument
     functions: Floats
     n_detail_levels: int
 
@@ -156,8 +170,12 @@ class MarkerSums(TypedDict):
     filtered: Floats
     detail_scores: Floats
     detail_squares: Floats
+    threshold_scores: Floats
+    threshold_information: Floats
+    with_mean_score: Floats
     n_rows: float
     n_downweighted: float
+    n_sites: float
 
 
 class PassSums(TypedDict):
@@ -193,6 +211,7 @@ class MarkerModel(TypedDict):
     within_scale: float
     least_noise: float
     tails: Tails
+    family: FamilyArgument
 
 
 class Smooths(TypedDict):
@@ -205,6 +224,7 @@ class Parameters(TypedDict):
     markers: list[MarkerModel]
     known: Smooths
     components: Smooths
+    coupling: Floats
 
 
 class EffectEquations(TypedDict):
@@ -214,6 +234,7 @@ class EffectEquations(TypedDict):
     origin: Floats
     prior: Floats
     influence: Floats
+    coupled: Floats
 
 
 class MarkerFit(TypedDict):

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import ClassVar
 
 from .._base.checks import Integers
 from .._base.frozen import Columns
@@ -41,6 +42,8 @@ class Estimate:
 
 class Estimator(ABC):
     """A subclass is a frozen dataclass of settings, which is saved with the fit: see `_saving/schema.py`."""
+
+    takes_families: ClassVar[bool] = False
 
     @abstractmethod
     def estimate(self, training: Training, progress: Progress) -> list[Estimate]:

@@ -6,7 +6,6 @@ import numpy as np
 
 from .._base.checks import Floats
 from .._data.domain import Domain
-from .._data.ranked import Ranked
 from .._data.visit_times import ENOUGH_REPLICATES
 from .._model.model import Description
 from .._model.process import Process
@@ -16,9 +15,6 @@ _WIDE_GAP = 0.25  # of the domain
 _SHORT_FOLLOW_UP = 0.75
 _FAINT_SIGNAL = 0.05  # of the noise variance
 _FAINT_NOISE = 1e-5  # of the curves' variance
-# The 95th percentile lies this many times as far from the median as the 5th.
-_SKEWED = 2
-_SKEW_SHARES = [0.05, 0.5, 0.95]
 NO_VARIATION = "Every value lies on the mean curve. There is no variation between subjects to analyse."
 
 
@@ -43,13 +39,13 @@ def has_short_follow_up(schedule: Schedule) -> bool:
     return bool(schedule.longest_follow_up < _SHORT_FOLLOW_UP * (starts[-1] - ends[0]))
 
 
-def notes_on_design(schedule: Schedule, domain: Domain, omits_rare: bool = False) -> list[str]:
+def notes_on_design(schedule: Schedule, domain: Domain, omits_rare: bool = False, has_noise: bool = True) -> list[str]:
     notes = []
     starts, ends = schedule.stretches
     no = "next to no" if omits_rare else "no"
     widest = int(np.argmax(ends - starts))
     if schedule.few_times is not None:
-        if schedule.n_replicates < ENOUGH_REPLICATES:
+        if schedule.n_replicates < ENOUGH_REPLICATES and has_noise:
             notes.append(
                 f"There are only {len(schedule.few_times)} distinct times. Without replicates, the split between noise "
                 "and the curves' variance is unknown. Their sum is right, and the bands allow for any split."
@@ -68,9 +64,9 @@ def notes_on_process(process: Process) -> list[str]:
     notes = []
     curve_variance = process.eigenvalues.clip(0).sum()
     # A smoother's negative eigenvalues are pure error, and show how much of the positive ones is.
-    if process.eigenvalues.sum() < _FAINT_SIGNAL * process.noise_variance:
+    if process.eigenvalues.sum() < _FAINT_SIGNAL * (process.noise_variance or 1):
         notes.append("The subjects differ by little more than noise, so the components may mean nothing.")
-    if process.noise_variance < _FAINT_NOISE * curve_variance:
+    if process.noise_variance < _FAINT_NOISE * curve_variance and not process.family.is_discrete:
         notes.append("There is next to no noise, beside the curves' variance.")
     if process.noise_profile is not None:
         sd = np.sqrt(process.noise_at(np.linspace(0, 1, 101)))
@@ -79,13 +75,6 @@ def notes_on_process(process: Process) -> list[str]:
         ratio = np.exp(np.ptp(process.level_profile.logs) / 2)
         notes.append(f"Errors vary with the curve's level, and so do the bands' widths, by a factor of {ratio:.3g}.")
     return notes
-
-
-def notes_on_values(lowest: float, values: Ranked) -> list[str]:
-    if lowest <= 0:
-        return []
-    below, above = np.diff(values.quantiles(_SKEW_SHARES))
-    return ["The values are positive and skewed. Their logarithms may fit better."] if above > _SKEWED * below else []
 
 
 def notes_on_description(description: Description) -> list[str]:

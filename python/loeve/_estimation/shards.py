@@ -13,7 +13,7 @@ from .._data.ranked import Ranked
 from .._data.storage import Rows
 from .._data.visit_times import VisitTimes
 from .._engine import engine
-from .._engine.types import CurvesArgument, ObservedArgument, PassInput, PassSums, RowsArgument, StartSums
+from .._engine.types import CurvesArgument, ObservedArgument, PassInput, PassSums, StartSums
 
 Total = TypeVar("Total")
 
@@ -105,18 +105,17 @@ class Shard:
 
     def start_sums(self, marker: int, knots: Floats, has_effects: bool) -> StartSums:
         covariates = self.covariates if has_effects else self.covariates[:, :0]
-        return engine.likelihood_start_sums(self._arguments[marker], covariates, knots, self.n_threads)
+        own = self.markers[marker]
+        if "rough" in own.rows.columns:  # the values of a discrete family, on its link's scale
+            own = replace(own, rows=own.rows.showing("rough"))
+        return engine.likelihood_start_sums(own.rows.with_columns(own.argument), covariates, knots, self.n_threads)
 
     def pass_sums(self, model: PassInput) -> PassSums:
         return engine.likelihood_sums(self.observed, model, self.n_threads)
 
     @property
     def observed(self) -> ObservedArgument:
-        return ObservedArgument(self._arguments, self.covariates)
-
-    @property
-    def _arguments(self) -> list[RowsArgument]:
-        return [RowsArgument(marker.argument, marker.rows.weights) for marker in self.markers]
+        return ObservedArgument([own.rows.with_columns(own.argument) for own in self.markers], self.covariates)
 
 
 class Shards(Protocol):

@@ -10,30 +10,31 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from .._base.checks import Floats, Integers, thread_count
+from .._base.checks import Floats, Integers, one_of, thread_count
 from .._base.foreign import as_data
 from .._base.messages import InputError, LoeveError, Message, Phrase
 from .._data.curve_data import CurveData
 from .._data.curves import data_of
 from .._data.domain import Domain
 from .._data.markers import align, by_marker
-from .._data.ranked import Ranked
+from .._data.ranked import Ranked, evenly_spread
 from .._data.storage import Grid
 from .._data.visit_times import VisitTimes
 from .._engine.types import CurvesArgument
 from .._model.effects import Design
+from .._model.family import NAMES
 from .._model.model import Description
 from .._model.screening import Reason, Screening
 from .data_range import DataRange, stored_values
 from .dense_grid import DenseGrid
 from .screening.covariates import refuse_far_covariates
 from .screening.grids import looks_clean
-from .screening.screen import Findings, screen
+from .screening.screen import Findings, scope_for, screen
 from .shards import InMemory, MarkerRows, Shard, Shards, values_of
+from .value_kinds import ValueKinds
 
 MAX_MARKERS = 30
 _SAMPLED_VALUES = 4096
-_GOLDEN_RATIO = (5**0.5 - 1) / 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +45,8 @@ class MarkerData(ABC):
     data_range: DataRange  # of the rows that are fitted
     is_domain_given: bool
     findings: Findings = field(default_factory=Findings, kw_only=True)
+    family: str = field(default="gaussian", kw_only=True)  # as asked, so perhaps "auto"
+    categories: tuple[str, ...] | None = field(default=None, kw_only=True)  # as in `Values`
 
     @property
     def domain(self) -> Domain:
@@ -61,8 +64,22 @@ class MarkerData(ABC):
     def ranked_values(self) -> Ranked:
         return self.findings.values or self.shards().ranked(values_of)
 
+    @cached_property
+    def value_kinds(self) -> ValueKinds:
+        return self.shards().total(ValueKinds.of)
+
+    @property
+    def family_name(self) -> str:
+        """Values may turn out to be binary once their codes are set aside."""
+        return self.value_kinds.family(self.categories is not None) if self.family == "auto" else self.family
+
+    @property
+    def is_plain(self) -> bool:
+        return self.family_name == "gaussian" and not self.value_kinds.qualifiers
+
     def screened(self) -> Self:
-        findings, domain = screen(self.shards(), self.domain, self.is_domain_given)
+        scope = scope_for(self.family_name, self.value_kinds, self.categories is not None)
+        findings, domain = screen(self.shards(), self.domain, self.is_domain_given, scope)
         kept = self._without(findings.screening, domain) if findings.report.examples else self
         description = replace(self.description, domain=domain, screening=findings.screening)
         if kept is not self:
@@ -85,7 +102,9 @@ class MarkerInMemory(MarkerData):
         data_range = DataRange.of(curves.stored, curves.n_dropped)
         own_domain = data_range.checked_domain(domain, curves.axis, curves.names)
         description = data_range.described(name, curves.names, own_domain)
-        return MarkerInMemory(description, data_range, as_data(domain) is not None, curves, n_threads)
+        return MarkerInMemory(
+            description, data_range, as_data(domain) is not None, curves, n_threads, categories=curves.categories
+        )
 
     def resampled(self, subjects: Integers, n_threads: int) -> "MarkerInMemory":
         curves = self.curves.take(subjects)
@@ -93,20 +112,27 @@ class MarkerInMemory(MarkerData):
         return MarkerInMemory(self.description, DataRange.of(curves.stored), True, curves, n_threads, covariates)
 
     def screened(self) -> Self:
-        grid = self.dense_grid
+        grid = self.dense_grid if self.is_plain else None
         if grid and looks_clean(grid, self.ranked_values, self.data_range.values):
             kept = replace(self, description=replace(self.description, screening=Screening()))
             vars(kept).update(ranked_values=self.ranked_values)
         else:
             kept = super().screened()
         if kept.curves is self.curves:
-            vars(kept).update(dense_grid=grid)  # which is cached
+            vars(kept).update(dense_grid=grid, value_kinds=self.value_kinds)  # which are cached
         return kept
 
     def _without(self, screening: Screening, domain: Domain) -> Self:
         curves = self.curves.with_rows(screening.reasons(self.curves.rows, domain) == Reason.NONE)
         curves = curves.where(~domain.outside(curves.stored.time)) if domain != self.domain else curves
         return replace(self, curves=curves, data_range=DataRange.of(curves.stored))
+
+    @cached_property
+    def value_kinds(self) -> ValueKinds:
+        """A large grid is not turned into rows for this."""
+        if isinstance(self.curves.stored, Grid) and self.data_range.values != (0, 1):
+            return ValueKinds(frozenset(), are_binary=False, n_censored=0)
+        return super().value_kinds
 
     @cached_property
     def dense_grid(self) -> DenseGrid | None:
@@ -144,8 +170,7 @@ class MarkerInMemory(MarkerData):
         if self.findings.values or not grid or grid.cells.values.size <= _SAMPLED_VALUES:
             return super().ranked_values
         values = stored_values(grid.cells)
-        # These steps cannot fall into time with the grid's columns.
-        values = values[(np.arange(_SAMPLED_VALUES) * _GOLDEN_RATIO % 1 * len(values)).astype(int)]
+        values = values[(evenly_spread(_SAMPLED_VALUES) * len(values)).astype(int)]
         return Ranked.of(values[~np.isnan(values)])
 
 
@@ -184,6 +209,13 @@ class Training:
             require_link(marker.description.name, n_linked, hint)
         n_subjects = int(has_data.any(axis=0).sum())
         return Training(tuple(markers), n_subjects, None, is_joint=True).with_covariates(covariates, wanted)
+
+    def with_families(self, family: Any) -> "Training":
+        """`family` is one name for all the markers, or for several a dict of names by marker."""
+        names = [marker.description.name for marker in self.markers]
+        asked = by_marker(family, names, "family") if self.is_joint else {names[0]: family}
+        families = (one_of(asked.get(name, "auto"), "family", ("auto", *NAMES)) for name in names)
+        return replace(self, markers=tuple(replace(each, family=next(families)) for each in self.markers))
 
     def screened(self, robust: bool | None) -> "Training":
         """Return the training data without the rows that are plainly wrong, unless `robust` is False."""

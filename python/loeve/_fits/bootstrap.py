@@ -1,6 +1,7 @@
 """The uncertainty of a fit, as its refits to resampled subjects show it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,9 @@ from .._data.domain import Domain
 from .._data.frames import Named
 from .._data.markers import place_of
 from .._model.extrapolation import past_the_data
+from .._model.family import Family
 from .._model.intervals import Band, Intervals, band_from_root, t_intervals
+from .._model.response import is_on_data_scale, unlinked
 from .._model.splines import Splines
 
 _LARGEST_LOG = 20  # of an interval's end over its eigenvalue
@@ -36,6 +39,8 @@ class MarkerDraws(Frozen):
     # Coefficients. Along the last axis are the fit's own, and then each refit's.
     means: Floats
     eigenfunctions: Floats
+    family: Family
+    expected: Floats | None  # where there is a link: the mean on the data's scale, taken through that link
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -79,13 +84,23 @@ class Bootstrap(Frozen, Saveable):
         factor = np.exp(of_logs.upper.clip(max=_LARGEST_LOG))
         return Eigenvalues(value, sd, value / factor, value * factor, self.level, "eigenvalue")
 
-    def mean(self, t: Any, name: str | None = None, *, simultaneous: bool = False, derivative: int = 0) -> Band:
+    def mean(
+        self, t: Any, name: str | None = None, *, simultaneous: bool = False, derivative: int = 0, scale: str = "data"
+    ) -> Band:
         """Return the mean with its band, with shape (T,). With several markers, `name` says whose.
 
         The options are those of `FPCA.predict`.
         """
         marker = draws_of(self, name)
-        return self._band(marker, marker.mean_splines, marker.means, marker.names.value, t, simultaneous, derivative)
+        family = marker.family
+        is_data = is_on_data_scale(scale, family, derivative_order(derivative))
+        draws = marker.expected if is_data and marker.expected is not None else marker.means
+        band = self._band(marker, marker.mean_splines, draws, marker.names.value, t, simultaneous, derivative)
+        if not is_data:
+            return band
+        to_data = partial(unlinked, family) if family.has_link else family.clipped
+        sd = (to_data(band.value + band.sd) - to_data(band.value - band.sd)) / 2 if family.has_link else band.sd
+        return replace(band, value=to_data(band.value), sd=sd, lower=to_data(band.lower), upper=to_data(band.upper))
 
     def eigenfunctions(
         self, t: Any, name: str | None = None, *, simultaneous: bool = False, derivative: int = 0

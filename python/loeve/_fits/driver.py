@@ -12,6 +12,7 @@ from .._base.messages import ConvergenceWarning, InputError, warn
 from .._base.progress import Progress
 from .._data.domain import Domain
 from .._data.visit_times import ENOUGH_REPLICATES
+from .._estimation.bounds import notes_on_family
 from .._estimation.caution import caution_for
 from .._estimation.estimator import Estimate, Estimator
 from .._estimation.notes import (
@@ -20,7 +21,6 @@ from .._estimation.notes import (
     notes_on_description,
     notes_on_design,
     notes_on_process,
-    notes_on_values,
 )
 from .._estimation.screening.report import warn_of_rows_set_aside
 from .._estimation.training import Training, naming
@@ -59,6 +59,9 @@ def fit(
     robust: bool | None,
 ) -> View:
     """`robust` is None for "auto"."""
+    if not estimator.takes_families:
+        for marker in given.markers_in_memory:
+            marker.curves.require_plain_values()
     with progress:
         training = given.screened(robust)
         estimates = estimator.estimate(training, progress)
@@ -70,7 +73,7 @@ def fit(
         if description.screening:
             description = replace(description, screening=description.screening.counting(estimate.outliers.counts))
         with naming(description.name, training.is_joint):
-            notes = notes_on_values(data.data_range.values[0], data.ranked_values)
+            notes = notes_on_family(data)
             sizes = data.data_range.n_subjects, data.data_range.n_observations
             markers[description] = reviewed(estimate, data.visit_times, data.domain, sizes, notes)
     result = assembled(view, markers, given.n_subjects, estimates[0].tuned or estimator, selection)
@@ -96,10 +99,16 @@ def reviewed(
         raise InputError(NO_VARIATION)
     process = replace(estimate.process, caution=caution_for(estimate.process, schedule, *sizes))
     u = schedule.few_times
-    if u is not None and schedule.n_replicates < ENOUGH_REPLICATES and own.rank:
+    has_noise = not own.family.is_discrete
+    if has_noise and u is not None and schedule.n_replicates < ENOUGH_REPLICATES and own.rank:
         least_eigenvalue = np.linalg.eigvalsh(covariance_surface(own, u, own, u, own.rank))[0]
         process = replace(process, most_noise=float(least_eigenvalue.clip(0) + own.noise_variance))
-    notes = (*estimate.notes, *notes_on_design(schedule, domain, omits_rare), *notes_on_process(own), *more_notes)
+    notes = (
+        *estimate.notes,
+        *notes_on_design(schedule, domain, omits_rare, has_noise),
+        *notes_on_process(own),
+        *more_notes,
+    )
     return replace(estimate, process=process, notes=notes)
 
 

@@ -10,9 +10,11 @@ from .._base.frozen import Columns, Frozen, read_only
 from .._base.saveable import Saveable
 from .._data.covariates import levels_of
 from .._estimation.estimator import Estimator
-from .._model.model import Model
+from .._model.family import dispersion_in_words
+from .._model.model import Marker, Model
 
 _SUMMARY_COMPONENTS = 10
+_MIDPOINTS = (np.arange(200) + 0.5) / 200
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -56,6 +58,28 @@ def model_of(fit: Fit) -> Model:
 def method_line(fit: Fit) -> str:
     state = "converged" if fit.converged else "NOT CONVERGED"
     return f"Method: {fit.method}" + (f", {state} after {fit.n_iterations} iterations" if fit.n_iterations else "")
+
+
+def average_noise(marker: Marker) -> float:
+    process = marker.process
+    return float(process.noise_at(_MIDPOINTS).mean()) if process.noise_profile else process.noise_variance
+
+
+def family_in_words(marker: Marker) -> str:
+    family = marker.process.family
+    noise = f"standard deviation {np.sqrt(average_noise(marker)):.4g}"
+    if family.name == "ordinal":
+        steps = (
+            f"{own} | {threshold:.3g} | " for own, threshold in zip(family.categories, family.thresholds, strict=False)
+        )
+        return f"ordinal, by cumulative logits. Categories and thresholds: {''.join(steps)}{family.categories[-1]}"
+    overdispersion = f", with overdispersion of {noise}" if marker.process.noise_variance else ""
+    return {
+        "gaussian": noise,
+        "lognormal": f"lognormal, with noise of {noise} in the logs",
+        "binomial": f"binomial, on the logit scale{overdispersion}",
+        "poisson": f"poisson, on the log scale, with {dispersion_in_words(average_noise(marker))}",
+    }[family.name]
 
 
 def component_table(fit: Fit) -> list[str]:

@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from .._base.checks import Floats
 from .._base.frozen import Columns, Text
 from .._data.curves import Curves
@@ -15,7 +13,7 @@ from .._model.posterior import BandOptions
 from .._model.screening import table_of
 from .._model.subjects import Subjects, rows_set_aside
 from .bootstrap import Bootstrap
-from .fit import Fit, component_table, components_in_brief, method_line
+from .fit import Fit, component_table, components_in_brief, family_in_words, method_line
 from .resampling import resample
 
 
@@ -62,6 +60,21 @@ class FPCA(Fit):
         return self._model.marker().domain.ends
 
     @property
+    def family(self) -> str:
+        """The values' family. All but `mean`, `predict`, `predict_at` and `sample` describe its latent curves."""
+        return self._model.marker().process.family.name
+
+    @property
+    def categories(self) -> tuple[Any, ...]:
+        """An ordinal fit's categories, in order. Other fits have none."""
+        return self._model.marker().process.family.categories
+
+    @property
+    def thresholds(self) -> Floats:
+        """An ordinal fit's: logit P(y <= categories[k]) = thresholds[k] - latent curve. The first is 0."""
+        return self._model.marker().process.family.thresholds
+
+    @property
     def noise_variance(self) -> float:
         """The variance of a measurement around its subject's curve. If that changes with time, it is the average."""
         return self._model.marker().process.noise_variance
@@ -80,13 +93,15 @@ class FPCA(Fit):
         """Return the noise variance at each time, with shape (T,)."""
         return self._model.marker().noise_variance_at(t)
 
-    def mean(self, t: Any, *, covariates: Any = None, derivative: int = 0) -> Floats:
+    def mean(self, t: Any, *, covariates: Any = None, derivative: int = 0, scale: str = "data") -> Floats:
         """Return the mean curve, or its first or second derivative, with shape (T,).
 
         In a fit with covariates it is for the training subjects' average, or for a setting such as
         ``covariates={"sex": "f", "age": 50}``. A table of n settings gives shape (n, T).
+
+        It is the expected value over subjects, such as a prevalence. `scale` is as in `predict`.
         """
-        return self._model.marker().mean(t, covariates, derivative)
+        return self._model.marker().mean(t, covariates, derivative, scale)
 
     def effect(
         self, name: str, t: Any, *, level: float = 0.95, simultaneous: bool = False, derivative: int = 0
@@ -130,6 +145,7 @@ class FPCA(Fit):
         noise: bool = False,
         simultaneous: bool = False,
         derivative: int = 0,
+        scale: str = "data",
         n_components: int | None = None,
         n_threads: int | None = None,
     ) -> Prediction:
@@ -147,6 +163,9 @@ class FPCA(Fit):
             Whether the band holds at all the times `t` at once, and not only at each.
         derivative
             1 or 2 gives the curve's velocity or acceleration, per unit of time.
+        scale
+            "data" gives expected values, such as probabilities or counts for one unit of exposure. "latent" gives the
+            Gaussian curve on the link's scale, which keeps to no bound.
         n_components
             Predict by the mean and this many components only. The band widens by what that leaves out.
 
@@ -157,7 +176,7 @@ class FPCA(Fit):
         array([[3.7, 3.6],
                [2.8, 2.7]])
         """
-        options = BandOptions.checked(level, noise, derivative, simultaneous)
+        options = BandOptions.checked(level, noise, derivative, simultaneous, scale)
         return Subjects(self._model, curves, covariates, n_threads).predict(0, t, options, n_components)
 
     def predict_at(
@@ -171,14 +190,29 @@ class FPCA(Fit):
         noise: bool = False,
         simultaneous: bool = False,
         derivative: int = 0,
+        scale: str = "data",
         n_threads: int | None = None,
     ) -> Prediction:
         """Like `predict`, with one entry for each pair of `id` and `time`, in the order given."""
-        options = BandOptions.checked(level, noise, derivative, simultaneous)
+        options = BandOptions.checked(level, noise, derivative, simultaneous, scale)
         return Subjects(self._model, curves, covariates, n_threads).predict_at(0, id, time, options)
 
+    def probabilities(
+        self, t: Any, curves: Curves | None = None, *, covariates: Any = None, n_threads: int | None = None
+    ) -> Floats:
+        """Return the chance of each of an ordinal fit's `categories`, with shape (T, categories).
+
+        With `curves` they are each subject's own, with shape (n, T, categories). Without, `covariates` is as in `mean`.
+        """
+        if curves is None:
+            return self._model.marker().mean_probabilities(t, covariates)
+        return Subjects(self._model, curves, covariates, n_threads).probabilities(0, t)
+
     def residuals(self, curves: Curves, *, covariates: Any = None, n_threads: int | None = None) -> Residuals:
-        """Return the leave-one-out residuals, which are standard normal where the model holds."""
+        """Return the leave-one-out residuals, which are standard normal where the model holds.
+
+        Those of discrete and censored values are randomised quantile residuals, with a fixed seed.
+        """
         return Subjects(self._model, curves, covariates, n_threads).residuals()[self._model.marker().name]
 
     def weights(self, curves: Curves, *, covariates: Any = None, n_threads: int | None = None) -> Weights:
@@ -193,12 +227,15 @@ class FPCA(Fit):
         """Return the log density of each subject's values, in the order of `curves.ids`, with shape (n,).
 
         It is that of a Gaussian with the fit's `mean`, and its `covariance` plus `noise_variance_at` on the diagonal.
+        For other families and censored values, it is expectation propagation's approximation.
         Outliers count in full, even if the fit is `robust`. A subject without visits gets 0.
         """
         return Subjects(self._model, curves, covariates, n_threads).log_likelihoods()
 
-    def sample(self, n: int, t: Any, *, covariates: Any = None, noise: bool = False, seed: Any = None) -> Floats:
-        """Return n Gaussian curves with the fitted mean and covariance, with shape (n, T).
+    def sample(
+        self, n: int, t: Any, *, covariates: Any = None, noise: bool = False, seed: Any = None, scale: str = "data"
+    ) -> Floats:
+        """Return n curves, whose latent Gaussian ones have the fitted mean and covariance, with shape (n, T).
 
         Parameters
         ----------
@@ -208,9 +245,11 @@ class FPCA(Fit):
             Whether to add the noise of a measurement.
         seed
             Anything that `numpy.random.default_rng` takes. The default gives new curves each time.
+        scale
+            As in `predict`.
         """
         name = self._model.marker().name
-        return self._model.sample(n, {name: t}, covariates, noise, seed)[name]
+        return self._model.sample(n, {name: t}, covariates, noise, seed, scale)[name]
 
     def bootstrap(
         self,
@@ -252,12 +291,12 @@ class FPCA(Fit):
             f"Data:   {self.n_subjects} subjects, {self.n_observations} observations{dropped}",
             method_line(self),
             *(f"        {name.replace('_', ' ')} {value:.4g}" for name, value in self.details.items()),
-            f"Noise:  standard deviation {np.sqrt(self.noise_variance):.4g}",
+            f"{'Family:' if marker.process.family.has_link else 'Noise: '} {family_in_words(marker)}",
             "",
             *component_table(self),
         ]
         if marker.effects:
-            lines += ["", *marker.effects.table(marker.process.mean_splines)]
+            lines += ["", *marker.effects.table(marker.process.mean_splines, marker.process.family.ratio)]
         return Text("\n".join(lines + [f"\nNote: {note}" for note in self.notes]))
 
     def __repr__(self) -> str:

@@ -4,8 +4,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from .._base.checks import Floats
 from .._base.foreign import as_data
 from .._base.frozen import Columns, Text
@@ -19,10 +17,8 @@ from .._model.posterior import BandOptions
 from .._model.screening import table_of
 from .._model.subjects import Subjects, rows_set_aside
 from .bootstrap import Bootstrap
-from .fit import Fit, component_table, components_in_brief, method_line
+from .fit import Fit, average_noise, component_table, components_in_brief, family_in_words, method_line
 from .resampling import resample
-
-_MIDPOINTS = (np.arange(100) + 0.5) / 100
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -64,6 +60,21 @@ class MultivariateFPCA(Fit):
         return {marker.name: marker.n_dropped for marker in self._model.markers}
 
     @property
+    def family(self) -> dict[str, str]:
+        """Each marker's family."""
+        return {marker.name: marker.process.family.name for marker in self._model.markers}
+
+    @property
+    def categories(self) -> dict[str, tuple[Any, ...]]:
+        """Each ordinal marker's categories."""
+        return {marker.name: marker.process.family.categories for marker in self._model.markers}
+
+    @property
+    def thresholds(self) -> dict[str, Floats]:
+        """Each ordinal marker's thresholds."""
+        return {marker.name: marker.process.family.thresholds for marker in self._model.markers}
+
+    @property
     def spread(self) -> dict[str, float]:
         """Each marker's standard deviation around its mean curve, with noise, over its domain."""
         return {marker.name: marker.unit for marker in self._model.markers}
@@ -71,7 +82,7 @@ class MultivariateFPCA(Fit):
     @property
     def noise_variance(self) -> dict[str, float]:
         """Each marker's variance of a measurement around its subject's curve, averaged over time."""
-        return {marker.name: float(marker.process.noise_at(_MIDPOINTS).mean()) for marker in self._model.markers}
+        return {marker.name: average_noise(marker) for marker in self._model.markers}
 
     @property
     def robust(self) -> dict[str, bool]:
@@ -87,9 +98,9 @@ class MultivariateFPCA(Fit):
         """Return one marker's noise variance at each time, with shape (T,)."""
         return self._model.marker(name).noise_variance_at(t)
 
-    def mean(self, t: Any, name: str, *, covariates: Any = None, derivative: int = 0) -> Floats:
+    def mean(self, t: Any, name: str, *, covariates: Any = None, derivative: int = 0, scale: str = "data") -> Floats:
         """Return one marker's mean curve, with shape (T,), or (n, T) for a table of covariates."""
-        return self._model.marker(name).mean(t, covariates, derivative)
+        return self._model.marker(name).mean(t, covariates, derivative, scale)
 
     def effect(
         self, name: str, t: Any, marker: str, *, level: float = 0.95, simultaneous: bool = False, derivative: int = 0
@@ -135,6 +146,7 @@ class MultivariateFPCA(Fit):
         noise: bool = False,
         simultaneous: bool = False,
         derivative: int = 0,
+        scale: str = "data",
         n_components: int | None = None,
         n_threads: int | None = None,
     ) -> dict[str, Prediction]:
@@ -142,7 +154,7 @@ class MultivariateFPCA(Fit):
 
         `t` is the times for every marker, or a dict of times for the markers that are wanted.
         """
-        options = BandOptions.checked(level, noise, derivative, simultaneous)
+        options = BandOptions.checked(level, noise, derivative, simultaneous, scale)
         subjects = Subjects(self._model, markers, covariates, n_threads)
         return {
             name: subjects.predict(self._model.place(name), times, options, n_components)
@@ -161,12 +173,27 @@ class MultivariateFPCA(Fit):
         noise: bool = False,
         simultaneous: bool = False,
         derivative: int = 0,
+        scale: str = "data",
         n_threads: int | None = None,
     ) -> Prediction:
         """Like `predict` for one marker, with one entry for each pair of `id` and `time`, in the order given."""
-        options = BandOptions.checked(level, noise, derivative, simultaneous)
+        options = BandOptions.checked(level, noise, derivative, simultaneous, scale)
         subjects = Subjects(self._model, markers, covariates, n_threads)
         return subjects.predict_at(self._model.place(name), id, time, options)
+
+    def probabilities(
+        self,
+        t: Any,
+        name: str,
+        markers: Mapping[str, Curves] | None = None,
+        *,
+        covariates: Any = None,
+        n_threads: int | None = None,
+    ) -> Floats:
+        """Return the chance of each category of one ordinal marker, overall or for the subjects of `markers`."""
+        if markers is None:
+            return self._model.marker(name).mean_probabilities(t, covariates)
+        return Subjects(self._model, markers, covariates, n_threads).probabilities(self._model.place(name), t)
 
     def residuals(
         self, markers: Mapping[str, Curves], *, covariates: Any = None, n_threads: int | None = None
@@ -193,10 +220,10 @@ class MultivariateFPCA(Fit):
         return Subjects(self._model, markers, covariates, n_threads).log_likelihoods()
 
     def sample(
-        self, n: int, t: Any, *, covariates: Any = None, noise: bool = False, seed: Any = None
+        self, n: int, t: Any, *, covariates: Any = None, noise: bool = False, seed: Any = None, scale: str = "data"
     ) -> dict[str, Floats]:
         """Return n subjects' curves of every marker by name, each with shape (n, T). `t` is as in `predict`."""
-        return self._model.sample(n, by_marker(t, self.names, "t"), covariates, noise, seed)
+        return self._model.sample(n, by_marker(t, self.names, "t"), covariates, noise, seed, scale)
 
     def bootstrap(
         self,
@@ -223,16 +250,21 @@ class MultivariateFPCA(Fit):
         """Return a description of the markers, the fit and its components."""
         markers = self._model.markers
         lines = [f"FPCA of {len(markers)} markers of {self.n_subjects} subjects"]
-        for marker, noise_variance in zip(markers, self.noise_variance.values(), strict=True):
+        for marker in markers:
             dropped = f" ({marker.n_dropped} dropped)" if marker.n_dropped else ""
             lines.append(
                 f"{marker.name}: {marker.n_subjects} subjects, {marker.n_observations} observations{dropped}, "
-                f"{marker.names.time} from {marker.domain}, noise of standard deviation {np.sqrt(noise_variance):.4g}"
+                f"{marker.names.time} from {marker.domain}, "
+                f"{'' if marker.process.family.has_link else 'noise of '}{family_in_words(marker)}"
             )
         lines += [method_line(self), "", *component_table(self)]
         for marker in markers:
             if marker.effects:
-                lines += ["", f"Effects on {marker.name}", *marker.effects.table(marker.process.mean_splines)]
+                lines += [
+                    "",
+                    f"Effects on {marker.name}",
+                    *marker.effects.table(marker.process.mean_splines, marker.process.family.ratio),
+                ]
         return Text("\n".join(lines + [f"\nNote: {note}" for note in self.notes]))
 
     def __repr__(self) -> str:

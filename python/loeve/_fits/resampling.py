@@ -14,6 +14,7 @@ from .._estimation.estimator import Estimator
 from .._estimation.training import Training
 from .._model.model import Model
 from .._model.process import Process
+from .._model.response import linked
 from .._model.splines import Splines
 from .bootstrap import Bootstrap, MarkerDraws
 
@@ -23,7 +24,8 @@ _FEWEST_SUBJECTS = 5
 # Smaller data are refitted side by side. Larger ones share their threads within a refit, which Ctrl-C can stop.
 _MOST_ROWS_SIDE_BY_SIDE = 30_000
 
-Draw = tuple[Floats, list[Floats], list[Floats]]  # the eigenvalues, and each marker's mean and eigenfunctions
+# The eigenvalues, and each marker's latent mean, its mean as in `MarkerDraws.expected`, and its eigenfunctions.
+Draw = tuple[Floats, list[Floats], list[Floats], list[Floats]]
 
 
 def resample(
@@ -68,7 +70,7 @@ def resample(
     finally:
         pool.shutdown(cancel_futures=True)
 
-    eigenvalues, means, functions = zip(*draws, strict=True)
+    eigenvalues, means, expectations, functions = zip(*draws, strict=True)
     markers = tuple(
         MarkerDraws(
             marker.name,
@@ -78,6 +80,8 @@ def resample(
             marker.process.splines,
             np.stack([each[place] for each in means], axis=-1),
             np.stack([each[place] for each in functions], axis=-1),
+            marker.process.family,
+            np.stack([each[place] for each in expectations], axis=-1) if marker.process.family.has_link else None,
         )
         for place, marker in enumerate(model.markers)
     )
@@ -107,6 +111,8 @@ def _training_again(model: Model, curves: Any, covariates: Any, n_threads: int) 
         training = Training.of_markers(ordered, domains, n_threads, covariates, wanted)
     else:
         training = Training.of(ordered[model.names[0]], domains[model.names[0]], n_threads, covariates, wanted)
+    families = {marker.name: marker.process.family.name for marker in model.markers}
+    training = training.with_families(families if model.is_joint else families[model.names[0]])
     return training.screened(model.markers[0].screening is not None)
 
 
@@ -116,13 +122,21 @@ def _in_terms_of(model: Model, others: list[Process], count: int) -> Draw:
     eigenvalues = np.zeros(count)
     eigenvalues[:n_found] = others[0].eigenvalues[:n_found]
     means = []
+    expectations = []
     blocks = []
     for own, other in zip(model.joint.processes, others, strict=True):
         means.append(_carried(other.mean, other.mean_splines, own.mean_splines))
+        expectations.append(_linked_mean(other, own.mean_splines) if own.family.has_link else means[-1])
         blocks.append(_carried(other.eigenfunctions[:, :n_found], other.splines, own.splines))
     functions = np.pad(np.vstack(blocks), ((0, 0), (0, count - n_found)))
     signs = np.where(model.joint.score_coordinates(count, functions).diagonal() < 0, -1, 1)
-    return eigenvalues, means, model.joint.splines.split(functions * signs)
+    return eigenvalues, means, expectations, model.joint.splines.split(functions * signs)
+
+
+def _linked_mean(process: Process, splines: Splines) -> Floats:
+    u = splines.points_with(process.mean_splines)
+    mean = process.expected_at(u, process.mean_at(u))
+    return splines.fit(u, linked(process.family, mean))
 
 
 def _carried(coefficients: Floats, source: Splines, target: Splines) -> Floats:

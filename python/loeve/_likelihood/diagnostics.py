@@ -39,6 +39,8 @@ def with_calibrated_bands(estimate: Estimate, fit: LikelihoodFit, place: int) ->
     """The fit stays as it is. Weighting the rows by their level or their subject would change what its mean means."""
     start = fit.starts[place]
     process = estimate.process
+    if start.family.is_discrete:
+        return estimate, Report()
     mean = process.mean[:, None]
     if fit.design and estimate.effects:
         mean = np.c_[mean, fit.design.per_scaled_term(estimate.effects)]
@@ -64,6 +66,10 @@ def _diagnosed(shard: Shard, process: Process, mean: Floats, components: Floats,
     level = predicted["mean"]
     variance = predicted["variance"]
     squares = np.minimum(np.abs(rows.value - level), _LARGEST * np.sqrt(variance)) ** 2 / variance
+    if "side" in rows.columns:
+        # A censored row has the expected square, which is its squared posterior mean plus its posterior variance.
+        share = variance / (variance + predicted["extra_variance"])
+        squares = np.where(rows.are_exact, squares, share * predicted["own_distance"] + 1 - share)
     # The subject's r' V^-1 r without each row.
     others = np.repeat(predicted["distances"], np.diff(rows.offsets))
     others -= predicted["own_distance"]
@@ -71,7 +77,8 @@ def _diagnosed(shard: Shard, process: Process, mean: Floats, components: Floats,
     usable = 1 / (1 + np.square(np.square(squares / _IGNORED**2)))
     on_nodes = np.arcsinh((level - spread.centre) / (spread.iqr / 2 or np.inf)) / np.ptp(_LEVEL_NODES) + 0.5
     by_level = BinnedVariance.of(on_nodes.clip(0, 1), squares, usable, len(_LEVEL_NODES) - 1)
-    findings = _Findings(Report.of(shard, Reason.VALUE * process.is_wild(predicted)), by_level)
+    as_given = shard.with_rows(replace(rows, value=np.exp(rows.value))) if process.family.has_link else shard
+    findings = _Findings(Report.of(as_given, Reason.VALUE * process.is_wild(rows, predicted)), by_level)
     return replace(shard.carrying(level=level, squares=squares, others=others.clip(0)), diagnostics=findings)
 
 

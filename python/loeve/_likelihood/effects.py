@@ -48,6 +48,7 @@ class _Solution:
 
     equations: EffectEquations
     design: Design
+    of_an_event: float  # about the variance of the score of one subject's rare event; 0 unless values are discrete
 
     @cached_property
     def posterior(self) -> Floats:
@@ -60,7 +61,9 @@ class _Solution:
 
     def coefficients(self, estimates: Floats) -> Floats:
         """Return those of the splines, with a column for the mean and one for each term."""
-        return self.equations["functions"] @ estimates.reshape(self.design.n_terms + 1, -1).T
+        coordinates = estimates.reshape(self.design.n_terms + 1, -1).T.copy()
+        coordinates[:, 0] -= self.equations["coupled"]
+        return self.equations["functions"] @ coordinates
 
     def meat(self, sums: Sandwich, n_subjects: float) -> Floats:
         """Return the score's covariance. A subject that leaves no residual is taken to vary as the model says."""
@@ -68,7 +71,9 @@ class _Solution:
         q = self.equations["functions"].shape[1]
         of_one = self.equations["information"][:q, :q] / n_subjects
         inflation = 1 + _SPENT_ON_COVARIANCE / n_subjects
-        return inflation * influence @ sums.meat @ influence.T + np.kron(sums.lone_products, of_one)
+        meat = inflation * influence @ sums.meat @ influence.T + np.kron(sums.lone_products, of_one)
+        # A group without events has no residuals either, so half an event is added, as Jeffreys' prior would.
+        return meat + self.of_an_event / 2 * np.kron(self.design.products, np.eye(q))
 
     @cached_property
     def contrasts(self) -> list[Contrast]:
@@ -104,7 +109,12 @@ class _Solution:
 
 
 def effects_of(fit: LikelihoodFit, design: Design) -> list[MarkerEffects]:
-    solutions = [_Solution(marker["effects"], design) for marker in fit.result["markers"]]
+    solutions = [
+        _Solution(
+            marker["effects"], design, start.family.is_discrete / (1 + np.mean(marker["components"] ** 2, axis=0).sum())
+        )
+        for marker, start in zip(fit.result["markers"], fit.starts, strict=True)
+    ]
     at_estimates = _sandwich_at(fit, solutions, [own.estimates for own in solutions], slice(None))
     n = fit.study["n_subjects"]
     meats = [each.meat(at_estimates, n) for each in solutions]
@@ -119,8 +129,10 @@ def effects_of(fit: LikelihoodFit, design: Design) -> list[MarkerEffects]:
             own = [_test(*each, place, n) for each in zip(solutions, null_meats, sums.fourths, strict=True)]
         tests.append(own)
     return [
-        _with_errors(solution, meat, own_tests, start.standardisation[1])
-        for solution, meat, own_tests, start in zip(solutions, meats, zip(*tests, strict=True), fit.starts, strict=True)
+        _with_errors(solution, meat, own_tests, fit.standardisation(place)[1])
+        for place, (solution, meat, own_tests) in enumerate(
+            zip(solutions, meats, zip(*tests, strict=True), strict=True)
+        )
     ]
 
 
@@ -138,7 +150,13 @@ def _marker_model(fit: LikelihoodFit, place: int, solution: _Solution, estimates
     components = fit.result["markers"][place]["components"]
     noise = Splines(model["noise_knots"], 1).argument, model["log_noise"]
     process = ProcessArgument(
-        splines.argument, solution.coefficients(estimates), splines.argument, components, model["markov"], *noise
+        splines.argument,
+        solution.coefficients(estimates),
+        splines.argument,
+        components,
+        model["markov"],
+        *noise,
+        model["family"],
     )
     return MarkerModel(process, model["tails"], splines, solution.equations["functions"])
 

@@ -13,6 +13,7 @@ from .._model.residual import ResidualProcess
 from .._model.splines import Splines, StackedSplines
 from .effects import MarkerEffects, effects_of
 from .iteration import LikelihoodFit
+from .log_link import with_profiles
 
 METHOD = "penalised likelihood"
 # This share of the fit's uncertainty counts as covariance, so that all the components together span the predictions.
@@ -30,7 +31,6 @@ def _marginal_estimate(fit: LikelihoodFit, place: int, of_covariates: MarkerEffe
     result = fit.result
     marker = result["markers"][place]
     model = result["model"]["markers"][place]
-    start = fit.starts[place]
     splines = Splines(model["knots"], 3)
     mean = marker["mean"]
     uncertainty = marker["uncertainty"] - _correction(marker)  # so that predictions are the model's own
@@ -53,31 +53,34 @@ def _marginal_estimate(fit: LikelihoodFit, place: int, of_covariates: MarkerEffe
         heavy_tails=marker["is_robust"],
         residual=residual,
         leniency=Leniency(model["tails"]["least_variance"], model["tails"]["own_weight"]),
+        family=fit.family(place),
     )
     turns: list[Any] = result["turns"]
     tuning = {name: np.array([turn[name] for turn in turns]) for name in turns[0]}
     tuning["chosen"] = np.arange(len(turns)) == len(turns) - 1
-    process = process.finished(*start.standardisation)
+    process = process.finished(*fit.standardisation(place))
+    if process.family.has_log_link:
+        process = with_profiles(fit, place, process, effects)
     return Estimate(METHOD, process, tuning, result["converged"], effects=effects, stalled=result["stalled"])
 
 
 def components_of(fit: LikelihoodFit, place: int) -> Floats:
     """Return one marker's rows of W, in its own unit."""
-    return fit.starts[place].standardisation[1] * fit.result["markers"][place]["components"]
+    return fit.standardisation(place)[1] * fit.result["markers"][place]["components"]
 
 
 def joined(marginals: list[Estimate], fit: LikelihoodFit) -> list[Estimate]:
     """Return the estimates with the eigenpairs of the markers' joint covariance."""
     alone = [each.process for each in marginals]
     # A marker's unit is the standard deviation of a measurement around the mean curve.
-    units = [float(np.sqrt(process.eigenvalues.sum() + process.noise_variance)) for process in alone]
+    errors = (start.spread.step**2 * start.family.is_discrete for start in fit.starts)
+    units = [float(np.sqrt(own.eigenvalues.sum() + own.noise_variance + next(errors))) for own in alone]
 
     # The covariance of all the coefficients is W W' + blockdiag(residuals), where the markers' W share their columns.
     splines = StackedSplines(tuple(process.splines for process in alone), (1.0,) * len(alone))
     loadings = np.vstack([components_of(fit, place) / unit for place, unit in enumerate(units)])
     corrections = (
-        start.standardisation[1] ** 2 * _correction(own)
-        for start, own in zip(fit.starts, fit.result["markers"], strict=True)
+        fit.standardisation(place)[1] ** 2 * _correction(own) for place, own in enumerate(fit.result["markers"])
     )
     residuals = [
         (process.projected_residual + correction) / unit**2
@@ -101,6 +104,8 @@ def _correction(marker: MarkerFit) -> Floats:
 def _noise(model: MarkerModel) -> tuple[float, VarianceFunction | None]:
     """Return its average variance, and what multiplies that."""
     logs = model["log_noise"]
+    if not model["family"]["has_noise"]:
+        return 0.0, None
     if not model["noise_varies"]:
         return float(np.exp(logs[0])), None
     splines = Splines(model["noise_knots"], 1)

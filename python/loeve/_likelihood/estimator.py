@@ -1,6 +1,7 @@
 """The default estimator: a penalised likelihood, for one marker or several."""
 
 from dataclasses import dataclass, replace
+from typing import ClassVar
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from .._model.process import Process
 from .._model.screening import Reason
 from .diagnostics import with_calibrated_bands
 from .estimates import joined, marginal_estimates
+from .families import family_of
 from .iteration import LikelihoodFit
 from .passes import Passes
 from .shortcut import from_sample_covariance
@@ -29,6 +31,7 @@ _COLLINEAR = 1e-12
 @dataclass(frozen=True)
 class Likelihood(Estimator):
     robust: bool | None  # None is "auto"
+    takes_families: ClassVar[bool] = True
 
     def estimate(self, training: Training, progress: Progress) -> list[Estimate]:
         shortcut = self._shortcut(training, progress)
@@ -39,7 +42,8 @@ class Likelihood(Estimator):
         estimates = []
         for place, (marker, marginal) in enumerate(zip(training.markers, marginal_estimates(fit), strict=True)):
             estimate, outliers = with_calibrated_bands(marginal, fit, place)
-            passes.add_one()
+            if not marginal.process.family.is_discrete:
+                passes.add_one()
             estimates.append(self._finished(estimate, outliers, marker))
         estimates = joined(estimates, fit) if training.is_joint else estimates
         return [replace(estimate, n_iterations=passes.count) for estimate in estimates]
@@ -62,7 +66,8 @@ class Likelihood(Estimator):
         marker = training.markers[0]
         if not isinstance(marker, MarkerInMemory) or training.design or training.is_joint or self.robust:
             return None
-        return from_sample_covariance(marker, progress)
+        estimate = from_sample_covariance(marker, progress) if marker.is_plain else None
+        return estimate and replace(estimate, process=replace(estimate.process, family=family_of(marker)))
 
     def _fit(self, training: Training, passes: Passes) -> LikelihoodFit:
         if training.design and len(training.markers) * (training.design.n_terms + 1) > MAX_JOINT_CURVES:
@@ -83,6 +88,8 @@ class Likelihood(Estimator):
     def _finished(self, estimate: Estimate, outliers: Report, marker: MarkerData) -> Estimate:
         """A fit that has met wild values is ready for more, unless it would then erase real extremes."""
         process = estimate.process
+        if process.family.is_discrete:
+            return estimate
         if process.heavy_tails:
             estimate = replace(estimate, outliers=outliers)
         elif self.robust is False and outliers.examples:

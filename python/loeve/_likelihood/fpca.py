@@ -14,6 +14,7 @@ from .estimator import Likelihood
 def fpca(
     curves: Curves,
     *,
+    family: str = "auto",
     covariates: Any = None,
     robust: bool | str = "auto",
     n_components: int | None = None,
@@ -32,6 +33,10 @@ def fpca(
     ----------
     curves
         The training data.
+    family
+        "gaussian", "binomial" (logit link), "poisson" (log link, with overdispersion), "ordinal" (cumulative logit) or
+        "lognormal". The model is then that of a latent curve. "auto" is binomial for booleans, 0/1 and values with
+        trials, Poisson with an exposure, ordinal for ordered categories, and otherwise Gaussian.
     covariates
         Numbers or factors that each subject has one of, matched by id as in `functional_regression`. The mean becomes
         ``mu(t) + sum_j x_j beta_j(t)``, and the components describe what is left. See `FPCA.effect` and `FPCA.test`.
@@ -62,5 +67,5 @@ def fpca(
     """
     selection = Selection(n_components, variance_explained)
     estimator = Likelihood(checked_robust(robust))
-    training = Training.of(curves, domain, n_threads, covariates)
+    training = Training.of(curves, domain, n_threads, covariates).with_families(family)
     return fit(FPCA, training, estimator, selection, Progress("fpca", progress), estimator.robust)

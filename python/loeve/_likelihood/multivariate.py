@@ -15,6 +15,7 @@ from .estimator import Likelihood
 def multivariate_fpca(
     markers: Mapping[str, Curves],
     *,
+    family: str | Mapping[str, str] = "auto",
     covariates: Any = None,
     robust: bool | str = "auto",
     n_components: int | None = None,
@@ -32,6 +33,8 @@ def multivariate_fpca(
     ----------
     markers
         `Curves` by name. Their subjects are matched by id.
+    family
+        As in `fpca`: one for every marker, or a dict of them by name, in which the rest are "auto".
     domain
         (start, end) for every marker, or a dict of those by name. The default is each marker's own range.
     covariates, robust, n_components, variance_explained, n_threads, progress
@@ -52,7 +55,7 @@ def multivariate_fpca(
     """
     selection = Selection(n_components, variance_explained)
     estimator = Likelihood(checked_robust(robust))
-    training = Training.of_markers(markers, domain, n_threads, covariates)
+    training = Training.of_markers(markers, domain, n_threads, covariates).with_families(family)
     return fit(
         MultivariateFPCA, training, estimator, selection, Progress("multivariate_fpca", progress), estimator.robust
     )

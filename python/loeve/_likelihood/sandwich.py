@@ -51,9 +51,8 @@ def _with_solved_residuals(shard: Shard, markers: Sequence[MarkerModel]) -> Shar
     processes = [marker.process for marker in markers]
     predictions = engine.leave_one_out(shard.observed, processes, [marker.tails for marker in markers], shard.n_threads)
     alone = []
-    for place, (own, predicted) in enumerate(zip(shard.markers, predictions, strict=True)):
-        centre, scale = own.standardisation
-        errors = (own.rows.value - centre) / scale - predicted["mean"]
+    for place, predicted in enumerate(predictions):
+        errors = predicted["working_value"] - predicted["mean"]
         solved = errors / (predicted["variance"] + predicted["extra_variance"]) * (predicted["robustness_weight"] > 0)
         alone.append(shard.only(place).carrying(solved=solved))
     return alone[0].beside(*alone[1:])

@@ -12,10 +12,12 @@ from .._base.frozen import Frozen
 from .._base.messages import InputError, Option
 from .._data.covariates import Covariate, learn_covariates
 from .._data.curve_data import CurveData
+from .intervals import t_quantile
 from .splines import Splines
 
 MAX_TERMS = 50
 _SPARE_SUBJECTS = 3
+_LARGEST_LOG = 700
 _DIGITS = 10  # kept when standardised terms are scaled back, so that rounding does not show
 
 
@@ -72,14 +74,20 @@ class Effects(Frozen):
         tests = {test.name: test for test in self.tests}
         return tests[name if name in tests else self.terms[self.place(name)]]
 
-    def table(self, splines: Splines) -> list[str]:
-        averages = dict(zip(self.terms, splines.integrals @ self.coefficients, strict=True))
+    def table(self, splines: Splines, ratio: str | None) -> list[str]:
+        """With the name of a `ratio`, the effects are shown as their exponentials, with intervals."""
+        averages = {}
+        for place, term in enumerate(self.terms):
+            average = float(splines.integrals @ self.coefficients[:, place])
+            variance = splines.integrals @ self.covariances[place] @ splines.integrals
+            half = t_quantile(0.95, self.df[place]) * np.sqrt(max(variance, 0))
+            averages[term] = ratio_in_words(average, average - half, average + half) if ratio else f"{average:.4g}"
         tests = [test for test in self.tests if test.name in averages or len(self.terms_of(test.name)) > 1]
         width = max(len("covariate"), *(len(test.name) for test in tests))
-        lines = [f"{'covariate':{width}}  effect averaged over time  p-value of no effect"]
+        heading = f"{ratio} averaged over time (95%)" if ratio else "effect averaged over time"
+        lines = [f"{'covariate':{width}}  {heading}  p-value of no effect"]
         for test in tests:
-            average = f"{averages[test.name]:.4g}" if test.name in averages else ""
-            lines.append(f"{test.name:{width}}  {average:>25}  {test.p_value:20.2g}")
+            lines.append(f"{test.name:{width}}  {averages.get(test.name, ''):>{len(heading)}}  {test.p_value:20.2g}")
         return lines
 
     def terms_of(self, name: str) -> list[str]:
@@ -104,6 +112,13 @@ class Design:
         self.scale = np.sqrt(covariance.diagonal())
         self.correlation = covariance / np.outer(self.scale, self.scale)
 
+    @property
+    def products(self) -> Floats:
+        """The mean of x x', for the constant and the scaled terms."""
+        products = np.eye(self.n_terms + 1)
+        products[1:, 1:] = self.correlation
+        return products
+
     @staticmethod
     def learn(
         data: Any, curves: CurveData, has_data: NDArray[np.bool_], wanted: list[str] | None
@@ -127,6 +142,11 @@ class Design:
 
     def per_scaled_term(self, effects: Effects) -> Floats:
         return effects.coefficients * self.scale
+
+
+def ratio_in_words(*logs: float) -> str:
+    """From an estimate and its interval's ends."""
+    return "{:.4g} ({:.3g} to {:.3g})".format(*np.exp(np.clip(logs, -_LARGEST_LOG, _LARGEST_LOG)))
 
 
 def scaled_inverse(matrix: Floats) -> Floats:

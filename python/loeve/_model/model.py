@@ -21,7 +21,8 @@ from .extrapolation import past_the_data
 from .intervals import Band, band_from_root, covariance_root
 from .other_marker import refuse_other_marker
 from .process import JointProcess, Process, covariance_surface
-from .screening import Screening
+from .response import expected, is_on_data_scale, measurements, probabilities
+from .screening import Reason, Screening
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +62,24 @@ class Marker(Description):
     def effect_values(self, u: Floats, derivative: int = 0) -> Floats:
         return self.process.mean_splines.values(u, self.known_effects.coefficients, derivative)
 
-    def mean(self, t: Any, covariates: Any, derivative: int) -> Floats:
+    def mean(self, t: Any, covariates: Any, derivative: int, scale: Any) -> Floats:
+        mean = self.latent_mean(t, covariates, derivative)
+        if not is_on_data_scale(scale, self.process.family, derivative_order(derivative)):
+            return mean
+        return (self.alone or self.process).expected_at(self.domain.unit_times(t), mean)
+
+    def probabilities(self, mean: Floats, variance: Floats) -> Floats:
+        family = self.process.family
+        if family.name != "ordinal":
+            raise InputError(f"Only an ordinal fit has categories, and this one's family is {family.name!r}.")
+        check_output_size(mean.size, len(family.levels), remedy="Ask for fewer times.")
+        return probabilities(family, mean, variance)
+
+    def mean_probabilities(self, t: Any, covariates: Any) -> Floats:
+        variance = (self.alone or self.process).variance_at(self.domain.unit_times(t))
+        return self.probabilities(self.latent_mean(t, covariates, 0), variance)
+
+    def latent_mean(self, t: Any, covariates: Any, derivative: int) -> Floats:
         u = self.domain.unit_times(t)
         order = derivative_order(derivative)
         mean = self.process.mean_at(u, order)
@@ -90,13 +108,41 @@ class Marker(Description):
         return self.process.noise_at(self.domain.unit_times(t))
 
     def adjusted_rows(self, curves: CurveData, terms: Floats) -> Rows:
-        """Return rows that are within the domain, on [0, 1] and less the effects of their subjects' centred terms."""
+        """Return rows that are within the domain as the core takes them, adjusted for their subjects' centred terms."""
+        family = self.process.family
         rows = self.domain.unit_rows(curves)
+        if len(rows.value):
+            family.check_qualifiers(curves.names.value, set(rows.qualifiers))
+        if family.has_link:
+            rows = family.for_core(self._possible(curves, rows))
         if self.effects:
             known = self.process.mean_splines.combined(rows.time, self.effects.coefficients, terms, rows.subject)
-            rows = replace(rows, value=rows.value - known)
-        refuse_other_marker(self.process, self.names, curves.names, rows)
+            rows = self.process.without(rows, known)
+        if not family.is_discrete:
+            refuse_other_marker(self.process, self.names, curves.names, rows)
         return rows
+
+    def _possible(self, curves: CurveData, rows: Rows) -> Rows:
+        """Refuse a value that the family cannot hold, unless the screening sets it aside. It then gets no weight."""
+        family = self.process.family
+        if curves.categories and family.labels:  # which may list other categories
+            own = {label: place + 1 for place, label in enumerate(family.labels)}
+            rows = replace(
+                rows,
+                value=np.array([own.get(label, 0) for label in curves.categories])[rows.value.astype(int) - 1] * 1.0,
+            )
+        is_possible = family.can_hold(rows)
+        if is_possible.all():
+            return rows
+        for row in np.flatnonzero(~is_possible & (self.reasons(curves) == Reason.NONE))[:1]:
+            value = curves.rows.value[row]
+            shown = curves.categories[int(value) - 1] if curves.categories else value
+            time = curves.axis.show(curves.rows.time[row])
+            raise family.impossible(curves.names.value, curves.ids.shown(rows.subject[row]), shown, time)
+        harmless = family.levels[0] if family.name == "ordinal" else 1
+        return replace(rows, value=np.where(is_possible, rows.value, harmless)).carrying(
+            robustness_weight=1.0 * is_possible
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -167,7 +213,9 @@ class Model:
         surface = covariance_surface(first.process, u, second.process, v, count)
         return (surface + surface.T) / 2 if t is None and first is second else surface
 
-    def sample(self, n: int, times: dict[str, Any], covariates: Any, noise: bool, seed: Any) -> dict[str, Floats]:
+    def sample(
+        self, n: int, times: dict[str, Any], covariates: Any, noise: bool, seed: Any, scale: Any
+    ) -> dict[str, Floats]:
         """Return draws of the markers that `times` names, from one set of scores."""
         n = whole_number(n, "n")
         has_noise = flag(noise, "noise")
@@ -182,15 +230,21 @@ class Model:
             process = marker.process
             u = marker.domain.unit_times(t)
             check_output_size(n, len(u), remedy="Ask for fewer curves or times.")
-            mean = marker.mean(t, covariates, 0)
+            mean = marker.latent_mean(t, covariates, 0)
             if mean.ndim == 2 and len(mean) not in (1, n):
                 remedy = f"Give one setting, or one for each of the {n} curves."
                 raise InputError(Option("covariates"), f" has {len(mean)} rows. {remedy}")
             values = mean + scores @ process.splines.values(u, loadings[self.place(name)]).T
             if process.residual:
                 values += process.residual.sample(n, u, rng)
+            variance = process.latent_noise_at(u) * process.level_factor(values)
             if has_noise:
-                sd = np.sqrt(process.noise_at(u) * process.level_factor(values))
-                values += sd * rng.standard_normal(values.shape)
+                values += np.sqrt(variance) * rng.standard_normal(values.shape)
+            if is_on_data_scale(scale, process.family):
+                values = (
+                    measurements(process.family, values, process.dispersion_at(u, values), rng)
+                    if has_noise
+                    else expected(process.family, values, variance)
+                )
             draws[name] = values
         return draws

@@ -12,7 +12,6 @@ from .._data.curve_data import Names
 from .._data.frames import Named, Table, as_dict, as_frame
 from .._data.given import Given
 from .._data.ids import Ids
-from .posterior import PosteriorCurve
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -90,13 +89,6 @@ class Prediction(_OfVisits):
     lower: Floats
     upper: Floats
     level: float
-
-    @staticmethod
-    def of(names: Names, ids: Ids, times: Given, curve: PosteriorCurve, level: float) -> "Prediction":
-        lower = -curve.critical * curve.sd
-        upper = curve.value - lower
-        lower += curve.value
-        return Prediction(names, ids, times, curve.value, curve.sd, lower, upper, float(level))
 
     def _columns(self) -> Named:
         ids = self._ids

@@ -10,9 +10,10 @@ from .._base.checks import Floats, Integers, check_output_size, derivative_order
 from .._base.messages import Api, InputError, Message, Option, Value
 from .._data.storage import Rows
 from .._engine import engine
-from .._engine.types import CurveRequest, LeaveOneOut, ObservedArgument, PosteriorMoments, RowsArgument
+from .._engine.types import CurveRequest, LeaveOneOut, ObservedArgument, PosteriorMoments
 from .intervals import angles, critical_values
 from .process import JointProcess, Process, volatility_factor
+from .response import quantile_residuals
 
 _FEWER = Message("Ask for fewer times, or take the subjects in groups with ", Api.SELECT, ".")
 
@@ -23,14 +24,16 @@ class BandOptions:
     noise: bool
     derivative: int
     simultaneous: bool
+    scale: Any = "latent"  # which `Subjects` checks and applies
 
     @staticmethod
-    def checked(level: float, noise: bool, derivative: int, simultaneous: bool) -> "BandOptions":
+    def checked(level: float, noise: bool, derivative: int, simultaneous: bool, scale: Any) -> "BandOptions":
         options = BandOptions(
             share(level, "level"),
             flag(noise, "noise"),
             derivative_order(derivative),
             flag(simultaneous, "simultaneous"),
+            scale,
         )
         if options.derivative and options.noise:
             raise InputError("Noise has no derivative. Leave out ", Option("noise"), "=", Value(True), ".")
@@ -54,7 +57,7 @@ class PosteriorCurve(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Posterior:
     joint: JointProcess
-    rows: tuple[Rows, ...]  # of each marker, for the same subjects. They may carry their "robustness_weight".
+    rows: tuple[Rows, ...]  # of each marker, for the same subjects. They are as the core takes them.
     n_threads: int
 
     @staticmethod
@@ -75,15 +78,21 @@ class Posterior:
         return self._condition_scores(count, has_covariance=False)["mean"]
 
     def log_likelihoods(self) -> Floats:
-        """Return each subject's Gaussian log density, with the fit taken as exact."""
-        return engine.log_likelihoods(self._observed, self.joint.exact_argument, self.n_threads)
+        """Return each subject's log density, with the fit taken as exact."""
+        possible = tuple(rows.where(rows.weights > 0) if len(rows.weights) else rows for rows in self.rows)
+        observed = self._observed_of(possible)
+        total = engine.log_likelihoods(observed, self.joint.exact_argument, self.n_threads)
+        for process, rows in zip(self.joint.processes, possible, strict=True):
+            if process.family.has_link:
+                total += np.bincount(rows.subject, process.family.log_constants(rows), len(self))
+        return total
 
     @property
     def are_alike(self) -> bool:
         """Whether there are subjects, and all have the same times and weights."""
         if not len(self) or any(np.ptp(np.diff(rows.offsets)) for rows in self.rows):
             return False
-        columns = (column for rows in self.rows for column in (rows.time, rows.weights))
+        columns = (column for rows in self._stand_ins for column in (rows.time, rows.weights))
         tables = (column.reshape(len(self), -1) for column in columns if len(column))
         return all((table == table[0]).all() for table in tables)
 
@@ -157,15 +166,27 @@ class Posterior:
         Rows that lie more than `threshold` standard deviations from there lose their weight.
         """
         tails = [process.tails(threshold) for process in self.joint.processes]
-        return engine.leave_one_out(self._observed, self.joint.argument, tails, self.n_threads)
+        return engine.leave_one_out(self._observed_of(self.rows), self.joint.argument, tails, self.n_threads)
+
+    @cached_property
+    def predicted_rows(self) -> list[LeaveOneOut]:
+        return self.leave_one_out()
 
     def residuals(self, threshold: float = np.inf) -> list[Floats]:
         """Return each marker's leave-one-out residuals, in standard deviations."""
-        markers = zip(self.joint.processes, self.rows, self.leave_one_out(threshold), strict=True)
-        return [
-            (rows.value - predicted["mean"]) / np.sqrt(predicted["variance"] * process.level_factor(predicted["mean"]))
-            for process, rows, predicted in markers
-        ]
+        residuals = []
+        for process, rows, predicted in zip(
+            self.joint.processes, self.rows, self.leave_one_out(threshold), strict=True
+        ):
+            mean = predicted["mean"]
+            variance = predicted["variance"] * process.level_factor(mean)
+            if _has_sites(process, rows):
+                variance = (variance - process.noise_at(rows.time) * process.family.has_own_noise).clip(0)
+                dispersion = process.dispersion_at(rows.time, mean)
+                residuals.append(quantile_residuals(process.family, rows, mean, variance, dispersion))
+            else:
+                residuals.append((rows.value - mean) / np.sqrt(variance))
+        return residuals
 
     def _volatility_factors(self, marker: int, distances: Floats) -> Floats:
         """`distances` are the subjects' r' V^-1 r, over all the markers. A marker's own volatility needs its own."""
@@ -178,22 +199,36 @@ class Posterior:
         return volatility_factor(process.volatility, distances, np.diff(rows.offsets))
 
     @cached_property
-    def _observed(self) -> ObservedArgument:
-        markers = [RowsArgument(rows.argument, rows.weights) for rows in self.rows]
-        return ObservedArgument(markers, np.empty((len(self), 0)))
+    def _stand_ins(self) -> tuple[Rows, ...]:
+        """Gaussian rows that give the same posterior, by expectation propagation."""
+        if not any(map(_has_sites, self.joint.processes, self.rows)):
+            return self.rows
+        return tuple(
+            Rows(rows.offsets, rows.time, own["working_value"] - rows.columns.get("offset", 0)).carrying(
+                robustness_weight=own["robustness_weight"]
+            )
+            for rows, own in zip(self.rows, self.predicted_rows, strict=True)
+        )
+
+    def _observed_of(self, markers: tuple[Rows, ...]) -> ObservedArgument:
+        return ObservedArgument([rows.with_columns(rows.argument) for rows in markers], np.empty((len(self), 0)))
 
     @property
     def _arguments(self) -> tuple[ObservedArgument, Any, list[Floats]]:
-        return self._observed, self.joint.argument, [process.projected_residual for process in self.joint.processes]
+        projections = [process.projected_residual for process in self.joint.processes]
+        return self._observed_of(self._stand_ins), self.joint.argument, projections
 
     def _condition_scores(self, count: int, has_covariance: bool) -> PosteriorMoments:
         weights = self.joint.splines.split(self.joint.score_weights(count))
         return engine.condition_scores(*self._arguments, weights, has_covariance, self.n_threads)
 
 
+def _has_sites(process: Process, rows: Rows) -> bool:
+    return process.family.is_discrete or "side" in rows.columns
+
+
 def _noise_in_band(process: Process, u: Floats, options: BandOptions) -> Floats:
-    """Where the design cannot tell noise from the curves, the noise may be part of the curve."""
-    share = 1 if options.noise or process.most_noise > 0 else process.caution.noise_share
+    share = 1 if options.noise else process.noise_share_in_curves
     return process.noise_at(u) * (0 if options.derivative else share)
 
 

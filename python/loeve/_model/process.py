@@ -1,6 +1,6 @@
 """One marker's Gaussian process, in which every FPCA estimator ends."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,7 +10,9 @@ from .._base.checks import Floats, Integers, check_output_size
 from .._base.frozen import Frozen
 from .._data.storage import Rows
 from .._engine.types import LeaveOneOut, ProcessArgument, Tails
+from .family import Family
 from .residual import ABSENT, ResidualProcess
+from .response import expected
 from .splines import Splines, StackedSplines
 
 # Eigenvalues below this share of the largest are rounding.
@@ -49,6 +51,9 @@ class LevelVarianceFunction(Frozen):
         super().__post_init__()
         if self.levels.shape != self.logs.shape or len(self.levels) < 2:
             raise ValueError("the level profile's parts have shapes that do not agree")
+
+    def at(self, level: Floats) -> Floats:
+        return np.exp(np.interp(level, self.levels, self.logs))
 
 
 @dataclass(frozen=True)
@@ -92,6 +97,10 @@ class Process(Frozen):
     leniency: Leniency = Leniency()
     volatility: float = 0.0  # see `volatility_factor`
     caution: Caution = Caution()
+    family: Family = field(default_factory=Family)  # through which it is seen, as a latent process
+    # With a log link, the curves' mean exponential over that of Gaussian ones.
+    skew_factor: VarianceFunction | None = None
+    dispersion_profile: LevelVarianceFunction | None = None  # which multiplies a count's, in bands and residuals
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -143,9 +152,42 @@ class Process(Frozen):
     def noise_at(self, u: Floats) -> Floats:
         return self._usable_noise * (np.ones(len(u)) if self.noise_profile is None else self.noise_profile.at(u))
 
+    def latent_noise_at(self, u: Floats) -> Floats | float:
+        """Return the variance of the Gaussian noise on the latent scale. Some families have their own."""
+        return 0.0 if self.family.has_own_noise or not self.noise_variance else self.noise_at(u)
+
+    def variance_at(self, u: Floats) -> Floats:
+        """Return the curves' variance."""
+        variance = np.sum(self.splines.values(u, self.loadings) ** 2, axis=1)
+        if self.residual:
+            basis = self.splines.values(u, np.eye(self.splines.size))
+            variance += self.residual.variance(u) - np.sum(basis @ self.residual.projected * basis, axis=1)
+        return variance.clip(0)
+
+    def expected_at(self, u: Floats, latent_mean: Floats) -> Floats:
+        """Return the values' expectation over subjects."""
+        if not self.family.has_link:
+            return self.family.clipped(latent_mean)
+        variance = self.variance_at(u)
+        return expected(self.family, latent_mean + self.log_skew(u, variance), variance + self.latent_noise_at(u))
+
+    def log_skew(self, u: Floats, variance: Floats) -> Floats | float:
+        """Return the log of the `skew_factor`, in the share in which this is of the curves' whole variance."""
+        if self.skew_factor is None:
+            return 0.0
+        return np.log(self.skew_factor.at(u)) * np.minimum(variance / self.variance_at(u).clip(np.finfo(float).tiny), 1)
+
     def level_factor(self, level: Floats) -> Floats | float:
-        profile = self.level_profile
-        return 1.0 if profile is None else np.exp(np.interp(level, profile.levels, profile.logs))
+        return self.level_profile.at(level) if self.level_profile else 1.0
+
+    def dispersion_at(self, u: Floats, level: Floats) -> Floats:
+        """Return a count's, where the log of its expectation is `level`."""
+        return self.noise_at(u) * (self.dispersion_profile.at(level) if self.dispersion_profile else 1)
+
+    @property
+    def noise_share_in_curves(self) -> float:
+        """Where the design cannot tell noise from the curves, a curve's band has it too."""
+        return 1 if self.most_noise > 0 else self.caution.noise_share
 
     def typical_level_factors(self, rows: Rows) -> Floats:
         """Return each subject's mean of that factor at its own values."""
@@ -155,18 +197,25 @@ class Process(Frozen):
         totals = np.bincount(rows.subject, self.level_factor(rows.value), len(counts))
         return np.where(counts > 0, totals / counts.clip(1), 1)
 
+    def without(self, rows: Rows, effects: Floats) -> Rows:
+        """Return rows as the core takes them, allowing for these effects on their latent values."""
+        if self.family.is_discrete:
+            return rows.carrying(offset=rows.columns.get("offset", 0) + effects)
+        return replace(rows, value=rows.value - effects)
+
     def tails(self, threshold: float) -> Tails:
         profile = self.level_profile
         return Tails(
-            threshold=threshold,
+            threshold=np.inf if self.family.is_discrete else threshold,
             levels=profile.levels if profile else np.empty(0),
             logs=profile.logs if profile else np.empty(0),
             least_variance=self.leniency.least_variance,
             own_weight=self.leniency.own_weight,
         )
 
-    def is_wild(self, rows: LeaveOneOut) -> NDArray[np.bool_]:
-        return rows["extra_variance"] > _WILD * (rows["variance"] + self.leniency.least_variance)
+    def is_wild(self, rows: Rows, predicted: LeaveOneOut) -> NDArray[np.bool_]:
+        least = _WILD * (predicted["variance"] + self.leniency.least_variance)
+        return (predicted["extra_variance"] > least) & rows.are_exact
 
     def argument(self, factor: Floats) -> ProcessArgument:
         """`factor` is a root of the coefficients' covariance, without the residual process."""
@@ -179,6 +228,7 @@ class Process(Frozen):
             self.residual.argument if self.residual else ABSENT,
             noise.splines.argument,
             noise.logs + np.log(self._usable_noise),
+            self.family.argument(),
         )
 
     @cached_property

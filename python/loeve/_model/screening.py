@@ -87,15 +87,17 @@ class Screening(Frozen):
         return bool(len(self.codes) or self.limits)
 
     def reasons(self, rows: Rows, domain: Domain) -> NDArray[np.int8]:
+        """A censored row has no value to judge."""
         reasons = np.zeros(len(rows.value), np.int8)
+        is_exact = rows.are_exact
         if self.drops_stuck_runs:
-            reasons[(repeats_in_run(rows) >= STUCK_REPEATS) & (rows.value != 0)] = Reason.STUCK
-        reasons[np.isin(rows.value, self.codes)] = Reason.CODE
+            reasons[(repeats_in_run(rows) >= STUCK_REPEATS) & (rows.value != 0) & is_exact] = Reason.STUCK
+        reasons[np.isin(rows.value, self.codes) & is_exact] = Reason.CODE
         if self.drops_copies:
             reasons[is_copy(rows)] = Reason.COPY
         reasons[domain.outside(rows.time)] = Reason.TIME
         for limits in self.limits:
-            is_left = reasons == Reason.NONE
+            is_left = (reasons == Reason.NONE) & is_exact
             reasons[is_left] = limits.reasons(rows.bare().where(is_left), domain)
         return reasons
 
@@ -131,6 +133,8 @@ def is_copy(rows: Rows) -> NDArray[np.bool_]:
     """Rows of one time are in order of value, so a copy follows its original."""
     copies = follows_own_row(rows)
     copies[1:] &= (rows.time[1:] == rows.time[:-1]) & (rows.value[1:] == rows.value[:-1])
+    for column in rows.qualifiers.values():
+        copies[1:] &= column[1:] == column[:-1]
     return copies
 
 

@@ -14,10 +14,13 @@ from .._data.ids import find_pairs
 from .._data.storage import Rows
 from .._data.times import Times
 from .extrapolation import of_curves_past_the_data, past_follow_up
+from .family import Family
+from .intervals import critical_values
 from .model import Model
 from .outputs import Prediction, Residuals, Scores, SetAside, Weights
 from .posterior import BandOptions, Posterior, PosteriorCurve
-from .process import TAIL_THRESHOLD
+from .process import TAIL_THRESHOLD, Process
+from .response import Response, curve_band, expected, is_on_data_scale, measurement_band
 from .screening import REASONS, Reason
 
 ByRow = TypeVar("ByRow", Residuals, Weights)
@@ -46,7 +49,7 @@ class Subjects:
     def posterior(self) -> Posterior:
         """In which outliers have lost their weight, and so have the rows that are set aside."""
         if not any(self._may_set_aside(place) for place in self._rows):
-            return self._gaussian_posterior
+            return self._trusting_posterior
         weighted = {place: rows.carrying(robustness_weight=self._weights(place)) for place, rows in self._rows.items()}
         return self._posterior_of(weighted)
 
@@ -61,40 +64,53 @@ class Subjects:
         times = marker.domain.read(t, f"For {marker.name!r}, t" if self._model.is_joint else "t")
         u = marker.domain.to_unit(times.values)
         count = None if n_components is None else self._model.checked_count(n_components)
+        curve = self._latent_curves(place, times.values, _of_latent(marker.process, options), count)
+        band = _band(marker.alone or marker.process, curve, u, options, len(u))
+        return Prediction(marker.names, self.listed.ids, self._as_given(place, times), *band, options.level)
+
+    def probabilities(self, place: int, t: Any) -> Floats:
+        marker = self._model.markers[place]
+        curve = self._latent_curves(place, marker.domain.read(t).values, BandOptions(0.95, False, 0, False), None)
+        return marker.probabilities(curve.value, curve.sd**2)
+
+    def _latent_curves(self, place: int, times: Floats, options: BandOptions, count: int | None) -> PosteriorCurve:
+        marker = self._model.markers[place]
+        u = marker.domain.to_unit(times)
         curve = self.posterior.curves(place, u, options, count)
-        self._widen(curve, place, np.arange(len(self.listed))[:, None], times.values, options.derivative)
+        self._widen(curve, place, np.arange(len(self.listed))[:, None], times, options.derivative)
         if marker.effects:
             curve.value[...] += self._terms @ marker.effect_values(u, options.derivative).T
         curve.rescale(marker.domain.length**-options.derivative)
-        return Prediction.of(marker.names, self.listed.ids, self._as_given(place, times), curve, options.level)
+        return curve
 
     def predict_at(self, place: int, id: Any, time: Any, options: BandOptions) -> Prediction:
         marker = self._model.markers[place]
         times = marker.domain.read(time, "time")
         u = marker.domain.to_unit(times.values)
         subject = find_pairs(self.listed.ids, id, len(u))
-        curve = self.posterior.curves_at(place, subject, u, options)
+        curve = self.posterior.curves_at(place, subject, u, _of_latent(marker.process, options))
         self._widen(curve, place, subject, times.values, options.derivative)
         if marker.effects:
             splines = marker.process.mean_splines
             coefficients = marker.effects.coefficients
             curve.value[...] += splines.combined(u, coefficients, self._terms, subject, options.derivative)
         curve.rescale(marker.domain.length**-options.derivative)
-        return Prediction.of(marker.names, self.listed.ids[subject], self._as_given(place, times), curve, options.level)
+        band = _band(marker.alone or marker.process, curve, u, options, np.bincount(subject)[subject])
+        return Prediction(marker.names, self.listed.ids[subject], self._as_given(place, times), *band, options.level)
 
     def log_likelihoods(self) -> Floats:
-        return self._gaussian_posterior.log_likelihoods()
+        return self._trusting_posterior.log_likelihoods()
 
     def truncated_log_likelihoods(self, count: int) -> Floats:
         """Return the same under the noise and this many components alone."""
-        return replace(self._gaussian_posterior, joint=self._model.joint.truncated(count)).log_likelihoods()
+        return replace(self._trusting_posterior, joint=self._model.joint.truncated(count)).log_likelihoods()
 
     def residuals(self) -> dict[str, Residuals]:
         marker = self._model.markers[0]
         if self._model.is_joint or not marker.process.heavy_tails or (marker.screening and marker.screening.has_rules):
             residuals = self.posterior.residuals()
         else:  # the weights and the residuals are found together
-            residuals = self._gaussian_posterior.residuals(TAIL_THRESHOLD)
+            residuals = self._trusting_posterior.residuals(TAIL_THRESHOLD)
         return self._by_row(Residuals, {place: residuals[place] for place in self._rows})
 
     def weights(self) -> dict[str, Weights]:
@@ -114,7 +130,7 @@ class Subjects:
         return tables
 
     @cached_property
-    def _gaussian_posterior(self) -> Posterior:
+    def _trusting_posterior(self) -> Posterior:
         return self._posterior_of(self._rows)
 
     def _widen(self, curve: PosteriorCurve, place: int, subject: Integers, times: Floats, derivative: int) -> None:
@@ -150,8 +166,8 @@ class Subjects:
         if process.heavy_tails:
             rows = self._rows[place].where(is_kept)
             (predicted,) = Posterior.of_one(process, rows, self._n_threads).leave_one_out(TAIL_THRESHOLD)
-            weights[is_kept] = predicted["robustness_weight"]
-            reasons[is_kept] = Reason.VALUE * process.is_wild(predicted)
+            weights[is_kept] = np.where(rows.are_exact, predicted["robustness_weight"], 1)
+            reasons[is_kept] = Reason.VALUE * process.is_wild(rows, predicted)
         return weights, reasons
 
     def _as_given(self, place: int, times: Times) -> Given:
@@ -168,6 +184,35 @@ class Subjects:
             ids = curves.ids[rows.subject]
             tables[marker.name] = kind(marker.names, ids, curves.given_times(rows), rows.columns["row"], values[place])
         return tables
+
+
+def _of_latent(process: Process, options: BandOptions) -> BandOptions:
+    """Return the options for the latent curve, from which the band on the data's scale is made."""
+    family = process.family
+    is_data = is_on_data_scale(options.scale, family, options.derivative)
+    return replace(options, noise=False) if is_data and family.is_discrete else options
+
+
+def _band(process: Process, curve: PosteriorCurve, u: Floats, options: BandOptions, n_times: Any) -> Response:
+    family = process.family
+    if not is_on_data_scale(options.scale, family, options.derivative):
+        return curve_band(Family(), *curve, 0)
+    noise = process.latent_noise_at(u) * process.level_factor(curve.value) if family.has_link else 0
+    if not (family.is_discrete and options.noise):
+        band = curve_band(family, *curve, 0 if options.noise else (1 - process.noise_share_in_curves) * noise)
+    else:
+        # Discrete measurements are all but independent.
+        critical = critical_values(options.level, np.array(np.inf) if options.simultaneous else None, n_times)
+        band = measurement_band(
+            family, curve.value, curve.sd**2 + noise, process.dispersion_at(u, curve.value), critical
+        )
+    if not family.has_log_link:
+        return band
+    # What widens a band out of caution would raise the expectation without bound.
+    share = 1 if options.noise else process.noise_share_in_curves
+    variance = np.minimum(curve.sd**2 - share * noise, process.variance_at(u)).clip(0)
+    value = expected(family, curve.value + process.log_skew(u, variance), variance + noise)
+    return band._replace(value=value, sd=band.sd * (value / band.value))
 
 
 def rows_set_aside(model: Model, curves: Any, covariates: Any, n_threads: int | None) -> dict[str, SetAside]:

@@ -12,17 +12,23 @@ from .._data.curve_data import CurveData
 from .._data.curves import Curves, data_of
 from .._data.far_cells import far_cells, refuse_cell
 from .._data.markers import align
-from .._data.per_subject import Factor, only, per_subject
+from .._data.per_subject import Factor, Values, only, per_subject
+from .._data.ranked import Ranked
+from .._data.storage import Rows
+from .._estimation.bounds import bounded_gaussian
 from .._fits.fit import model_of
 from .._likelihood.fpca import fpca
 from .._likelihood.multivariate import multivariate_fpca
+from .._model.family import Family
 from .._model.intervals import t_intervals
 from .._model.posterior import Posterior
 from .._model.process import JointProcess
 from .._model.subjects import Subjects
+from .generalised import Generalised
 from .result import Coefficient, FunctionalRegression
 from .scores import ScorePrior, posterior_scores
-from .slopes import Weighted
+from .slope_test import slope_test
+from .slopes import Slopes, Weighted
 
 MAX_COMPONENTS = 40
 _SUBJECTS_PER_COMPONENT = 4
@@ -38,9 +44,11 @@ def functional_regression(
     curves: Curves | Mapping[str, Curves],
     y: Any,
     *,
+    family: str = "auto",
     covariates: Any = None,
     method: str = "truncation",
     n_components: int | None = None,
+    curve_family: str | Mapping[str, str] = "auto",
     robust: bool | str = "auto",
     domain: Any = None,
     n_threads: int | None = None,
@@ -59,11 +67,17 @@ def functional_regression(
         One value for each subject, matched by id: a dict by id, a pandas Series or frame indexed by id, or a table
         with the curves' id column. `covariates` may also be a dict of those by name. Text is a factor. Bare arrays
         are taken only for curves from `from_grid` or `from_lists`.
+    family
+        The outcome's: "gaussian", "binomial" (logistic regression) or "poisson" (with overdispersion). "auto" is
+        binomial for booleans and 0/1, and otherwise Gaussian. A binomial outcome may be a factor of two levels.
     method
         "truncation" keeps the leading components, as many as BIC prefers. "ridge" penalises the slope's L2 norm, by
-        BIC too. "pls" takes the directions that covary with the outcome, as many as cross-validation prefers.
+        BIC too. "pls" takes the directions that covary with the outcome, as many as cross-validation prefers, or
+        for the other families BIC.
     n_components
         A given number, for "truncation" or "pls".
+    curve_family
+        The `family` of the fit to the curves. The slope is that of its latent curves.
     robust, domain, n_threads, progress
         For the fit to the curves, as in `fpca`. Unless `robust` is False, an outcome or a covariate that lies far from
         all the others is refused.
@@ -88,10 +102,9 @@ def functional_regression(
     aligned: Any = align(curves) if isinstance(curves, Mapping) else data_of(curves)
     subjects = next(iter(aligned.values())) if isinstance(curves, Mapping) else aligned
     named = per_subject(y, subjects, "y")
-    outcome = only(named, "y")
+    name = next(iter(named))
+    outcome, outcome_family = _read_outcome(only(named, "y"), name, subjects, family)
     coding, known = learn_covariates(covariates, subjects)
-    if isinstance(outcome, Factor):
-        raise InputTypeError("y must be numbers, but has text or categories such as ", Value(outcome.levels[0]), ".")
     terms = ["intercept", *(term for covariate in coding for term in covariate.terms)]
     n = len(subjects)
     if len(set(terms)) < len(terms):
@@ -102,11 +115,13 @@ def functional_regression(
         raise InputError("y is the same for every subject. There is no variation to explain.")
 
     if checked_robust(robust) is not False:
-        _refuse_far_cells(subjects, next(iter(named)), outcome)
-        for place, name in numbers_among(coding).items():
-            _refuse_far_cells(subjects, name, known[:, place])
+        if outcome_family.name != "binomial":
+            _refuse_far_cells(subjects, name, outcome, np.log1p(outcome) if outcome_family.has_link else outcome)
+        for place, covariate in numbers_among(coding).items():
+            _refuse_far_cells(subjects, covariate, known[:, place], known[:, place])
 
     options: dict[str, Any] = {"robust": robust, "domain": domain, "n_threads": n_threads, "progress": progress}
+    options["family"] = curve_family
     components = multivariate_fpca(aligned, **options) if isinstance(curves, Mapping) else fpca(aligned, **options)
     with collected_warnings():  # of mistyped times, which the fit has named
         posterior = Subjects(model_of(components), aligned, None, n_threads).posterior
@@ -114,6 +129,8 @@ def functional_regression(
     covariate_means = known.mean(axis=0)
     prior = None
     known = known - covariate_means
+    fixed = np.c_[np.ones(n), known]
+    scores = means
     if coding:
         prior = ScorePrior.learn(posterior.joint, means, covariances, known)
         means, covariances = prior.update(means, covariances, known)
@@ -121,22 +138,16 @@ def functional_regression(
     eigenvalues = posterior.joint.eigenvalues
     n_further = max(int(np.count_nonzero(eigenvalues > _NEGLIGIBLE * eigenvalues[0])) - means.shape[1], 0)
 
-    # Least squares, and then once more with each subject weighted by the inverse of its residual variance.
-    fixed = np.c_[np.ones(n), known]
-    centred = outcome - outcome.mean()
-    variances = np.ones(n)
-    for _ in range(2):
-        problem = Weighted(fixed, means, centred, variances)
-        solution = problem.ridge(n_further) if method == "ridge" else problem.nested(method, n_components, n_further)
-        estimates = problem.with_fixed(solution.slopes)
-        squares = (centred - np.c_[fixed, means] @ estimates) ** 2 * n / (n - len(terms) - solution.df)
-        unknown = covariances @ solution.slopes @ solution.slopes
-        least = max(_LEAST_NOISE * squares.mean(), 1e-24 * centred.var())
-        noise = max(float(np.average(squares - unknown, weights=variances**-2)), least)
-        variances = np.broadcast_to(noise + unknown, n) / np.mean(noise + unknown)
-
-    estimates[0] += outcome.mean()
-    covariance = problem.covariance(solution)
+    if outcome_family.has_link:
+        problem = Generalised(outcome_family, outcome, fixed, means, covariances)
+        solution, optimum = problem.chosen(method, n_components, n_further)
+        estimates, covariance, noise = optimum.estimates, optimum.covariance, optimum.noise
+        test = slope_test(fixed, scores, *problem.null_residuals())
+    else:
+        solution, estimates, covariance, noise = _least_squares(
+            fixed, means, covariances, outcome, method, n_components, n_further
+        )
+        test = slope_test(fixed, scores, outcome - outcome.mean(), np.ones(n))
     df = n - len(terms) - solution.df
     # The reported intercept is for raw covariates and curves, not centred ones.
     contrasts = np.eye(len(terms), len(estimates))
@@ -151,7 +162,9 @@ def functional_regression(
         noise_variance=float(noise),
         tuning=solution.tuning,
         fpca=components,
-        outcome=next(iter(named)),
+        outcome=name,
+        _family=outcome_family,
+        _test=test,
         _covariates=coding,
         _covariate_means=covariate_means,
         _prior=prior,
@@ -162,8 +175,50 @@ def functional_regression(
     )
 
 
-def _refuse_far_cells(subjects: CurveData, name: str, values: Floats) -> None:
-    places = far_cells(values)
+def _read_outcome(values: Values, name: str, subjects: CurveData, asked: Any) -> tuple[Floats, Family]:
+    asked = one_of(asked, "family", ("auto", "gaussian", "binomial", "poisson"))
+    if isinstance(values, Factor):
+        if asked != "binomial" or len(values.levels) != 2:
+            remedy = Message(" For two categories, pass ", Option("family"), "=", Value("binomial"), ".")
+            raise InputTypeError(
+                "y must be numbers, but has text or categories such as ", Value(values.levels[0]), ".", remedy
+            )
+        values = values.codes.astype(float)
+    if asked == "auto":
+        asked = "binomial" if np.isin(values, [0, 1]).all() else "gaussian"
+    if asked == "gaussian":
+        return values, bounded_gaussian(Ranked.of(values), values.min(initial=np.inf), values.max(initial=-np.inf))
+    family = Family(asked)
+    for place in np.flatnonzero(~family.can_hold(Rows(np.arange(len(values) + 1), values, values)))[:1]:
+        raise family.impossible(name, subjects.ids.shown(place), values[place])
+    return values, family
+
+
+def _least_squares(
+    fixed: Floats, means: Floats, covariances: Floats, y: Floats, method: str, asked: int | None, n_further: int
+) -> tuple[Slopes, Floats, Floats, float]:
+    """Return the slopes, all the estimates, their covariance, and the noise variance.
+
+    It fits once more, with each subject weighted by the inverse of its residual variance.
+    """
+    n, n_fixed = fixed.shape
+    centred = y - y.mean()
+    variances = np.ones(n)
+    for _ in range(2):
+        problem = Weighted(fixed, means, centred, variances)
+        solution = problem.ridge(n_further) if method == "ridge" else problem.nested(method, asked, n_further)
+        estimates = problem.with_fixed(solution.slopes)
+        squares = (centred - np.c_[fixed, means] @ estimates) ** 2 * n / (n - n_fixed - solution.df)
+        unknown = covariances @ solution.slopes @ solution.slopes
+        least = max(_LEAST_NOISE * squares.mean(), 1e-24 * centred.var())
+        noise = max(float(np.average(squares - unknown, weights=variances**-2)), least)
+        variances = np.broadcast_to(noise + unknown, n) / np.mean(noise + unknown)
+    estimates[0] += y.mean()
+    return solution, estimates, problem.covariance(solution), noise
+
+
+def _refuse_far_cells(subjects: CurveData, name: str, values: Floats, on_own_scale: Floats) -> None:
+    places = far_cells(on_own_scale)
     if len(places):
         where = Message(" for subject ", subjects.ids.shown(places[0]))
         refuse_cell(ColumnName(name), values[places[0]], where, len(places))

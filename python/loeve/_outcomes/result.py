@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from .._base.checks import Floats, check_output_size
 from .._base.frozen import Columns, Frozen, Text
+from .._base.messages import InputError
 from .._base.saveable import Saveable
 from .._data.covariates import Covariate, apply_covariates, levels_of
 from .._data.curve_data import Names
@@ -18,9 +19,12 @@ from .._data.ids import Ids
 from .._fits.fit import model_of
 from .._fits.fpca import FPCA
 from .._fits.multivariate import MultivariateFPCA
-from .._model.intervals import Band, Intervals, band_from_root, covariance_root, t_intervals
+from .._model.effects import EffectTest, ratio_in_words
+from .._model.family import Family, dispersion_in_words
+from .._model.intervals import Band, Intervals, band_from_root, covariance_root, t_intervals, t_quantile
 from .._model.model import Marker
 from .._model.process import JointProcess
+from .._model.response import curve_band, measurement_band
 from .._model.subjects import Subjects
 from .scores import ScorePrior, posterior_scores
 
@@ -58,6 +62,8 @@ class OutcomePrediction(Intervals):
 class FunctionalRegression(Frozen, Saveable):
     """``outcome = intercept + integral of slope(t) X(t) dt + covariates' effects + noise``, for the noise-free curve X.
 
+    For a binomial or a Poisson outcome, the right side is the logit or the log of its mean.
+
     Attributes
     ----------
     coefficients : dict of Coefficient
@@ -66,7 +72,8 @@ class FunctionalRegression(Frozen, Saveable):
     n_components : int
         The principal or PLS components that the slope uses.
     noise_variance : float
-        The outcome's variance given the whole curve and the covariates.
+        The outcome's variance given the whole curve and the covariates. For counts it is the negative binomial's
+        dispersion, and for a binomial outcome 0.
     tuning : dict of columns
         Each ``setting`` that was tried, a number of components or a ridge penalty, with its ``criterion``.
     fpca : FPCA or MultivariateFPCA
@@ -82,6 +89,8 @@ class FunctionalRegression(Frozen, Saveable):
     tuning: Columns
     fpca: FPCA | MultivariateFPCA
     outcome: str
+    _family: Family
+    _test: EffectTest | None  # which files before format 3 lack
     _covariates: tuple[Covariate, ...]
     _covariate_means: Floats
     _prior: ScorePrior | None
@@ -90,6 +99,11 @@ class FunctionalRegression(Frozen, Saveable):
     _covariance: Floats
     _slope_error: Floats  # a covariance of the scores' coefficients that allows for the slope's bias too
     _df: float
+
+    @property
+    def family(self) -> str:
+        """The outcome's."""
+        return self._family.name
 
     @property
     def intercept(self) -> float:
@@ -132,6 +146,12 @@ class FunctionalRegression(Frozen, Saveable):
         band = band_from_root(self.slope(t, name), errors, u, level, self._df, simultaneous)
         return Band(*band, "slope", marker.names.time, times.given())
 
+    def test(self) -> EffectTest:
+        """Test that the slope is 0 at all times, for all the curves, given the covariates."""
+        if self._test is None:
+            raise InputError("This fit was saved by an earlier release, which had no test. Fit it again.")
+        return self._test
+
     def predict(
         self,
         curves: Curves | Mapping[str, Curves],
@@ -140,7 +160,10 @@ class FunctionalRegression(Frozen, Saveable):
         level: float = 0.95,
         n_threads: int | None = None,
     ) -> OutcomePrediction:
-        """Return each subject's outcome with a prediction interval, which is wider where its visits say less."""
+        """Return each subject's outcome with a prediction interval, which is wider where its visits say less.
+
+        For a binomial outcome, the value and the interval are those of its probability.
+        """
         model = model_of(self.fpca)
         subjects = Subjects(model, curves, None, n_threads)
         slopes = self._score_slopes
@@ -150,25 +173,37 @@ class FunctionalRegression(Frozen, Saveable):
             means, covariances = self._prior.update(means, covariances, known)
         design = np.c_[np.ones(len(means)), known, means]
         of_estimates = np.sum(design @ self._covariance * design, axis=1)
-        variance = self.noise_variance + covariances @ slopes @ slopes + of_estimates
+        noise = 0 if self._family.has_own_noise else self.noise_variance
+        variance = noise + covariances @ slopes @ slopes + of_estimates
         intervals = t_intervals(design @ self._estimates, variance, level, self._df)
-        return OutcomePrediction(*intervals, self.outcome, model.markers[0].names, subjects.listed.ids)
+        if self.family == "poisson":
+            band = measurement_band(
+                self._family, intervals.value, variance, self.noise_variance, t_quantile(intervals.level, self._df)
+            )
+        else:
+            band = curve_band(self._family, intervals.value, intervals.sd, t_quantile(intervals.level, self._df), 0)
+        return OutcomePrediction(*band, intervals.level, self.outcome, model.markers[0].names, subjects.listed.ids)
 
     def summary(self) -> str:
         """Return a description of the fit, with the table of its coefficients."""
         curves = ", ".join(model_of(self.fpca).names)
         width = max(map(len, self.coefficients))
+        noise = f"standard deviation {np.sqrt(self.noise_variance):.4g}"
         lines = [
             f"Regression of {self.outcome} on {curves}, for {self.fpca.n_subjects} subjects",
             f"Method: {self.method}, with {self.n_components} components",
-            f"Noise:  standard deviation {np.sqrt(self.noise_variance):.4g}",
+            {
+                "gaussian": f"Noise:  {noise}",
+                "poisson": f"Family: poisson, with {dispersion_in_words(self.noise_variance)}",
+            }.get(self.family, "Family: binomial"),
+            *([f"Slope:  p-value of none {self._test.p_value:.2g}"] if self._test else []),
             "",
             f"{'':{width}}    estimate          sd   95% interval",
-            *(
-                f"{name:{width}}  {c.value:10.4g}  {c.sd:10.4g}   {c.lower:.4g} to {c.upper:.4g}"
-                for name, c in self.coefficients.items()
-            ),
         ]
+        for name, own in self.coefficients.items():
+            lines.append(f"{name:{width}}  {own.value:10.4g}  {own.sd:10.4g}   {own.lower:.4g} to {own.upper:.4g}")
+            if self._family.ratio and name != "intercept":
+                lines[-1] += f"   {self._family.ratio} {ratio_in_words(own.value, own.lower, own.upper)}"
         return Text("\n".join(lines))
 
     def __repr__(self) -> str:

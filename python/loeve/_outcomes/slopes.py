@@ -64,10 +64,7 @@ class Weighted:
             criterion = pls(
                 self._x, self._y, max_components=len(directions), dependence=ARIMA(), robust=False
             ).criterion
-            directions = pls(
-                self._x, self._y, n_components=len(directions), dependence=ARIMA(), robust=False
-            ).x_rotations
-            directions = directions[:, directions.any(axis=0)]
+            directions = pls_directions(self._x, self._y)
         frame, triangle = np.linalg.qr(self._x @ directions)
         steps = frame.T @ self._y
         root = directions @ np.linalg.inv(triangle)
@@ -87,7 +84,7 @@ class Weighted:
         covariance = variance * kept @ kept.T
         moments = self._moments(n_further)
         missed = np.eye(len(kept)) - kept @ frame[:, :size].T @ self._x
-        error = _with_further(covariance + missed @ moments.second @ missed.T, moments)
+        error = with_further(covariance + missed @ moments.second @ missed.T, moments)
         tuning = {"setting": sizes, "criterion": criterion, "chosen": sizes == size}
         return Slopes(kept @ steps[:size], covariance, error, variance, size, size, tuning)
 
@@ -112,11 +109,16 @@ class Weighted:
         covariance = variance * directions.T / (values + penalties[best]) @ directions
         tuning = {"setting": penalties / self._n, "criterion": criterion, "chosen": np.arange(len(penalties)) == best}
         slopes = directions.T @ (kept[best] * steps / singular)
-        error = _with_further(covariance, self._moments(n_further))
+        error = with_further(covariance, self._moments(n_further))
         return Slopes(slopes, covariance, error, variance, float(kept[best].sum()), len(values), tuning)
 
 
-def _with_further(error: Floats, moments: SlopeMoments) -> Floats:
+def pls_directions(x: Floats, y: Floats) -> Floats:
+    directions = pls(x, y, n_components=x.shape[1], dependence=ARIMA(), robust=False).x_rotations
+    return directions[:, directions.any(axis=0)]
+
+
+def with_further(error: Floats, moments: SlopeMoments) -> Floats:
     whole = np.diag(np.r_[np.zeros(len(error)), moments.further])
     whole[: len(error), : len(error)] = error
     return whole

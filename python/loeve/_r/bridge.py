@@ -56,7 +56,7 @@ def _visits(given: loeve.Curves) -> Any:
     curves = data_of(given)
     rows = curves.rows
     ids = curves.names.id_columns(curves.ids[rows.subject])
-    return frame_of([*ids, ("t", curves.axis.restore(rows.time)), ("y", rows.value)])
+    return frame_of([*ids, ("t", curves.axis.restore(rows.time)), ("y", rows.per_unit)])
 
 
 def _extent(x: Any) -> Any:

@@ -36,7 +36,8 @@ class Classed:
             levels = self.vector.get("levels")
             used, codes = np.unique(np.r_[0, items.clip(0)], return_inverse=True)
             cells = objects([levels[code - 1] for code in used[1:]])
-            return Column("", cells, codes[1:] - 1, is_distinct=True, levels=tuple(levels), source=self)
+            is_ordered = "ordered" in self.restored().get("class")
+            return Column("", cells, codes[1:] - 1, True, levels=tuple(levels), is_ordered=is_ordered, source=self)
         if kind == "integer64":
             whole = items.view(np.int64)
             is_known = whole != _NA_INTEGER64

@@ -146,9 +146,10 @@ def _layout(fit: Any) -> dict[str, Any]:
 def _layout_of_markers(markers: Sequence[Marker | MarkerDraws], is_joint: bool) -> dict[str, Any]:
     names = markers[0].names
     columns = {"id": names.ids, "time": names.time, "value": [marker.name for marker in markers]}
+    layout = {"columns": columns, "qualifiers": {marker.name: marker.names.qualifiers for marker in markers}}
     if is_joint:
-        return {"columns": columns, "domain": {marker.name: marker.domain.ends for marker in markers}, "is_joint": True}
-    return {"columns": columns, "domain": markers[0].domain.ends}
+        return layout | {"domain": {marker.name: marker.domain.ends for marker in markers}, "is_joint": True}
+    return layout | {"domain": markers[0].domain.ends}
 
 
 def _array(array: NDArray[Any]) -> Vector:

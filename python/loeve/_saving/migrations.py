@@ -42,12 +42,15 @@ _NUMBERS = {"kind": "number", "origin": 0, "zone": ""}
 _PLAIN_NOISE: Plain = {"noise_profile": None, "level_profile": None, "heavy_tails": False, "most_noise": 0.0}
 _PLAIN_NOISE |= {"residual": None, "leniency": {"least_variance": 0.0, "own_weight": 0.0}, "volatility": 0.0}
 _PLAIN_NOISE |= {"caution": {"longest_lag": 1.0, "variance_factor": 1.0, "noise_share": 0.0}}
+_GAUSSIAN: Plain = {"name": "gaussian", "has_sizes": False, "lowest": None, "highest": None}
+_GAUSSIAN |= {"levels": np.empty(0), "labels": [], "thresholds": np.empty(0)}
+_PLAIN_NOISE |= {"family": _GAUSSIAN, "skew_factor": None, "dispersion_profile": None}
 _NO_FINDINGS: Plain = {"drops_copies": False, "codes": np.empty(0), "drops_stuck_runs": False, "limits": []}
 _NO_FINDINGS |= {"counts": np.zeros((7, 2), np.int64)}
 
 
 def _names(names: Plain) -> Plain:
-    return {"ids": [names["id"]], "time": names["time"], "value": names["value"]}
+    return {"ids": [names["id"]], "time": names["time"], "value": names["value"], "qualifiers": {}}
 
 
 def _renamed(record: Plain, **new_names: str) -> Plain:
@@ -154,6 +157,7 @@ def _scaled(process: Plain, unit: float) -> Plain:
 def _bootstrap(bootstrap: Plain) -> Plain:
     marker = _only(bootstrap, "domain mean_splines splines means eigenfunctions")
     marker |= {"name": bootstrap["names"]["value"], "names": _names(bootstrap["names"])}
+    marker |= {"family": _GAUSSIAN, "expected": None}
     length = bootstrap["domain"]["end"] - bootstrap["domain"]["start"]
     return _only(bootstrap, "level n_subjects eigenvalues") | {
         "markers": [marker],
@@ -164,7 +168,8 @@ def _bootstrap(bootstrap: Plain) -> Plain:
 
 def _functional_regression(fit: Plain) -> Plain:
     kind = "multivariate_fpca" if "_markers" in fit["fpca"] else "fpca"
-    return _renamed(fit, freedom="df") | {"fpca": _to_format_3({"kind": kind, "fields": fit["fpca"]})}
+    fit = _renamed(fit, freedom="df") | {"family": _GAUSSIAN, "test": None}
+    return fit | {"fpca": _to_format_3({"kind": kind, "fields": fit["fpca"]})}
 
 
 def _tally(tally: Plain) -> Plain:

@@ -20,6 +20,7 @@ from .._likelihood.estimator import Likelihood
 from .._local.binned import PairBins, RowBins
 from .._local.regression import LocalLinear
 from .._model.effects import Effects, EffectTest
+from .._model.family import Family
 from .._model.model import Marker, Model
 from .._model.process import Caution, Leniency, LevelVarianceFunction, Process, VarianceFunction
 from .._model.residual import ResidualProcess
@@ -92,11 +93,12 @@ RECORDS: dict[type, dict[str, str]] = {
     Model: _saved("markers is_joint"),
     Marker: _saved("name names domain n_subjects n_observations n_dropped screening process effects unit alone"),
     Bootstrap: _saved("level n_subjects", private="eigenvalues markers is_joint measure"),
-    MarkerDraws: _saved("name names domain mean_splines splines means eigenfunctions"),
+    MarkerDraws: _saved("name names domain mean_splines splines means eigenfunctions family expected"),
     Process: _saved(
         "mean_splines mean splines eigenvalues eigenfunctions uncertainty noise_variance noise_profile level_profile "
-        "heavy_tails most_noise residual leniency volatility caution"
+        "heavy_tails most_noise residual leniency volatility caution family skew_factor dispersion_profile"
     ),
+    Family: _saved("name has_sizes levels labels thresholds lowest highest"),
     ResidualProcess: _saved("ranges variances starts_at_zero projected"),
     Screening: _saved("drops_copies codes drops_stuck_runs limits counts"),
     Limits: _saved("splines mean subject residual displacement log_offset"),
@@ -107,7 +109,7 @@ RECORDS: dict[type, dict[str, str]] = {
     LevelVarianceFunction: _saved("levels logs"),
     Domain: _saved("axis start end outer"),
     TimeAxis: _saved("kind origin zone"),
-    Names: _saved("ids time value"),
+    Names: _saved("ids time value qualifiers"),
     Effects: _saved("covariates centre coefficients covariances df tests"),
     EffectTest: _saved("name statistic p_value"),
     Covariate: _saved("name levels"),
@@ -142,7 +144,7 @@ RECORDS: dict[type, dict[str, str]] = {
     LocalLinear: _saved("value sd bandwidth n_dropped tuning", private="at axis"),
     FunctionalRegression: _saved(
         "coefficients method n_components noise_variance tuning fpca outcome",
-        private="covariates covariate_means prior estimates covariance slope_error df",
+        private="family test covariates covariate_means prior estimates covariance slope_error df",
     ),
     Coefficient: _saved("value sd lower upper"),
     ScorePrior: _saved("root slopes covariance"),

@@ -11,6 +11,7 @@ from .._engine.types import Study
 from .._estimation.notes import NO_VARIATION
 from .._estimation.shards import MarkerRows, Shard
 from .._estimation.training import MarkerInMemory
+from .._model.family import Family
 from .._model.process import Process
 from .._model.splines import Splines
 
@@ -55,6 +56,7 @@ class MeanResiduals:
         loadings = coarse.fit(u, process.splines.values(u, process.loadings[:, : coarse.size]))
         study = Study(
             visit_times=[visit_times.argument],
+            families=[Family().argument()],
             starts_at_zero=[False],
             steps=[0],
             has_real_extremes=[False],

@@ -71,6 +71,7 @@ class StreamSummary:
 
     def admit(self, curves: CurveData) -> tuple["StreamSummary", Rows]:
         """Check a block. Return the summary with it, and its rows with their times on [0, 1]."""
+        curves.require_plain_values()
         curves = curves.read_as(self.domain.axis)
         domain = self.domain.seen_from(curves)
         rows = curves.rows

@@ -1,8 +1,9 @@
 """The fits to a Dask frame, and what they say of its subjects."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from numbers import Real
 from typing import Any
 
 from .._base.checks import checked_robust, whole_number
@@ -41,6 +42,11 @@ def fpca(
     id: Any,
     time: str,
     value: str,
+    below: Any = None,
+    above: Any = None,
+    trials: Any = None,
+    exposure: Any = None,
+    family: str = "auto",
     covariates: Any = None,
     robust: bool | str = "auto",
     n_components: int | None = None,
@@ -55,18 +61,21 @@ def fpca(
     ----------
     id, time, value
         The columns' names; `id` may list several. A subject's rows may be in any partitions.
+    below, above, trials, exposure
+        As in `Curves`: each is one number, or a column's name. `scores` and `predict` then read them too.
     covariates
         The names of columns that are constant within each subject.
     n_threads
         For each task. The default is 1, since Dask runs a task on each core.
-    robust, n_components, variance_explained, domain, progress
+    family, robust, n_components, variance_explained, domain, progress
         As in `loeve.fpca`.
     """
     if isinstance(value, list):
         raise InputTypeError(Option("value"), " must name one column. For several, use loeve.dask.multivariate_fpca.")
     selection = Selection(n_components, variance_explained)
     estimator = Likelihood(checked_robust(robust))
-    training = _training(frame, _markers(frame, id, time, [value]), covariates, domain, n_threads, is_joint=False)
+    markers = _markers(frame, id, time, [value], below=below, above=above, trials=trials, exposure=exposure)
+    training = _training(frame, markers, covariates, domain, n_threads, is_joint=False).with_families(family)
     return fit(FPCA, training, estimator, selection, Progress("fpca", progress), estimator.robust)
 
 
@@ -76,6 +85,11 @@ def multivariate_fpca(
     id: Any,
     time: str,
     value: Sequence[str],
+    below: Any = None,
+    above: Any = None,
+    trials: Any = None,
+    exposure: Any = None,
+    family: str | Mapping[str, str] = "auto",
     covariates: Any = None,
     robust: bool | str = "auto",
     n_components: int | None = None,
@@ -87,14 +101,15 @@ def multivariate_fpca(
     """Fit `loeve.multivariate_fpca` to a Dask data frame.
 
     `value` lists the markers' columns, whose cells are missing where a marker was not measured. The other options are
-    those of `loeve.dask.fpca`.
+    those of `loeve.dask.fpca`, and `below`, `above`, `trials`, `exposure` and `family` may be dicts by marker.
     """
     if isinstance(value, str) or not len(value) or len(set(value)) < len(value):
         raise InputTypeError(Option("value"), " must list the markers' columns, each once.")
     require_few_markers(len(value))
     selection = Selection(n_components, variance_explained)
     estimator = Likelihood(checked_robust(robust))
-    training = _training(frame, _markers(frame, id, time, value), covariates, domain, n_threads, is_joint=True)
+    markers = _markers(frame, id, time, value, below=below, above=above, trials=trials, exposure=exposure)
+    training = _training(frame, markers, covariates, domain, n_threads, is_joint=True).with_families(family)
     return fit(
         MultivariateFPCA, training, estimator, selection, Progress("multivariate_fpca", progress), estimator.robust
     )
@@ -132,9 +147,15 @@ def sketch(frame: Any, *, id: Any, time: str, value: str, domain: Any) -> FPCASk
     return merged
 
 
-def _markers(frame: Any, id: Any, time: str, values: Sequence[str]) -> list[Names]:
+def _markers(frame: Any, id: Any, time: str, values: Sequence[str], **qualifiers: Any) -> list[Names]:
     ids = tuple(as_id_names(id, empty_like(frame)))
-    return [Names(ids, time, value) for value in values]
+    by_value: dict[str, dict[str, Any]] = {value: {} for value in values}
+    for name, option in qualifiers.items():
+        for value, own in by_marker(option, values, name).items():
+            if not isinstance(own, str | Real | None):
+                raise InputTypeError(Option(name), " must be one number, or the name of one of the frame's columns.")
+            by_value[value] |= {} if own is None else {name: own}
+    return [Names(ids, time, value, own) for value, own in by_value.items()]
 
 
 def _training(
@@ -168,7 +189,8 @@ def _about_subjects(fit: Any, frame: Any, questions: dict[str, Question]) -> dic
     if not isinstance(fit, Fit):
         raise InputTypeError(f"Expected an FPCA, not a {type(fit).__name__}.")
     model = model_of(fit)
-    markers = [replace(model.markers[0].names, value=name) for name in model.names]
+    first = model.markers[0].names
+    markers = [replace(first, value=marker.name, qualifiers=marker.names.qualifiers) for marker in model.markers]
     markers = [names for names in markers if names.value in getattr(frame, "columns", ())] or markers
     covariates = [covariate.name for covariate in model.covariates]
     frame = needed_columns(frame, markers, covariates)

@@ -60,7 +60,8 @@ class Piece:
     def report(self) -> "_Report":
         ranges = [DataRange.of(curves.stored, curves.n_dropped) for curves in self.markers]
         n_subjects = int(self.has_data.any(axis=0).sum())
-        return _Report(ranges, n_subjects, count_linked(self.has_data), self.markers[0].axis, self.warnings)
+        categories = [curves.categories for curves in self.markers]
+        return _Report(ranges, n_subjects, count_linked(self.has_data), self.markers[0].axis, categories, self.warnings)
 
     def distinct(self) -> dict[str, tuple[list[Any], bool]]:
         return {name: (distinct_values(values), isinstance(values, Factor)) for name, values in self.covariates.items()}
@@ -90,6 +91,7 @@ class _Report(NamedTuple):
     n_subjects: int
     n_linked: Integers
     axis: TimeAxis
+    categories: list[tuple[str, ...] | None]
     warnings: list[LoeveWarning]
 
     def range_on(self, axis: TimeAxis, place: int) -> DataRange:
@@ -162,6 +164,7 @@ def training_of(
             data_range,
             domains.get(description.name) is not None,
             pieces.map(Piece.shard, place, description.domain, design, n_threads),
+            categories=reports[0].categories[place],
         )
         for place, (description, data_range) in enumerate(described)
     )

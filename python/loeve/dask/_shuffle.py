@@ -3,7 +3,7 @@
 import graphlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Any
 
@@ -34,19 +34,24 @@ def without_rows() -> Iterator[None]:
 class Reading:
     """What a partition must know of the whole frame."""
 
-    markers: tuple[Names, ...]  # which differ only in their value column
+    markers: tuple[Names, ...]  # which differ only in their value column and its qualifiers
     covariates: tuple[str, ...]
     dtypes: dict[str, Any]
     dates: frozenset[str] = frozenset()  # all the dates that are text, which together show the order of day and month
+    orders: dict[str, Any] = field(default_factory=dict)  # the types of values that are ordered categories
 
     def curves(self, table: Any) -> list[Curves]:
         """Return each marker's, all with the same subjects."""
+        table = table.astype(self.orders) if self.orders else table
         columns = {name: read_named(table[name], name) for name in self.dtypes}
         ids = list(self.markers[0].ids)
         time = self.markers[0].time
         columns[time] = replace(columns[time], other_dates=self.dates)
         with without_rows():
-            return [Curves.from_frame(columns, id=ids, time=time, value=names.value) for names in self.markers]
+            return [
+                Curves.from_frame(columns, id=ids, time=time, value=names.value, **names.qualifiers)
+                for names in self.markers
+            ]
 
     def with_factors(self, table: Any) -> Any:
         return table.astype({name: "category" for name in self.covariates if self.dtypes[name] == "category"})
@@ -63,6 +68,7 @@ def needed_columns(frame: Any, markers: Sequence[Names], covariates: Sequence[st
             f"Expected a Dask frame, not a {type(frame).__name__}. For data in memory, use loeve.fpca and its methods."
         )
     values = [names.value for names in markers]
+    values += [name for names in markers for name in names.qualifiers.values() if isinstance(name, str)]
     wanted = list(dict.fromkeys([*markers[0].ids, markers[0].time, *values, *covariates]))
     pick(empty_like(frame), wanted)
     if not set(wanted) <= set(frame.columns):
@@ -73,7 +79,9 @@ def needed_columns(frame: Any, markers: Sequence[Names], covariates: Sequence[st
 def by_subject(frame: Any, markers: Sequence[Names], covariates: Sequence[str]) -> tuple[Any, Reading]:
     """Return a frame of `needed_columns` with each subject's rows in one partition, and how to read it."""
     names = markers[0]
-    reading = Reading(tuple(markers), tuple(covariates), dict(frame.dtypes), _dates(frame[names.time]))
+    values = (frame[each.value] for each in markers)
+    orders = {column.name: whole_type(column) for column in values if getattr(column.dtype, "ordered", False)}
+    reading = Reading(tuple(markers), tuple(covariates), dict(frame.dtypes), _dates(frame[names.time]), orders)
     plain = _without_categories(empty_like(frame))
     meta = plain.assign(**{_KEY: np.empty(0, np.uint64)})
     keyed = frame.map_partitions(_keyed, names.ids, dict(plain.dtypes), meta=meta, enforce_metadata=False)

@@ -6,11 +6,24 @@ except ImportError:
     raise ImportError('Plots need matplotlib. Install it, or install loeve with the extra "[plot]".') from None
 
 from ._data import curves, design
-from ._fpca import covariance, effect, eigenfunctions, mean, modes, overview, residuals, scores, scree, subjects
+from ._fpca import (
+    categories,
+    covariance,
+    effect,
+    eigenfunctions,
+    mean,
+    modes,
+    overview,
+    residuals,
+    scores,
+    scree,
+    subjects,
+)
 from ._regression import loadings, pls_scores, slope
 from ._tuning import tuning
 
 __all__ = [
+    "categories",
     "covariance",
     "curves",
     "design",

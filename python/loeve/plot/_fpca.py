@@ -17,8 +17,10 @@ from .._fits.bootstrap import Bootstrap, MarkerDraws, draws_of
 from .._fits.fit import model_of
 from .._fits.fpca import FPCA
 from .._fits.multivariate import MultivariateFPCA
+from .._model.family import Family
 from .._model.model import Marker, Model
 from .._model.posterior import BandOptions
+from .._model.response import expected
 from .._model.screening import Reason
 from .._model.subjects import Subjects
 from . import _data
@@ -48,9 +50,11 @@ def overview(fit: FPCA | MultivariateFPCA, curves: Any = None, *, covariates: An
         return _overview_of_markers(fit, curves, covariates)
     n_columns = 2 if curves is None else 3
     figure, axes = pyplot.subplots(2, n_columns, figsize=(4 * n_columns, 7), layout="constrained")
-    titles = ["Mean", "Components", "Variance explained", "Covariance"]
+    has_link = _model(fit).marker().process.family.has_link
+    titles = ["Mean", "Latent components" if has_link else "Components", "Variance explained"]
+    titles.append("Latent covariance" if has_link else "Covariance")
     if curves is not None:
-        _data.curves(_kept(fit, None, data_of(curves)), ax=axes[0, 0])
+        _draw_data(fit, None, data_of(curves), axes[0, 0])
         scores(fit, curves, covariates=covariates, ax=axes[0, 2]).set_title("Scores")
         residuals(fit, curves, covariates=covariates, ax=axes[1, 2]).set_title("Residuals")
     drawings: list[Any] = [mean, eigenfunctions, scree, covariance]
@@ -75,11 +79,14 @@ def mean(
     marker = draws_of(fit, name) if isinstance(fit, Bootstrap) else _model(fit).marker(name)
     clock, t, x = span(marker)
     ax = clock.axes(ax, _value_label(marker, derivative))
+    scale = "latent" if derivative else "data"
     if isinstance(fit, Bootstrap):
-        curve = fit.mean(t, name, derivative=derivative, simultaneous=simultaneous)
+        curve = fit.mean(t, name, derivative=derivative, simultaneous=simultaneous, scale=scale)
         band(ax, x, curve.value, curve.lower, curve.upper)
     else:
-        ax.plot(x, _model(fit).marker(name).mean(t, None, derivative), color="black", linewidth=2)
+        ax.plot(x, _model(fit).marker(name).mean(t, None, derivative, scale), color="black", linewidth=2)
+    if not derivative:
+        _show_range(ax, _family(marker))
     return ax
 
 
@@ -110,12 +117,20 @@ def modes(fit: FPCA | MultivariateFPCA, component: int = 1, name: str | None = N
     marker = model.marker(name)
     clock, t, x = span(marker)
     k = component_place(fit, component)
-    centre = marker.mean(t, None, 0)
+    centre = marker.latent_mean(t, None, 0)
+    family = marker.process.family
+    noise = marker.process.latent_noise_at(marker.domain.unit_times(t))
     step = 2 * np.sqrt(fit.eigenvalues[k]) * model.eigenfunctions(marker, t, k + 1, 0)[:, k]
-    ax = clock.axes(ax, marker.name)
+    ax = clock.axes(ax, _value_label(marker, 0))
     styles = (1, RED, "--"), (0, "black", "-"), (-1, BLUE, ":")
-    lines = [ax.plot(x, centre + sign * step, color=colour, linestyle=style)[0] for sign, colour, style in styles]
-    legend(ax, lines, ["+2 sd", "mean", "\N{MINUS SIGN}2 sd"], _component_label(fit, k))
+    lines = [
+        ax.plot(x, expected(family, centre + sign * step, noise), color=colour, linestyle=style)[0]
+        for sign, colour, style in styles
+    ]
+    _show_range(ax, family)
+    legend(
+        ax, lines, ["+2 sd", "median" if family.has_link else "mean", "\N{MINUS SIGN}2 sd"], _component_label(fit, k)
+    )
     return ax
 
 
@@ -201,7 +216,7 @@ def subjects(
         raise InputError(f"A plot can tell {len(COLOURS)} subjects apart, and there are {len(wanted)}.")
     chosen = {own: data.take(wanted) for own, data in given.items()}
     clock, t, x = span(marker)
-    options = BandOptions.checked(level, noise, derivative, simultaneous)
+    options = BandOptions.checked(level, noise, derivative, simultaneous, "latent" if derivative else "data")
     predicted = Subjects(model, chosen if model.is_joint else chosen[marker.name], covariates, None).predict(
         place, t, options, None
     )
@@ -213,7 +228,9 @@ def subjects(
     if not derivative and marker.name in chosen:
         visits = chosen[marker.name]
         places = Clock(visits.axis, "").places(visits.rows.time)
-        ax.scatter(places, visits.rows.value, s=14, color=colours[visits.rows.subject], zorder=3)
+        _data.mark_visits(ax, places, visits.rows, s=16, colours=colours[visits.rows.subject], zorder=3)
+    if not derivative:
+        _show_range(ax, marker.process.family)
     legend(ax, lines, items(predicted.ids), ", ".join(marker.names.ids))
     return ax
 
@@ -262,19 +279,66 @@ def effect(
     if len(terms) > len(COLOURS):
         raise InputError(f"{name!r} has too many levels for one plot. Draw one at a time, such as {terms[0]!r}.")
     bands = [own.effect(term, t, level, simultaneous, 0) for term in terms]
-    ax = clock.axes(ax, f"effect of {terms[0] if len(terms) == 1 else name} on {own.name}")
-    lines = [band(ax, x, each.value, each.lower, each.upper, c) for each, c in zip(bands, COLOURS, strict=False)]
-    zero_line(ax)
+    ratio = own.process.family.ratio
+    label = terms[0] if len(terms) == 1 else name
+    ax = clock.axes(ax, f"{ratio} of {own.name} for {label}" if ratio else f"effect of {label} on {own.name}")
+    curves = (np.array([each.value, each.lower, each.upper]) for each in bands)
+    shown = (np.exp(each) if ratio else each for each in curves)
+    lines = [band(ax, x, value, lower, upper, c) for (value, lower, upper), c in zip(shown, COLOURS, strict=False)]
+    if ratio:
+        ax.set_yscale("log")
+        ax.axhline(1, color=GREY, linewidth=0.8, zorder=0)
+    else:
+        zero_line(ax)
     if len(terms) > 1:
         legend(ax, lines, terms)
     return ax
 
 
-def _kept(fit: FPCA | MultivariateFPCA, name: str | None, curves: CurveData) -> Any:
-    """The rows that the screening sets aside would dwarf the others."""
+def _draw_data(fit: FPCA | MultivariateFPCA, name: str | None, curves: CurveData, ax: Axes) -> None:
+    """The rows that the screening sets aside would dwarf the others. Lines between a few categories show nothing."""
     marker = _model(fit).marker(name)
     curves = curves.read_as(marker.domain.axis)
-    return curves.with_rows(marker.reasons(curves) == Reason.NONE)
+    kept: Any = curves.with_rows(marker.reasons(curves) == Reason.NONE)
+    is_categorical = marker.process.family.name in ("binomial", "ordinal") and not marker.process.family.has_sizes
+    if is_categorical:
+        _data.binned_means(kept, ax)
+    else:
+        _data.curves(kept, ax=ax)
+
+
+def _family(marker: Marker | MarkerDraws) -> Family:
+    return marker.process.family if isinstance(marker, Marker) else marker.family
+
+
+def _show_range(ax: Axes, family: Family) -> None:
+    if family.name == "binomial":
+        ax.set_ylim(-0.04, 1.04)
+    elif family.name == "lognormal":
+        ax.set_yscale("log")
+    elif family.name == "ordinal" and len(family.levels) <= _MOST_BARS:
+        labels = [own if isinstance(own, str) else f"{own:g}" for own in family.categories]
+        ax.set_yticks(family.levels, labels, parse_math=False)
+        margin = 0.04 * np.ptp(family.levels)
+        ax.set_ylim(family.levels[0] - margin, family.levels[-1] + margin)
+
+
+def categories(
+    fit: FPCA | MultivariateFPCA, name: str | None = None, *, covariates: Any = None, ax: Axes | None = None
+) -> Axes:
+    """Draw the share of subjects in each category of an ordinal fit. `covariates` is one setting, as in `FPCA.mean`."""
+    marker = _model(fit).marker(name)
+    clock, t, x = span(marker)
+    shares = marker.mean_probabilities(t, covariates)
+    if shares.size != len(t) * shares.shape[-1]:
+        raise InputError("A plot of the categories takes one setting of the covariates.")
+    ax = clock.axes(ax, "share of subjects")
+    colours = pyplot.get_cmap("Blues")(np.linspace(0.2, 0.9, shares.shape[-1]))
+    areas = ax.stackplot(x, shares.reshape(len(t), -1).T, colors=colours)
+    ax.margins(0)
+    labels = [own if isinstance(own, str) else f"{own:g}" for own in marker.process.family.categories]
+    legend(ax, areas[::-1], labels[::-1], marker.name)
+    return ax
 
 
 def _overview_of_markers(fit: Any, curves: Any, covariates: Any) -> Any:
@@ -292,7 +356,7 @@ def _overview_of_markers(fit: Any, curves: Any, covariates: Any) -> Any:
     n_rows = len(given) + 1
     figure, axes = pyplot.subplots(n_rows, 3, figsize=(12, 3 * n_rows), layout="constrained")
     for name, row in zip(given, axes[:-1], strict=True):
-        _data.curves(_kept(fit, name, given[name]), ax=row[0])
+        _draw_data(fit, name, given[name], row[0])
         mean(fit, name, ax=row[0])
         eigenfunctions(fit, name, ax=row[1])
         residuals(fit, given, name, covariates=covariates, ax=row[2])
@@ -315,10 +379,12 @@ def span(marker: Marker | MarkerDraws) -> tuple[Clock, Any, Any]:
 
 
 def _value_label(marker: Marker | MarkerDraws, derivative: int) -> str:
+    family = _family(marker)
     if not derivative:
-        return marker.name
+        prefix = {"binomial": "probability of ", "poisson": "rate of " * family.has_sizes}.get(family.name, "")
+        return prefix + marker.name
     unit = marker.names.time if marker.domain.axis.kind == "number" else "day"
-    return f"{marker.name} per {unit}" + "\N{SUPERSCRIPT TWO}" * (derivative == 2)
+    return f"{'latent ' * family.has_link}{marker.name} per {unit}" + "\N{SUPERSCRIPT TWO}" * (derivative == 2)
 
 
 def component_place(fit: Any, number: int) -> int:

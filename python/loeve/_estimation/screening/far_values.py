@@ -85,12 +85,12 @@ def far_ratios(found: FarValues, domain: Domain, times: Ranked, values: Ranked) 
     lower, upper = np.log([lower + offset, upper + offset])
     spread = Spread((lower + upper) / 2, upper - lower, 0)
     limits = far_values(
-        found.displaced.map(_logarithms, offset), domain, times, spread, skips_ties=False, are_logs=True
+        found.displaced.map(with_logarithms, offset), domain, times, spread, skips_ties=False, are_logs=True
     ).limits
     return replace(limits, log_offset=offset) if limits.has_any else None
 
 
-def _logarithms(shard: Shard, offset: float) -> Shard:
+def with_logarithms(shard: Shard, offset: float) -> Shard:
     return shard.with_rows(logarithms(shard.marker.rows, offset))
 
 

@@ -8,6 +8,7 @@ from ..._model.screening import STUCK_REPEATS, repeats_in_run
 from ..shards import Shard, Shards
 from .copies import Ties
 
+_FEWEST_ROWS = 2 * STUCK_REPEATS  # One short run does little harm, and may be real.
 _MOST_ROWS = 0.2
 _RARE_TIES = 0.1  # of the other moves to a later time
 _SEVERAL_REPEATS = 3
@@ -17,11 +18,12 @@ _DISTINCT = 0.75  # of the long runs' values
 def shows_stuck_runs(shards: Shards, ties: Ties, values: Ranked) -> bool:
     """Values that really stand still, as prices do, have more short runs than long ones. Those at a floor or a ceiling
     share their value."""
-    if not STUCK_REPEATS <= ties.n_stays < (_MOST_ROWS + _RARE_TIES) * ties.n_moves:
+    if not _FEWEST_ROWS <= ties.n_stays < (_MOST_ROWS + _RARE_TIES) * ties.n_moves:
         return False
     runs = shards.map(_with_repeats)
     n_long, n_short, n_stuck = runs.total(_counts)
-    if n_long <= n_short or n_stuck > _MOST_ROWS * values.n or ties.n_stays - n_stuck > _RARE_TIES * ties.n_moves:
+    are_other_ties_rare = ties.n_stays - n_stuck <= _RARE_TIES * ties.n_moves
+    if not (n_long > n_short and _FEWEST_ROWS <= n_stuck <= _MOST_ROWS * values.n and are_other_ties_rare):
         return False
     held = runs.ranked(_held_values).values
     is_plateau = np.isin(held, [0, *values.quantiles([0, 1])]).any() or len(np.unique(held)) < _DISTINCT * len(held)
