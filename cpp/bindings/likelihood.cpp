@@ -11,8 +11,8 @@ LOEVE_FIELDS(Study, LOEVE_FIELD(visit_times), LOEVE_FIELD(families), LOEVE_FIELD
              LOEVE_FIELD(n_covariates));
 LOEVE_FIELDS(Calibration, LOEVE_FIELD(noise_variance), LOEVE_FIELD(remainder));
 LOEVE_FIELDS(StartSums, LOEVE_FIELD(all), LOEVE_FIELD(between), LOEVE_FIELD(n_rows), LOEVE_FIELD(n_censored),
-             LOEVE_FIELD(n_subjects), LOEVE_FIELD(n_lags), LOEVE_FIELD(log_lags), LOEVE_FIELD(n_changes),
-             LOEVE_FIELD(n_ties), LOEVE_FIELD(squared_changes));
+             LOEVE_FIELD(sides), LOEVE_FIELD(n_subjects), LOEVE_FIELD(n_lags), LOEVE_FIELD(log_lags),
+             LOEVE_FIELD(n_changes), LOEVE_FIELD(n_ties), LOEVE_FIELD(squared_changes));
 LOEVE_FIELDS(MarkerInput, LOEVE_FIELD(knots), LOEVE_FIELD(mean), LOEVE_FIELD(factor), LOEVE_FIELD(markov),
              LOEVE_FIELD(noise_knots), LOEVE_FIELD(log_noise), LOEVE_FIELD(tails), LOEVE_FIELD(family),
              LOEVE_FIELD(functions), LOEVE_FIELD(n_detail_levels));

@@ -63,6 +63,8 @@ class Batch {
     kSide,
     kNextError,
     kNextExtraVariance,
+    kLastError,  // of the last round that did not overshoot
+    kLastExtraVariance,
     kByNoise,
     kByLower,
     kByUpper,
@@ -129,7 +131,7 @@ class Batch {
   bool has_extra_variance_ = false;
   bool has_sites_ = false;
   Lanes site_step_ = Lanes::Ones();
-  Lanes site_change_ = Lanes::Zero();  // in the last round
+  Lanes site_change_ = Lanes::Zero();  // in that round
   Lanes site_deviance_ = Lanes::Zero();
 
   std::vector<Spline::Row> splines_;

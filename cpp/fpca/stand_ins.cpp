@@ -84,18 +84,32 @@ Lanes Batch::propose_sites() {
   return change;
 }
 
-// All of a subject's sites move at once. Where they overshoot together, they are damped in their natural parameters.
+// All of a subject's sites move at once, in their natural parameters. Where they swing together, they are damped. Where
+// they have overshot, as Newton's method can on a logistic curve, they go most of the way back.
 bool Batch::adopt_sites(const Lanes& change, double tolerance) {
   constexpr double kSlowFall = 0.5;
   constexpr double kDamping = 0.7;
   constexpr double kShortestStep = 0.3;
+  constexpr double kOvershot = 2;
+  constexpr double kWayBack = 0.6;
   if (!(change.maxCoeff() > tolerance)) return false;
+  const Lanes goes_back = (change > (kOvershot * site_change_).max(1)).select(Lanes::Ones(), 0);
   site_step_ = (change > kSlowFall * site_change_).select((kDamping * site_step_).max(kShortestStep), site_step_);
-  site_change_ = change;
-  const Lanes step = (change > tolerance).select(site_step_, 0);
+  site_change_ = (goes_back > 0).select(site_change_, change);
+  const Lanes step = (goes_back > 0).select(kWayBack, (change > tolerance).select(site_step_, 0));
+  const bool any_goes_back = goes_back.maxCoeff() > 0;
   for (Index row = 0; row < n_rows(); ++row) {
     const Lanes share = step * columns_(kHasSite, row);
     if (share.maxCoeff() == 0) continue;
+    for (const auto [now, next, last] : {std::array{kError, kNextError, kLastError},
+                                         std::array{kExtraVariance, kNextExtraVariance, kLastExtraVariance}}) {
+      if (any_goes_back) {
+        columns_(next, row) = (goes_back > 0).select(columns_(last, row), columns_(next, row));
+        columns_(last, row) = (goes_back > 0).select(columns_(last, row), columns_(now, row));
+      } else {
+        columns_(last, row) = columns_(now, row);
+      }
+    }
     const Lanes& noise = columns_(kNoise, row);
     Lanes& error = columns_(kError, row);
     Lanes& extra = columns_(kExtraVariance, row);

@@ -73,14 +73,13 @@ void couple(Model& model, const Bases& bases, Sums& sums, Gradient& gradient) {
     of_variances << -model.coupling(m, 1) * points.hats.transpose() * points.noise.cwiseProduct(by_mean),
         Vector::Constant(fpca::kProcesses, by_variance.sum());
     gradient.of_variances.segment<kVariances>(m * kVariances) += of_variances;
-    sums.seen.segment<kVariances>(m * kVariances) += 2 * of_variances;
+    sums.seen.segment<kVariances>(m * kVariances) += 2 * of_variances.cwiseMax(0);
+    sums.expected.segment<kVariances>(m * kVariances) -= 2 * of_variances.cwiseMin(0);
 
     const Matrix twice = 2 * points.functions.transpose() * by_variance.asDiagonal() * points.functions;
     gradient.scatter.block(bases.first(m), bases.first(m), twice.rows(), twice.cols()) += twice;
     const Matrix w = bases.rows(model.components.values, m);
-    const Matrix of_scores = w.transpose() * twice * w;
-    sums.score_products += of_scores;
-    sums.deviance_gain += of_scores.diagonal();
+    sums.deviance_gain += (w.transpose() * twice * w).diagonal();
   }
 }
 

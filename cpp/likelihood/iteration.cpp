@@ -83,8 +83,9 @@ Stop Iteration::run() {
     const double gained = gain_to(point);
     stop = is_acceptable(gained) ? go_on(std::move(point), gained) : retry();
   }
-  // With the covariance held, the mean's whole step is exact.
-  model_.known.values = accepted_.model.known.values + known_.change;
+  // With the covariance held, the mean's whole step is exact. With a family it is so only near the optimum.
+  if (stop == Stop::kConverged || accepted_.sums.n_sites() == 0)
+    model_.known.values = accepted_.model.known.values + known_.change;
   return stop.value_or(Stop::kPassLimit);
 }
 

@@ -100,6 +100,16 @@ void allow_for_hidden_variance(RoughModel& rough, const StartSums& sums, double 
   rough.total = std::max(rough.total / shown, rough.within);
 }
 
+// If the share Phi(z) of normal values is at a limit, their mean is off by phi(z) + z Phi(z) standard deviations.
+double hidden_level(const StartSums& sums, double variance) {
+  constexpr double kLogitPerProbit = 1.75;
+  if (sums.n_censored == 0) return 0;
+  const double share = sums.n_censored / (sums.n_rows + 1);
+  const double z = std::log(share / (1 - share)) / kLogitPerProbit;
+  const double distance = std::exp(-z * z / 2) / std::sqrt(2 * kPi) + z * share;
+  return sums.sides / sums.n_censored * distance * std::sqrt(variance);
+}
+
 // Schwarz's criterion for the mean's splines, within subjects and as if their rows were independent.
 double schwarz_criterion(const StartSums& sums) {
   constexpr double kLightPenalty = 1e-8;
@@ -162,6 +172,7 @@ StartSums& StartSums::operator+=(const StartSums& other) {
   between += other.between;
   n_rows += other.n_rows;
   n_censored += other.n_censored;
+  sides += other.sides;
   n_subjects += other.n_subjects;
   n_lags += other.n_lags;
   log_lags += other.log_lags;
@@ -206,6 +217,7 @@ StartSums sum_start(const fpca::MarkerRows& rows, const RowMatrixView& covariate
         }
         const bool is_censored = rows.sides.size() > 0 && rows.sides[j] != 0;
         sums.n_censored += is_censored ? 1 : 0;
+        sums.sides += is_censored ? rows.sides[j] : 0;
         sums.all(last, last) += y * y;
         total[last] += y;
         if (count > 0) {
@@ -223,7 +235,7 @@ StartSums sum_start(const fpca::MarkerRows& rows, const RowMatrixView& covariate
     }
     sums.between.selfadjointView<Eigen::Lower>().rankUpdate(totals);
   };
-  const StartSums zero{Matrix::Zero(last + 1, last + 1), Matrix::Zero(last + 1, last + 1), 0, 0, 0, 0, 0, 0, 0, 0};
+  const StartSums zero{Matrix::Zero(last + 1, last + 1), Matrix::Zero(last + 1, last + 1), 0, 0, 0, 0, 0, 0, 0, 0, 0};
   StartSums sums = sum_over_shards(Shards::of(curves.n_subjects(), 256, 1024), runner, zero, add);
   sums.all = Matrix(sums.all.selfadjointView<Eigen::Upper>());
   sums.between = Matrix(sums.between.selfadjointView<Eigen::Lower>());
@@ -269,7 +281,8 @@ Model starting_model(const Data& data, Bases& bases) {
   // The mean and the effects are all but free.
   constexpr double kKnownSize = 1e-6;
   // On a link's scale they are held to what is plausible, and so stay finite under complete separation.
-  constexpr double kKnownSizeOnLink = 0.02;
+  constexpr double kMeanSizeOnLink = 0.02;
+  constexpr double kEffectSizeOnLink = 0.16;
   constexpr double kKnownRoughness = 1e-4;  // for a unit variance around them
   const Study& study = data.study;
   const auto n_markers = static_cast<Index>(study.visit_times.size());
@@ -283,6 +296,7 @@ Model starting_model(const Data& data, Bases& bases) {
     const StartSums sums = data.start_sums(m, knots, true);
     rough.push_back(rough_model(bases[m], sums, study.n_covariates + 1));
     allow_for_hidden_variance(rough[m], sums, study.families[m].is_discrete() ? study.steps[m] : 0);
+    rough[m].known(0, 0) += hidden_level(sums, rough[m].total);
     model.markers.push_back(starting_marker(knots, study.visit_times[m], sums.typical_lag(), rough[m].within));
     model.markers[m].markov.starts_at_zero = study.starts_at_zero[m];
     // Or all counts but the commonest could be called outliers.
@@ -317,7 +331,10 @@ Model starting_model(const Data& data, Bases& bases) {
             j == 0 ? std::sqrt(rough[m].total) : std::sqrt(rough[m].within) / static_cast<double>(j + 1);
   for (Index m = 0; m < n_markers; ++m) {
     bases.rows(model.known.values, m) = rough[m].known;
-    if (study.families[m].is_discrete()) model.known.size.row(m).setConstant(kKnownSizeOnLink);
+    if (study.families[m].is_discrete()) {
+      model.known.size.row(m).setConstant(kEffectSizeOnLink);
+      model.known.size(m, 0) = kMeanSizeOnLink;
+    }
     const Eigen::RowVectorXd roughness = bases[m].curvature.transpose() * rough[m].known.cwiseAbs2();
     model.known.roughness.row(m) =
         (roughness.array() + rough[m].total / kKnownRoughness).inverse().max(rough[m].least_roughness);

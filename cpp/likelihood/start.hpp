@@ -13,6 +13,7 @@ struct StartSums {
   Matrix between;
   double n_rows;
   double n_censored;
+  double sides;  // of those, as in `FamilyRow`
   double n_subjects;
   // Of the lags between a subject's successive times.
   double n_lags;

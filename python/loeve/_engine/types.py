@@ -138,6 +138,7 @@ class StartSums(TypedDict):
     between: Floats
     n_rows: float
     n_censored: float
+    sides: float
     n_subjects: float
     n_lags: float
     log_lags: float
