@@ -77,8 +77,10 @@ void Batch::condition(const LaneSubjects& subjects, double tolerance) {
     solve();
     const Lanes change = has_sites_ ? propose_sites() : Lanes::Zero();
     if (round == kMostRounds) break;
+    // The first change is always made. For rare events it is tiny, and yet it is all that shows the covariance.
+    const double site_tolerance = round == 1 ? 0 : kSiteShare * tolerance;
     // Outliers are judged once the sites are at rest.
-    if (!adopt_sites(change, kSiteShare * tolerance) && !revise_outliers(tolerance)) break;
+    if (!adopt_sites(change, site_tolerance) && !revise_outliers(tolerance)) break;
     has_extra_variance_ = true;
     repeats_design_ = false;
   }
