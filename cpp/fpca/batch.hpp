@@ -65,6 +65,7 @@ class Batch {
     kNextExtraVariance,
     kLastError,  // of the last round that did not overshoot
     kLastExtraVariance,
+    kLastMove,  // that was proposed, in standard deviations
     kByNoise,
     kByLower,
     kByUpper,
@@ -131,7 +132,8 @@ class Batch {
   bool has_extra_variance_ = false;
   bool has_sites_ = false;
   Lanes site_step_ = Lanes::Ones();
-  Lanes site_change_ = Lanes::Zero();  // in that round
+  Lanes site_change_ = Lanes::Zero();       // in that round
+  Lanes site_persistence_ = Lanes::Zero();  // the regression of the proposed moves on the last ones
   Lanes site_deviance_ = Lanes::Zero();
 
   std::vector<Spline::Row> splines_;

@@ -44,6 +44,7 @@ void Batch::start_sites() {
     for (Index row = rows_[m].first; row < rows_[m].first + rows_[m].count; ++row) {
       const Lanes& has_site = columns_(kHasSite, row);
       if (has_site.maxCoeff() == 0) continue;
+      columns_(kLastMove, row).setZero();
       const Site first = site(m, row, {columns_(kMean, row), prior_variance(m, row)});
       columns_(kError, row) = (has_site > 0).select(first.working_value - columns_(kMean, row), columns_(kError, row));
       columns_(kExtraVariance, row) = (has_site > 0).select(first.extra_variance, columns_(kExtraVariance, row));
@@ -54,7 +55,10 @@ void Batch::start_sites() {
 
 // Returns by how much they would change each subject's posterior, in squared standard deviations.
 Lanes Batch::propose_sites() {
+  constexpr double kTiny = 1e-30;
   Lanes change = Lanes::Zero();
+  Lanes products = Lanes::Zero();
+  Lanes last_squares = Lanes::Constant(kTiny);
   site_deviance_.setZero();
   for (Index m = 0; m < process_.n_markers(); ++m)
     for (Index row = rows_[m].first; row < rows_[m].first + rows_[m].count; ++row) {
@@ -73,28 +77,31 @@ Lanes Batch::propose_sites() {
       const Lanes& solved = columns_(kSolved, row);
       const Lanes next_precision = (predicted.variance + next.extra_variance).inverse();
       const Lanes next_solved = (next.working_value - predicted.mean) * next_precision;
-      const Lanes larger = precision.max(next_precision);
-      const Lanes squares =
-          (next_solved - solved).square() + predicted.variance * (next_precision - precision).square();
-      change += (has_site > 0).select(squares / larger, 0);
+      const Lanes per_larger = has_site / precision.max(next_precision);
+      const Lanes move = (next_solved - solved) * per_larger.sqrt();
+      change += move.square() + predicted.variance * (next_precision - precision).square() * per_larger;
+      products += move * columns_(kLastMove, row);
+      last_squares += columns_(kLastMove, row).square();
+      columns_(kLastMove, row) = move;
       // The row's own density takes the place of its stand-in's.
       const Lanes of_stand_in = (2 * kPi / precision).log() + solved.square() / precision;
       site_deviance_ -= (has_site > 0).select(2 * next.log_density + of_stand_in, 0);
     }
+  site_persistence_ = products / last_squares;
   return change;
 }
 
-// All of a subject's sites move at once, in their natural parameters. Where they swing together, they are damped. Where
-// they have overshot, as Newton's method can on a logistic curve, they go most of the way back.
+// All of a subject's sites move at once, in their natural parameters. The step is as long as would have been best for
+// the last one (Barzilai and Borwein). Where they have overshot, as Newton's method can on a logistic curve, they go
+// most of the way back.
 bool Batch::adopt_sites(const Lanes& change, double tolerance) {
-  constexpr double kSlowFall = 0.5;
-  constexpr double kDamping = 0.7;
+  constexpr double kMostPersistence = 0.5;
   constexpr double kShortestStep = 0.3;
   constexpr double kOvershot = 2;
   constexpr double kWayBack = 0.6;
   if (!(change.maxCoeff() > tolerance)) return false;
   const Lanes goes_back = (change > (kOvershot * site_change_).max(1)).select(Lanes::Ones(), 0);
-  site_step_ = (change > kSlowFall * site_change_).select((kDamping * site_step_).max(kShortestStep), site_step_);
+  site_step_ = (site_step_ / (1 - site_persistence_.min(kMostPersistence))).max(kShortestStep).min(1);
   site_change_ = (goes_back > 0).select(site_change_, change);
   const Lanes step = (goes_back > 0).select(kWayBack, (change > tolerance).select(site_step_, 0));
   const bool any_goes_back = goes_back.maxCoeff() > 0;

@@ -27,7 +27,7 @@ FPCA <- function(Ly, Lt, optns = list()) {
   chosen <- select_k(fit, cumFVE, optns$methodSelectK, optns$FVEthreshold, curves, length(Ly))
   fit <- python("keep", fit, chosen$K)
   grid <- even_times(fit$domain, optns$nRegGrid)
-  mu <- mean(fit, grid)
+  mu <- mean(fit, grid, scale = "latent")
   phi <- eigenfunctions(fit, grid)
   signs <- ifelse(colSums(phi * mu) < 0, -1, 1)
   found <- ask(fit, "scores", curves)
@@ -129,13 +129,14 @@ fitted.loeve_FPCA <- function(object, K = NULL, derOptns = list(p = 0), ciOptns 
   used <- leading(object, K)
   grid <- object$workGrid
   phi <- signed(eigenfunctions(object$fit, grid, derivative = order), object$signs)[, used, drop = FALSE]
-  fitted <- t(mean(object$fit, grid, derivative = order) + tcrossprod(phi, object$xiEst[, used, drop = FALSE]))
+  mu <- mean(object$fit, grid, derivative = order, scale = "latent")
+  fitted <- t(mu + tcrossprod(phi, object$xiEst[, used, drop = FALSE]))
   if (is.null(coverage[["alpha"]])) return(fitted)
 
   data <- object$inputData %or% refuse("Bands need the data. Fit with lean = FALSE to keep them.")
   band <- ask(object$fit, "predict", list_curves(data$Ly, data$Lt), grid,
     level = 1 - coverage$alpha, simultaneous = !identical(coverage[["cvgMethod"]], "interval"), derivative = order,
-    n_components = length(used)
+    n_components = length(used), scale = "latent"
   )
   by_subject <- function(column) matrix(column, nrow(fitted), byrow = TRUE)
   list(workGrid = grid, fitted = fitted, cvgUpper = by_subject(band$upper), cvgLower = by_subject(band$lower))
@@ -179,6 +180,7 @@ CreatePathPlot <- function(fpcaObj, subset = seq_len(nrow(fpcaObj$xiEst)), K = N
   style <- utils::modifyList(style, list(...))
   do.call(graphics::matplot, c(drawing, style))
   if (!is.null(visits)) graphics::matpoints(visits$x, visits$y, col = style$col, pch = style$pch)
-  if (showMean) graphics::lines(fpcaObj$workGrid, mean(fpcaObj$fit, fpcaObj$workGrid, derivative = order), lwd = 3)
+  grid <- fpcaObj$workGrid
+  if (showMean) graphics::lines(grid, mean(fpcaObj$fit, grid, derivative = order, scale = "latent"), lwd = 3)
   invisible(NULL)
 }

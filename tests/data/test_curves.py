@@ -87,7 +87,7 @@ def test_missing_values_are_dropped_and_counted(values):
         (([1, 2], [np.inf, 1], [1, 2]), ValueError, "time has inf in row 0"),
         (([1, 2], [0, 1], [1]), ValueError, "time has 2, value has 1"),
         (([1, 2], [0, 1], ["1", "1,5"]), ValueError, "'1,5' in row 1"),
-        (([1, 2], [0, 1], pd.Series([None, "<0.1"])), ValueError, "'<0.1' in row 1"),
+        (([1, 2], [0, 1], pd.Series([None, "<LOD"])), ValueError, "'<LOD' in row 1"),
         (([1, 2], [0, 1], ["1_0", "2"]), ValueError, "'1_0' in row 0"),
         (([1, 2], ["03/04/2026", "04/04/2026"], [1, 2]), ValueError, "'03/04/2026' in row 0"),
         (([1, 2], ["2026-04-03", "2026-02-30"], [1, 2]), ValueError, "'2026-02-30' in row 1"),

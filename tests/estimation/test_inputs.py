@@ -216,7 +216,7 @@ def test_every_frame_with_every_kind_of_gap(estimator, data, clean, frame, as_te
     [
         ({"who": [1, None, 2]}, "'who' is missing in row 1"),
         ({"y": [1.0, np.inf, 2.0]}, "'y' has inf in row 1"),
-        ({"y": ["1", "<0.1", "1,5"]}, "'y' has '<0.1' in row 1"),
+        ({"y": ["1", "<LOD", "1,5"]}, "'y' has '<LOD' in row 1"),
         ({"when": ["03/04/2026"] * 3}, "'when' has '03/04/2026' in row 0"),
     ],
 )

@@ -75,6 +75,7 @@ def test_an_effect_past_the_data_has_a_wider_band():
     + [(loeve.fpca_local_linear, 5, 6)],
 )
 @pytest.mark.filterwarnings("ignore::loeve.ConvergenceWarning")  # of an odd fit to six or nine values
+@pytest.mark.filterwarnings("ignore:.*outside the times that had data")
 def test_bands_allow_for_few_subjects_and_few_values(estimator, n, m):
     covers = []
     for seed in range(30):

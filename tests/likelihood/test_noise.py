@@ -115,7 +115,7 @@ def test_noise_that_grows_a_hundredfold(on_grid):
 def test_skewed_values_get_bands_that_follow_the_level_and_a_note():
     curves = Curves(*real_data.load("PBC bilirubin"))
     fit = loeve.fpca(curves)
-    assert "logarithms may fit better" in fit.summary()
+    assert 'family="lognormal"' in fit.summary()
     low, high = fit.predict(Curves([0, 1], [300, 300], [0.6, 12]), 600, noise=True).sd[:, 0]
     assert high > 3 * low
     assert "logarithms" not in loeve.fpca(Curves(*real_data.load("PBC platelets"))).summary()
@@ -168,6 +168,6 @@ def test_a_rare_real_peak_in_spectra_is_kept():
 @pytest.mark.parametrize("column", ["age", "futime", "status", "trt"])
 def test_values_that_never_change_within_a_subject(column):
     pbc = loeve.datasets.pbc()
-    fit = loeve.fpca(Curves.from_frame(pbc, id="id", time="day", value=column))
+    fit = loeve.fpca(Curves.from_frame(pbc, id="id", time="day", value=column), family="gaussian")
     assert fit.covariance([0, 3000])[0, 1] == pytest.approx(np.var(pbc[column][pbc["day"] == 0]), rel=0.05)
     assert "no noise" in fit.summary()

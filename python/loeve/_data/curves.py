@@ -20,7 +20,7 @@ from .numbers import as_numbers
 from .storage import Grid, Rows
 from .tables import column_names, index_of, pick, read_named
 from .times import TimeAxis, Times, read_times
-from .values import Values, read_grid_values, read_values
+from .values import Values, as_qualifier, read_grid_values, read_values
 
 Read = TypeVar("Read")
 
@@ -133,7 +133,7 @@ class Curves(Table):
         options = {"below": below, "above": above, "trials": trials, "exposure": exposure}
         names = replace(names, qualifiers=_single(options))
         for name, option in options.items():
-            if not is_single(as_data(option)):
+            if not is_single(as_qualifier(option)):
                 options[name] = joined(_read_lists(_as_lists(option), name, subjects), name)
         value = _read_together(value_columns, "value", partial(read_values, options=options))
         return cls._of(

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._base.checks import Floats
-from .._base.foreign import as_data
+from .._base.foreign import as_data, as_option, is_from_r
 from .._base.messages import InputError, Option, Row, Value
 from .columns import Column, is_single, objects, read_cells
 from .numbers import as_matrix, as_number, as_numbers
@@ -35,7 +35,7 @@ def read_values(column: Column, options: dict[str, Any]) -> Values:
 def _qualified(
     numbers: Floats, side: Floats | None, given: dict[str, Any], categories: tuple[str, ...] | None
 ) -> Values:
-    options = {name: as_data(option) for name, option in given.items() if as_data(option) is not None}
+    options = {name: as_qualifier(option) for name, option in given.items() if as_data(option) is not None}
     for name in sorted(_SIDES.keys() & options.keys()):
         numbers, side = _censored(numbers, np.zeros(len(numbers)) if side is None else side, name, options[name])
     columns = {} if side is None or not side.any() else {"side": side}
@@ -65,7 +65,7 @@ def read_grid_values(data: Any, options: dict[str, Any]) -> tuple[Floats, Values
     matrix = as_matrix(data, "values", copy=True, read=read)
     flat = {}
     for name, given in options.items():
-        option = as_data(given)
+        option = as_qualifier(given)
         if not is_single(option):
             option = as_matrix(option, name)
             if option.shape != matrix.shape:
@@ -74,6 +74,10 @@ def read_grid_values(data: Any, options: dict[str, Any]) -> tuple[Floats, Values
         flat[name] = option
     values = _qualified(matrix.ravel(), np.transpose(sides).ravel() if sides else None, flat, None)
     return values.numbers.reshape(matrix.shape), values
+
+
+def as_qualifier(option: Any) -> Any:
+    return as_option(option) if is_from_r(option) and len(option) == 1 else as_data(option)
 
 
 def _labels(column: Column) -> tuple[str, ...] | None:
