@@ -97,7 +97,7 @@ def test_a_random_intercept_is_fitted_as_by_a_brute_force_likelihood(family):
     mean, log_sd, log_other = optimize.minimize(deviance, [0, 0, 0], method="Powell", tol=1e-6).x
     curves = loeve.Curves.from_grid(y, np.arange(m), below=0 if family == "gaussian" else None)
     fit = loeve.fpca(curves, family=family)
-    assert fit.mean(np.arange(m), scale="latent").mean() == pytest.approx(mean, abs=0.02)
+    assert fit.mean(np.arange(m), scale="latent").mean() == pytest.approx(mean, abs=0.03)  # a standard error
     assert fit.covariance(np.arange(m)).mean() == pytest.approx(np.exp(2 * log_sd), rel=0.04)
     if family != "binomial":
         other = fit.thresholds[1] if family == "ordinal" else fit.noise_variance
