@@ -92,7 +92,7 @@ class Real(NamedTuple):
 
 
 def real_sets():
-    """Two are in no Python package. FAMILY_DATA may name a folder with their CSV files."""
+    """Two are in no Python package. BENCH_DATA may name a folder with their CSV files."""
 
     def of(frame, id, time, value, family, side=None):
         frame = frame.dropna(subset=value).sort_values([id, time])
@@ -107,9 +107,9 @@ def real_sets():
         "PBC hepatomegaly": of(pbc, "id", "day", "hepato", "binomial"),
         "PBC stage": of(pbc, "id", "day", "stage", "ordinal"),
     }
-    if "FAMILY_DATA" in os.environ:
+    if "BENCH_DATA" in os.environ:
         toenail, flies = (
-            pd.read_csv(Path(os.environ["FAMILY_DATA"], f"{name}.csv")) for name in ("toenail", "medfly25")
+            pd.read_csv(Path(os.environ["BENCH_DATA"], f"{name}.csv")) for name in ("toenail", "medfly25")
         )
         toenail["severe"] = toenail["outcome"] == "moderate or severe"
         sets["toenail"] = of(toenail, "patientID", "time", "severe", "binomial")

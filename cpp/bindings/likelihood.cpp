@@ -8,7 +8,7 @@ using namespace likelihood;
 
 LOEVE_FIELDS(Study, LOEVE_FIELD(visit_times), LOEVE_FIELD(families), LOEVE_FIELD(starts_at_zero), LOEVE_FIELD(steps),
              LOEVE_FIELD(has_real_extremes), LOEVE_FIELD(has_narrow_peaks), LOEVE_FIELD(n_subjects),
-             LOEVE_FIELD(n_covariates));
+             LOEVE_FIELD(n_covariates), LOEVE_FIELD(n_changing), LOEVE_FIELD(is_periodic));
 LOEVE_FIELDS(Calibration, LOEVE_FIELD(noise_variance), LOEVE_FIELD(remainder));
 LOEVE_FIELDS(StartSums, LOEVE_FIELD(all), LOEVE_FIELD(between), LOEVE_FIELD(n_rows), LOEVE_FIELD(n_censored),
              LOEVE_FIELD(sides), LOEVE_FIELD(n_subjects), LOEVE_FIELD(n_lags), LOEVE_FIELD(log_lags),
@@ -28,9 +28,9 @@ LOEVE_FIELDS(Sums, LOEVE_FIELD(markers), LOEVE_FIELD(explained), LOEVE_FIELD(sca
              LOEVE_FIELD(n_subjects), LOEVE_FIELD(n_sampled), LOEVE_FIELD(outlier_deviance), LOEVE_FIELD(distances),
              LOEVE_FIELD(squared_distances));
 LOEVE_FIELDS(Smooths, LOEVE_FIELD(values), LOEVE_FIELD(size), LOEVE_FIELD(roughness));
-LOEVE_FIELDS(MarkerModel, LOEVE_FIELD(knots), LOEVE_FIELD(markov), LOEVE_FIELD(is_free), LOEVE_FIELD(noise_knots),
-             LOEVE_FIELD(log_noise), LOEVE_FIELD(noise_varies), LOEVE_FIELD(within_scale), LOEVE_FIELD(least_noise),
-             LOEVE_FIELD(tails), LOEVE_FIELD(family));
+LOEVE_FIELDS(MarkerModel, LOEVE_FIELD(knots), LOEVE_FIELD(is_periodic), LOEVE_FIELD(markov), LOEVE_FIELD(is_free),
+             LOEVE_FIELD(noise_knots), LOEVE_FIELD(log_noise), LOEVE_FIELD(noise_varies), LOEVE_FIELD(within_scale),
+             LOEVE_FIELD(least_noise), LOEVE_FIELD(tails), LOEVE_FIELD(family));
 LOEVE_FIELDS(Model, LOEVE_FIELD(markers), LOEVE_FIELD(known), LOEVE_FIELD(components), LOEVE_FIELD(coupling));
 LOEVE_FIELDS(Turn, LOEVE_FIELD(n_splines), LOEVE_FIELD(rank), LOEVE_FIELD(evidence), LOEVE_FIELD(movement),
              LOEVE_FIELD(step_length));

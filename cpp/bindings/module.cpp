@@ -6,6 +6,7 @@ void bind_curves(py::module_& module);
 void bind_spline(py::module_& module);
 void bind_fpca(py::module_& module);
 void bind_likelihood(py::module_& module);
+void bind_multilevel(py::module_& module);
 void bind_rkhs(py::module_& module);
 void bind_local(py::module_& module);
 void bind_pls(py::module_& module);
@@ -38,6 +39,7 @@ PYBIND11_MODULE(LOEVE_MODULE, module) {
   bind_spline(module);
   bind_fpca(module);
   bind_likelihood(module);
+  bind_multilevel(module);
   bind_rkhs(module);
   bind_local(module);
   bind_pls(module);

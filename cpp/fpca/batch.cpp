@@ -64,6 +64,9 @@ void Batch::condition(const LaneSubjects& subjects, double tolerance) {
   constexpr int kMostRounds = 60;
   constexpr double kSiteShare = 0.1;  // of the tolerance, since all subjects' sites fall short on the same side
   subjects_ = subjects;
+  weights_.setZero();
+  for (int lane = 0; lane < kLanes && subjects[lane] != kNoSubject; ++lane)
+    weights_[lane] = observed_.sample_weights.size() > 0 ? observed_.sample_weights[subjects[lane]] : 1;
   const bool had_extra_variance = has_extra_variance_;
   const bool repeats_times = load_times();
   if (!repeats_times) load_design();
@@ -182,19 +185,25 @@ void Batch::load_values() {
     const Curves& curves = observed_[m].curves;
     const Weights& weights = observed_[m].weights;
     const VectorView& offsets = observed_[m].offsets;
+    const RowMatrixView& terms = observed_[m].terms;
     for (int lane = 0; lane < kLanes; ++lane) {
       if (count(m, lane) == 0) continue;
       const Index subject = subjects_[lane];
       const double* coefficients = own.mean.data();
       if (own.mean.cols() > 1) {
-        adjusted =
-            own.mean.col(0) + own.mean.rightCols(own.mean.cols() - 1) * observed_.covariates.row(subject).transpose();
+        const auto x = observed_.covariates.row(subject).transpose();
+        adjusted = own.mean.col(0) + own.mean.middleCols(1, x.size()) * x;
         coefficients = adjusted.data();
       }
       for (Index i = curves.begin(subject), row = rows_[m].first; i < curves.end(subject); ++i, ++row) {
         double mean = shares_basis_[m] ? own.spline.value(splines(row, lane), coefficients)
                                        : own.mean_spline.value(own.mean_spline.at(curves.time(i)), coefficients);
         if (offsets.size() > 0) mean += offsets[i];
+        if (terms.cols() > 0) {
+          const Spline::Row at = own.mean_spline.at(curves.time(i));
+          for (int t = 0; t <= own.mean_spline.degree(); ++t)
+            mean += at.value[t] * own.mean.row(at.first + t).tail(terms.cols()).dot(terms.row(i));
+        }
         columns_(kValue, row)[lane] = curves.value(i);
         columns_(kMean, row)[lane] = mean;
         if (weights[i] > 0) columns_(kError, row)[lane] = curves.value(i) - mean;

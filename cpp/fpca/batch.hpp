@@ -79,6 +79,8 @@ class Batch {
   void condition(const LaneSubjects& subjects, double tolerance);
 
   [[nodiscard]] const LaneSubjects& subjects() const { return subjects_; }
+  [[nodiscard]] const Lanes& weights() const { return weights_; }  // the subjects', and 0 in an empty lane
+  [[nodiscard]] double total(const Lanes& terms) const { return (weights_ * terms).sum(); }
   // Whether all that does not depend on the values is as it was for the previous subjects.
   [[nodiscard]] bool repeats_design() const { return repeats_design_; }
   [[nodiscard]] Index n_rows() const { return columns_.cols; }
@@ -127,6 +129,7 @@ class Batch {
   bool skips_start_;
   std::vector<bool> shares_basis_;  // whether a marker's mean is in the splines of its covariance
   LaneSubjects subjects_{};
+  Lanes weights_ = Lanes::Zero();
   std::vector<Rows> rows_;
   bool repeats_design_ = false;
   bool has_extra_variance_ = false;

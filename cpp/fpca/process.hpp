@@ -41,7 +41,8 @@ struct MarkerRows {
   // Each of these may be empty. See `FamilyRow`.
   VectorView trials;
   VectorView sides;
-  VectorView offsets;  // which are added to the latent mean
+  VectorView offsets;   // which are added to the latent mean
+  RowMatrixView terms;  // the covariates that change from row to row, which come last in x
 
   void check() const;
 };
@@ -50,6 +51,7 @@ struct MarkerRows {
 struct Observed {
   std::vector<MarkerRows> markers;
   RowMatrixView covariates;
+  VectorView sample_weights;  // by which the likelihood's sums count each subject; empty if all are 1
 
   [[nodiscard]] Index n_subjects() const { return covariates.rows(); }
   [[nodiscard]] Index count(Index subject) const;

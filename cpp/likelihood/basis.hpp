@@ -12,8 +12,8 @@ constexpr Index kFirstIntervals = 22;  // 25 cubic splines
 
 // Cubic splines on [0, 1], as functions that are orthonormal in L2 and have a diagonal roughness, the smoothest first.
 struct Basis {
-  // With `starts_at_zero`, they are all 0 at time 0.
-  Basis(const Vector& knots, bool starts_at_zero);
+  // With `starts_at_zero`, they are all 0 at time 0. Periodic ones join smoothly from time 1 to time 0.
+  Basis(const Vector& knots, bool starts_at_zero, bool is_periodic);
 
   [[nodiscard]] Index size() const { return functions.cols(); }
   [[nodiscard]] Index n_intervals() const { return spline.size() - spline.degree(); }
@@ -21,6 +21,7 @@ struct Basis {
   [[nodiscard]] Matrix coordinates(const Matrix& coefficients) const;
 
   Spline spline;
+  bool has_constant;
   Matrix functions;  // their spline coefficients
   Vector curvature;  // their roughness
 };

@@ -13,9 +13,11 @@ ComponentSums::ComponentSums(Matrix components, const Sums& sums, const Gradient
       score_products(sums.score_products.selfadjointView<Eigen::Lower>()) {
   constexpr double kLeastSubjectsLeft = 0.5;  // as a share
   // What the mean's step takes from the residuals is no longer the covariance's to explain.
-  const Matrix root = inverse_root(sums.known_products).matrix;
-  const Matrix before = pass.of_known * root.transpose();
-  const Matrix after = known.score_after * root.transpose();
+  // Covariates that change from row to row come last, and have no products.
+  const Index p = (sums.known_products.diagonal().array() > 0).count();
+  const Matrix root = inverse_root(sums.known_products.topLeftCorner(p, p)).matrix;
+  const Matrix before = pass.of_known.leftCols(p) * root.transpose();
+  const Matrix after = known.score_after.leftCols(p) * root.transpose();
   const Matrix taken = before * before.transpose() - after * after.transpose();
   // As in REML, each of the mean's terms has used up a subject.
   const double left = std::max(1 - static_cast<double>(root.rows()) / n_subjects, kLeastSubjectsLeft);

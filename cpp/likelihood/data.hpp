@@ -16,6 +16,8 @@ struct Study {
   std::vector<bool> has_narrow_peaks;   // in too few subjects for any test of the splines
   double n_subjects;                    // with any row
   Index n_covariates;                   // which are centred, and of unit variance
+  Index n_changing;                     // of those, from row to row
+  bool is_periodic;                     // whether time 1 is time 0
 
   void check() const {
     const size_t n = visit_times.size();
@@ -24,7 +26,7 @@ struct Study {
             "the study needs its markers");
     for (const VisitTimes& times : visit_times) times.check();
     for (const fpca::Family& family : families) family.check();
-    require(n_covariates >= 0 && n_subjects >= 1, "the study needs subjects");
+    require(n_changing >= 0 && n_covariates >= n_changing && n_subjects >= 1, "the study needs subjects");
   }
 };
 

@@ -62,7 +62,8 @@ void add_details(const fpca::Batch& batch, Index marker, const Spline& spline, I
     Matrix running = Matrix::Zero(gradients.cols, count + 1);
     for (Index j = 0; j < count; ++j) {
       places[j] = knot_place(spline, batch.splines(first + j, lane), batch[fpca::Batch::kTime][first + j][lane]);
-      for (Index a = 0; a < gradients.cols; ++a) running(a, j + 1) = running(a, j) + gradients(j, a)[lane];
+      for (Index a = 0; a < gradients.cols; ++a)
+        running(a, j + 1) = running(a, j) + batch.weights()[lane] * gradients(j, a)[lane];
     }
     for (Index level = 0; level < n_levels; ++level)
       add_level(running, places, level, first_detail(spline.size() - spline.degree(), level), sums);

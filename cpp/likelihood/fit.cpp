@@ -55,9 +55,7 @@ Fit finished(Iteration iteration, const Study& study) {
   const Model& model = iteration.model();
   const Bases& bases = iteration.bases();
   const Matrix uncertainty = uncertainty_of(iteration);
-  const std::vector<Effects> effects = study.n_covariates > 0
-                                           ? effect_equations(model, bases, iteration.known(), study.n_subjects)
-                                           : std::vector<Effects>(bases.n_markers());
+  const std::vector<Effects> effects = effect_equations(model, bases, iteration.known(), study.n_subjects);
   const Matrix latent = model.latent_known(bases);
   Fit out{model, {}, iteration.turns(), stop == Stop::kConverged, stop == Stop::kStalled};
   for (Index m = 0; m < bases.n_markers(); ++m) {

@@ -12,7 +12,7 @@ struct MarkerFit {
   Matrix uncertainty;  // a covariance, which prediction adds
   Matrix surplus;      // by which the model's covariance exceeds the curves'
   bool is_robust;
-  Effects effects;  // empty without covariates
+  Effects effects;
 };
 
 struct Fit {

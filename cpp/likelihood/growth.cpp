@@ -87,7 +87,7 @@ bool refine(Model& model, Bases& bases, const Study& study, const std::vector<In
     if (factor > 1)
       own.knots = knots_for(study.visit_times[m],
                             static_cast<double>(wanted) > kNearlyAll * static_cast<double>(most) ? most : wanted);
-    finer.push_back(factor > 1 ? Basis(own.knots, own.markov.starts_at_zero) : bases[m]);
+    finer.push_back(factor > 1 ? own.basis() : bases[m]);
   }
   if (finer.size() == bases.size()) return false;
   model.known = in_finer_bases(model.known, bases, finer);

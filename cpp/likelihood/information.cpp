@@ -69,13 +69,13 @@ void InformationSums::add(const Batch& batch, const Matrix& known, bool is_sampl
     add_variances(batch, m, columns_of(batch, m).bottom(kVariances));
   add_scores(batch);
   if (is_sampled || known.cols() > 1) find_products(batch);
-  add_known(known);
+  add_known(batch, known);
   if (!is_sampled) return;
-  sums_.n_sampled += known.col(0).sum();
+  sums_.n_sampled += batch.weights().sum();
   if (n_coarse_ > 0) add_components(batch);
   const Index first = first_functions_.back();
   for (Index v = 0; v < n_variances_; ++v)
-    for (Index w = 0; w <= v; ++w) totals_(v, w) += products_(first + v, first + w);
+    for (Index w = 0; w <= v; ++w) totals_(v, w) += batch.weights() * products_(first + v, first + w);
 }
 
 // Sets the rows of `pushed` to K alpha, and adds the gradient. A node's K is its share of each row's noise.
@@ -103,8 +103,8 @@ void InformationSums::add_variances(const Batch& batch, Index marker, LaneView p
   for (Index v = 0; v < kVariances; ++v) {
     Lanes seen = Lanes::Zero();
     for (Index j = 0; j < count; ++j) seen += pushed(v, j) * alpha[j];
-    sums_.seen[marker * kVariances + v] += seen.sum();
-    sums_.expected[marker * kVariances + v] += expected[v].sum();
+    sums_.seen[marker * kVariances + v] += batch.total(seen);
+    sums_.expected[marker * kVariances + v] += batch.total(expected[v]);
     scores[v] = (seen - expected[v]) / 2;
   }
 
@@ -116,8 +116,8 @@ void InformationSums::add_variances(const Batch& batch, Index marker, LaneView p
     of_mean += alpha[j];
     if (has_own_noise) of_noise += batch[Batch::kByNoise][first + j];
   }
-  sums_.markers[marker].with_mean_score +=
-      Eigen::Vector3d(of_mean.square().sum(), (of_mean * scores[kNoiseNodes]).sum(), (of_mean * of_noise).sum());
+  sums_.markers[marker].with_mean_score += Eigen::Vector3d(
+      batch.total(of_mean.square()), batch.total(of_mean * scores[kNoiseNodes]), batch.total(of_mean * of_noise));
 }
 
 // X' P X = (L^-1 X)' (L^-1 X) - (X' L^-T Y) (X' L^-T Y)', whose first term has a block for each marker.
@@ -157,50 +157,52 @@ void InformationSums::add_scores(const Batch& batch) {
   multiply_rows<Part::kLowerResult>(batch.root().transposed(), batch.root().transposed(), revealed_);
   for (Index a = 0; a < rank_; ++a) {
     const Lanes variance = revealed_(a, a);
-    sums_.deviance_gain[a] += (z(a, 0).square() / variance + variance.log()).sum();
-    sums_.score_fourths[a] += z(a, 0).square().square().sum();
-    sums_.revealed_squares[a] += (1 - variance).square().sum();
+    sums_.deviance_gain[a] += batch.total(z(a, 0).square() / variance + variance.log());
+    sums_.score_fourths[a] += batch.total(z(a, 0).square().square());
+    sums_.revealed_squares[a] += batch.total((1 - variance).square());
     for (Index b = 0; b <= a; ++b) {
       revealed_(a, b) = (a == b ? 1 : 0) - revealed_(a, b);
-      sums_.revealed(a, b) += revealed_(a, b).sum();
-      sums_.score_products(a, b) += (z(a, 0) * z(b, 0)).sum();
+      sums_.revealed(a, b) += batch.total(revealed_(a, b));
+      sums_.score_products(a, b) += batch.total(z(a, 0) * z(b, 0));
     }
   }
 }
 
-void InformationSums::add_known(const Matrix& known) {
-  sums_.known_products.noalias() += known.transpose().lazyProduct(known);
+void InformationSums::add_known(const Batch& batch, const Matrix& known) {
+  const Matrix weighted = batch.weights().matrix().asDiagonal() * known;
+  sums_.known_products.noalias() += weighted.transpose().lazyProduct(known);
   if (sums_.known_information.size() == 0) return;
   for (Index i = 0; i < first_functions_.back(); ++i)
     for (Index j = 0; j <= i; ++j) known_by_functions_.left(packed_index(i, j)) = products_(i, j);
   for (Index a = 0; a < known.cols(); ++a)
     for (Index b = 0; b <= a; ++b)
-      known_by_functions_.right(packed_index(a, b)) = known.col(a).cwiseProduct(known.col(b));
+      known_by_functions_.right(packed_index(a, b)) = weighted.col(a).cwiseProduct(known.col(b));
   known_by_functions_.next();
 }
 
 void InformationSums::add_components(const Batch& batch) {
   const LaneView z = batch.scores();
   const Index first_variance = first_functions_.back();
+  const Lanes& weights = batch.weights();
   for (Index i = 0; i < n_coarse_; ++i) {
     const Lanes a = with_errors_(coarse_[i], 0);
-    errors_by_variances_.right(i) = a;
+    errors_by_variances_.right(i) = weights * a;
     for (Index j = 0; j <= i; ++j) {
       scores_by_functions_.left(packed_index(i, j)) = products_(coarse_[i], coarse_[j]);
       revealed_by_errors_.left(packed_index(i, j)) = a * with_errors_(coarse_[j], 0);
     }
     for (Index k = 0; k < rank_; ++k) {
       crossed_.left(k * n_coarse_ + i) = z(k, 0) * a;
-      crossed_.right(k * n_coarse_ + i) = with_components_(coarse_[i], k);
+      crossed_.right(k * n_coarse_ + i) = weights * with_components_(coarse_[i], k);
     }
     for (Index v = 0; v < n_variances_; ++v)
       scores_by_variances_.left(v * n_coarse_ + i) = products_(first_variance + v, coarse_[i]);
   }
   for (Index k = 0; k < rank_; ++k) {
-    scores_by_variances_.right(k) = z(k, 0);
+    scores_by_variances_.right(k) = weights * z(k, 0);
     for (Index l = 0; l <= k; ++l) {
-      scores_by_functions_.right(packed_index(k, l)) = z(k, 0) * z(l, 0);
-      revealed_by_errors_.right(packed_index(k, l)) = revealed_(k, l);
+      scores_by_functions_.right(packed_index(k, l)) = weights * z(k, 0) * z(l, 0);
+      revealed_by_errors_.right(packed_index(k, l)) = weights * revealed_(k, l);
     }
     for (Index v = 0; v < n_variances_; ++v)
       errors_by_variances_.left(v * rank_ + k) = with_components_(first_variance + v, k);

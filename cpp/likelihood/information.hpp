@@ -43,7 +43,7 @@ class InformationSums {
   void find_products(const fpca::Batch& batch);
   void add_scores(const fpca::Batch& batch);
   void add_components(const fpca::Batch& batch);
-  void add_known(const Matrix& known);
+  void add_known(const fpca::Batch& batch, const Matrix& known);
 
   const PassInput& input_;
   Sums& sums_;

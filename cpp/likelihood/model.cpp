@@ -6,7 +6,7 @@ namespace loeve::likelihood {
 
 Bases Model::bases() const {
   Bases out;
-  for (const MarkerModel& own : markers) out.push_back(Basis(own.knots, own.markov.starts_at_zero));
+  for (const MarkerModel& own : markers) out.push_back(own.basis());
   return out;
 }
 

@@ -8,6 +8,7 @@ namespace loeve::likelihood {
 
 struct MarkerModel {
   Vector knots;
+  bool is_periodic;
   fpca::Markov markov;
   Vector is_free;  // 1 for each process that the visits can tell from noise
   Vector noise_knots;
@@ -17,6 +18,8 @@ struct MarkerModel {
   double least_noise;
   fpca::Tails tails;
   fpca::Family family;
+
+  [[nodiscard]] Basis basis() const { return {knots, markov.starts_at_zero, is_periodic}; }
 };
 
 struct Model {

@@ -40,14 +40,16 @@ void SplineSums::add(const Batch& batch, int lane,
       const Spline::Row& splines = batch.splines(row, lane);
       a.segment<kRowWidth>(first_splines_[m] + splines.first) += batch[Batch::kSolved][row][lane] * values_of(splines);
     }
-  for (Index term = 0; term < known.size(); ++term) sums_.known_score.col(term) += known[term] * a;
+  const double weight = batch.weights()[lane];
+  for (Index term = 0; term < known.size(); ++term) sums_.known_score.col(term) += weight * known[term] * a;
+  a *= std::sqrt(weight);
   if (scatter_.count == kPendingColumns) scatter_.flush(sums_.scatter);
 
   if (!holds(batch, lane)) {
     add_held();
     hold(batch, lane);
   }
-  held_.n_subjects += 1;
+  held_.n_subjects += weight;
 }
 
 bool SplineSums::holds(const Batch& batch, int lane) const {

@@ -65,12 +65,12 @@ RoughModel rough_model(const Basis& basis, const StartSums& sums, Index n_known)
   RoughFit fit = least_squares(all, curvature, sums.n_rows);
   RoughModel out{Matrix::Zero(q, n_known), std::max(fit.squares / std::max(sums.n_rows, 1.0), kLeastVariance), 0, 0};
   out.within = out.total;
-  if (n_shown < q) out.least_roughness = 1 / (out.total * basis.curvature[std::max<Index>(n_shown, 2)]);
+  if (std::max<Index>(n_shown, 2) < q)
+    out.least_roughness = 1 / (out.total * basis.curvature[std::max<Index>(n_shown, 2)]);
 
   // Where subjects' levels dwarf all else, start from the variation within subjects, or the small components die.
   const double n_within = sums.n_rows - sums.n_subjects;
-  const bool has_constant = q == basis.spline.size();
-  if (has_constant && n_within > static_cast<double>(n)) {
+  if (basis.has_constant && n_within > static_cast<double>(n)) {
     const RoughFit shape =
         least_squares(in_functions(sums.all - sums.between, basis, n_known, width), curvature, sums.n_rows);
     if (kLevelsDwarf * shape.squares / n_within < out.total) {
@@ -156,6 +156,23 @@ void take_discrete_family(MarkerModel& own, const fpca::Family& family) {
   }
   if (!family.has_noise || family.law == fpca::kOrdinal) own.is_free.tail(fpca::kProcesses - kRough).setZero();
   own.markov.variances.array() *= own.is_free.array();
+}
+
+// What the first prior of the mean and the effects allows beyond their rough fit, for a unit variance around them.
+// Between a few visit times no data would rein that in, so there it is a few standard errors of their first bend.
+double spare_roughness(const Study& study, Index marker, const Basis& basis) {
+  constexpr double kAllButFree = 1e4;
+  constexpr double kStandardErrors = 3;
+  if (study.visit_times[marker].n_distinct_times() >= basis.size()) return kAllButFree;
+  const double first_bend = basis.curvature[std::min<Index>(2, basis.size() - 1)];
+  return std::clamp(kStandardErrors * kStandardErrors * first_bend / study.n_subjects, 1 / kAllButFree, kAllButFree);
+}
+
+// A Markov process does not end where it began, so the components must do without.
+void take_period(MarkerModel& own) {
+  own.is_periodic = true;
+  own.is_free.setZero();
+  own.markov.variances.setZero();
 }
 
 }  // namespace
@@ -283,7 +300,6 @@ Model starting_model(const Data& data, Bases& bases) {
   // On a link's scale they are held to what is plausible, and so stay finite under complete separation.
   constexpr double kMeanSizeOnLink = 0.02;
   constexpr double kEffectSizeOnLink = 0.16;
-  constexpr double kKnownRoughness = 1e-4;  // for a unit variance around them
   const Study& study = data.study;
   const auto n_markers = static_cast<Index>(study.visit_times.size());
   Model model;
@@ -292,9 +308,10 @@ Model starting_model(const Data& data, Bases& bases) {
   double n_rows = 0;
   for (Index m = 0; m < n_markers; ++m) {
     const Vector knots = knots_for(study.visit_times[m], first_intervals(data, m));
-    bases.push_back(Basis(knots, study.starts_at_zero[m]));
+    bases.push_back(Basis(knots, study.starts_at_zero[m], study.is_periodic));
     const StartSums sums = data.start_sums(m, knots, true);
-    rough.push_back(rough_model(bases[m], sums, study.n_covariates + 1));
+    rough.push_back(rough_model(bases[m], sums, study.n_covariates - study.n_changing + 1));
+    rough[m].known.conservativeResizeLike(Matrix::Zero(bases[m].size(), study.n_covariates + 1));
     allow_for_hidden_variance(rough[m], sums, study.families[m].is_discrete() ? study.steps[m] : 0);
     rough[m].known(0, 0) += hidden_level(sums, rough[m].total);
     model.markers.push_back(starting_marker(knots, study.visit_times[m], sums.typical_lag(), rough[m].within));
@@ -308,12 +325,13 @@ Model starting_model(const Data& data, Bases& bases) {
     } else {
       model.markers[m].least_noise += sums.rounding_noise();
     }
+    if (study.is_periodic) take_period(model.markers[m]);
     n_rows += sums.n_rows;
   }
 
   const Index n_known = study.n_covariates + 1;
   model.known = {Matrix::Zero(bases.size(), n_known), Matrix::Constant(n_markers, n_known, kKnownSize),
-                 Matrix::Constant(n_markers, n_known, kKnownRoughness)};
+                 Matrix(n_markers, n_known)};
   // At few distinct times, many components would pass for the noise and the processes.
   constexpr double kTimesPerComponent = 4;
   double n_times = 0;
@@ -336,8 +354,9 @@ Model starting_model(const Data& data, Bases& bases) {
       model.known.size(m, 0) = kMeanSizeOnLink;
     }
     const Eigen::RowVectorXd roughness = bases[m].curvature.transpose() * rough[m].known.cwiseAbs2();
-    model.known.roughness.row(m) =
-        (roughness.array() + rough[m].total / kKnownRoughness).inverse().max(rough[m].least_roughness);
+    model.known.roughness.row(m) = (roughness.array() + spare_roughness(study, m, bases[m]) * rough[m].total)
+                                       .inverse()
+                                       .max(rough[m].least_roughness);
   }
   model.components.append(components, bases);
   return model;

@@ -1,5 +1,6 @@
 #include "likelihood/sums.hpp"
 
+#include "likelihood/changing_sums.hpp"
 #include "likelihood/details.hpp"
 #include "likelihood/information.hpp"
 #include "likelihood/spline_sums.hpp"
@@ -76,8 +77,8 @@ void count_rows(const Batch& batch, Index marker, Sums& all) {
   const auto [first, count] = batch.rows(marker);
   Lanes largest_extra = Lanes::Zero();
   for (Index row = first; row < first + count; ++row) {
-    sums.n_rows += batch[Batch::kPresent][row].sum();
-    sums.n_sites += batch[Batch::kHasSite][row].sum();
+    sums.n_rows += batch.total(batch[Batch::kPresent][row]);
+    sums.n_sites += batch.total(batch[Batch::kHasSite][row]);
     largest_extra = largest_extra.max((1 - batch[Batch::kHasSite][row]) * batch[Batch::kExtraVariance][row]);
   }
   for (int lane = 0; lane < kLanes; ++lane) {
@@ -87,7 +88,8 @@ void count_rows(const Batch& batch, Index marker, Sums& all) {
       sums.n_downweighted += 1;
       const double share = row.variance / (row.variance + row.extra_variance);
       all.outlier_deviance +=
-          std::log(share) + 2 * fpca::kTailThreshold * fpca::kTailThreshold * (1 - std::sqrt(share));
+          batch.weights()[lane] *
+          (std::log(share) + 2 * fpca::kTailThreshold * fpca::kTailThreshold * (1 - std::sqrt(share)));
     }
   }
 }
@@ -102,7 +104,8 @@ void add_own_noise(const Batch& batch, Index marker, Sums& sums) {
       if (batch[Batch::kHasSite][row][lane] == 0) continue;
       const Spline::Row& hats = batch.noise_splines(row, lane);
       sums.seen.segment<2>(marker * kVariances + hats.first) +=
-          (2 * batch[Batch::kByNoise][row][lane] - gaussian[lane]) * Eigen::Vector2d(hats.value[0], hats.value[1]);
+          batch.weights()[lane] * (2 * batch[Batch::kByNoise][row][lane] - gaussian[lane]) *
+          Eigen::Vector2d(hats.value[0], hats.value[1]);
     }
   }
 }
@@ -110,8 +113,8 @@ void add_own_noise(const Batch& batch, Index marker, Sums& sums) {
 void add_distances(const Batch& batch, Sums& sums) {
   Lanes n_rows = Lanes::Zero();
   for (Index row = 0; row < batch.n_rows(); ++row) n_rows += batch[Batch::kPresent][row];
-  sums.distances += batch.distance().sum();
-  sums.squared_distances += (batch.distance().square() / n_rows.max(1)).sum();
+  sums.distances += batch.total(batch.distance());
+  sums.squared_distances += batch.total(batch.distance().square() / n_rows.max(1));
 }
 
 }  // namespace
@@ -201,16 +204,18 @@ Sums sum_subjects(const fpca::Observed& observed, const PassInput& input, const 
     Batch batch(observed, process, tails, true);
     InformationSums information(input, sums);
     SplineSums splines(process, sums);
-    Matrix known = Matrix::Zero(kLanes, process.n_known());  // each lane's x
+    ChangingSums changing(observed, input, sums);
+    Matrix known = Matrix::Zero(kLanes, process.n_known());  // each lane's x, with 0 for those that change
     for (Index b = batches.run_start(run); b < batches.run_start(next); ++b) {
       batch.condition(batches[b], kSettledShare);
       known.setZero();
       for (int lane = 0; lane < kLanes && batch.subjects()[lane] != fpca::kNoSubject; ++lane) {
         known(lane, 0) = 1;
-        known.row(lane).tail(known.cols() - 1) = observed.covariates.row(batch.subjects()[lane]);
+        known.row(lane).segment(1, observed.covariates.cols()) = observed.covariates.row(batch.subjects()[lane]);
         splines.add(batch, lane, known.row(lane));
       }
       information.add(batch, known, b < batches.n_sampled());
+      changing.add(batch, known);
       for (Index m = 0; m < process.n_markers(); ++m) {
         count_rows(batch, m, sums);
         if (process[m].family.law == fpca::kOrdinal)
@@ -219,11 +224,12 @@ Sums sum_subjects(const fpca::Observed& observed, const PassInput& input, const 
         add_details(batch, m, process[m].spline, input.markers[m].n_detail_levels, known, sums.markers[m]);
       }
       add_distances(batch, sums);
-      sums.deviance += batch.deviance().sum();
-      sums.n_subjects += known.col(0).sum();
+      sums.deviance += batch.total(batch.deviance());
+      sums.n_subjects += batch.weights().sum();
     }
     splines.finish();
     information.finish();
+    changing.finish();
   };
   return sum_over_shards(batches.runs(), runner, Sums::zero(input), add);
 }

@@ -15,11 +15,12 @@ void add_thresholds(const fpca::Batch& batch, Index marker, const Vector& thresh
       const Index upper = std::min(category, thresholds.size() - 1);
       const double by_lower = category > 0 ? batch[Batch::kByLower][row][lane] : 0;
       const double by_upper = category < thresholds.size() ? batch[Batch::kByUpper][row][lane] : 0;
-      own.threshold_scores(lower, 0) += by_lower;
-      own.threshold_scores(upper, 0) += by_upper;
-      own.threshold_information(lower, lower) += by_lower * by_lower;
-      own.threshold_information(upper, upper) += by_upper * by_upper;
-      own.threshold_information(upper, lower) += by_lower * by_upper;
+      const double weight = batch.weights()[lane];
+      own.threshold_scores(lower, 0) += weight * by_lower;
+      own.threshold_scores(upper, 0) += weight * by_upper;
+      own.threshold_information(lower, lower) += weight * by_lower * by_lower;
+      own.threshold_information(upper, upper) += weight * by_upper * by_upper;
+      own.threshold_information(upper, lower) += weight * by_lower * by_upper;
     }
   }
 }

@@ -16,8 +16,10 @@ from ._likelihood.fpca import fpca
 from ._likelihood.multivariate import multivariate_fpca
 from ._local.regression import LocalLinear, local_linear
 from ._model.effects import EffectTest
-from ._model.intervals import Band
-from ._model.outputs import Prediction, Residuals, Scores, SetAside, Weights
+from ._model.intervals import Band, Coefficient, EffectBand
+from ._model.outputs import Prediction, Residuals, Scores, SetAside, Weights, ZScores
+from ._multilevel.fpca import multilevel_fpca
+from ._multilevel.result import Level, MultilevelFPCA
 from ._outcomes.bound import minimax_lower_bound, minimax_rate
 from ._outcomes.regression import functional_regression
 from ._outcomes.result import FunctionalRegression
@@ -44,17 +46,21 @@ __all__ = [
     "Band",
     "BandedCovariance",
     "Bootstrap",
+    "Coefficient",
     "ConvergenceWarning",
     "Curves",
     "DataWarning",
+    "EffectBand",
     "EffectTest",
     "FPCASketch",
     "FunctionalRegression",
     "InputError",
     "InputTypeError",
+    "Level",
     "LocalLinear",
     "LoeveError",
     "LoeveWarning",
+    "MultilevelFPCA",
     "MultivariateFPCA",
     "OnlineEstimate",
     "OnlineFPCA",
@@ -66,6 +72,7 @@ __all__ = [
     "Scores",
     "SetAside",
     "Weights",
+    "ZScores",
     "banded_covariance",
     "core",
     "cpu_variant",
@@ -78,6 +85,7 @@ __all__ = [
     "local_linear",
     "minimax_lower_bound",
     "minimax_rate",
+    "multilevel_fpca",
     "multivariate_fpca",
     "online_efficiency_bound",
     "pls",

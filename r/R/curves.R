@@ -82,12 +82,14 @@ subjects_of <- function(layout, newdata = NULL, covariates = NULL) {
   data <- newdata %or% required(layout, "data")
   columns <- layout[["columns"]]
   qualifiers <- layout[["qualifiers"]]
+  is_nested <- isTRUE(layout[["is_nested"]])
   units <- layout[["units"]] %or% if (is.data.frame(layout[["data"]])) units_of(layout[["data"]])
   if (is.matrix(data)) {
     ids <- rownames(data) %or% made("numbered", n = nrow(data))
     grid <- layout[["grid"]] %or% refuse("The fit was not made from a matrix, so newdata must be a data frame.")
     if (isTRUE(layout[["is_named"]])) grid <- times_in_names(data) %or% grid
-    curves <- do.call(made, c(list("grid", unname(data), grid, ids = ids), qualifiers[[columns$value]]))
+    labels <- if (is_nested) list(ids = attr(data, "id"), curve = attr(data, "curve")) else list(ids = ids)
+    curves <- do.call(made, c(list("grid", unname(data), grid), labels, qualifiers[[columns$value]]))
   } else if (!is.list(data)) {
     refuse("data must be a data frame, or a matrix with a row for each subject.")
   } else if (isTRUE(layout[["is_joint"]])) {
@@ -95,7 +97,7 @@ subjects_of <- function(layout, newdata = NULL, covariates = NULL) {
     of_marker <- function(name, table) table_curves(table, columns, name, units, qualifiers)
     curves <- Map(of_marker, names(tables), tables)
   } else {
-    curves <- table_curves(data, columns, columns$value, units, qualifiers)
+    curves <- table_curves(data, columns, columns$value, units, qualifiers, is_nested)
   }
   list(curves = curves, data = data, covariates = covariates %or% covariates_of(layout, data, is.null(newdata), units))
 }
@@ -106,7 +108,7 @@ marker_tables <- function(data, names, is_training) {
   stats::setNames(rep(list(data), length(present)), present)
 }
 
-table_curves <- function(table, columns, value, units, qualifiers) {
+table_curves <- function(table, columns, value, units, qualifiers, is_nested = FALSE) {
   wanted <- list(id = columns$id, time = columns$time, value = value)
   if (!all(vapply(wanted, is.character, TRUE)) || any(lengths(wanted[-1]) != 1)) {
     refuse('id, time and value must each name one column, as in time = "day". id may name several.')
@@ -115,6 +117,7 @@ table_curves <- function(table, columns, value, units, qualifiers) {
   table <- as.list(table)[!duplicated(names(table))]
   table[!names(table) %in% unlist(c(wanted, Filter(is.character, qualifiers[[value]])))] <- list(logical())
   table <- structure(Map(in_unit, table, (units %or% list())[names(table)], names(table)), made = "table")
+  if (is_nested) wanted[c("id", "curve")] <- list(utils::head(wanted$id, -1), utils::tail(wanted$id, 1))
   do.call(made, c(list("frame", table), wanted, qualifiers[[value]]))
 }
 
@@ -128,7 +131,9 @@ covariates_of <- function(layout, data, is_training, units = NULL) {
   frame <- evaluated(formula, data, units)
   is_term <- rowSums(as.matrix(attr(attr(frame, "terms"), "factors"))) > 0
   columns <- lapply(frame[is_term], function(column) if (NCOL(column) > 1) unclass(column) else drop(column))
-  data.frame(as.data.frame(data)[layout$columns$id], columns, check.names = FALSE)
+  # With the times, a covariate of the curves' own model may change.
+  keys <- c(layout$columns$id, if (isTRUE(layout[["may_change"]])) setdiff(layout$columns$time, names(columns)))
+  data.frame(Map(in_unit, as.list(data)[keys], (units %or% list())[keys], keys), columns, check.names = FALSE)
 }
 
 evaluated <- function(formula, data, units) {

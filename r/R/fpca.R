@@ -1,11 +1,36 @@
 # The FPCA estimators, and the questions that their fits answer.
 
-fpca <- function(data, id = "id", time = "time", value = "value", covariates = NULL, ...,
+fpca <- function(data, id = "id", time = "time", value = "value", covariates = NULL, ..., sample_weight = NULL,
                  below = NULL, above = NULL, trials = NULL, exposure = NULL, keep_data = "session") {
   qualifiers <- list(below = below, above = above, trials = trials, exposure = exposure)
   layout <- layout_of(data, id, time, value, covariates, qualifiers)
+  likelihood_fit("fpca", layout, data, covariates, sample_weight, keep_data, ...)
+}
+
+likelihood_fit <- function(.name, layout, data, covariates, sample_weight, keep_data, family = "auto", ...) {
+  layout$may_change <- TRUE
   subjects <- training_subjects(layout, data, covariates)
-  trained(python("fpca", subjects$curves, covariates = subjects$covariates, ...), layout, data, covariates, keep_data)
+  if (is.character(sample_weight)) {
+    if (!is.data.frame(data) || !isTRUE(sample_weight %in% names(data))) {
+      refuse("sample_weight must name one of the data's columns, or be a data frame.", option = "sample_weight")
+    }
+    ids <- utils::head(layout$columns$id, length(layout$columns$id) - isTRUE(layout[["is_nested"]]))
+    sample_weight <- as.data.frame(data)[c(ids, sample_weight)]
+  }
+  fit <- python(.name, subjects$curves, family = family_name(family), covariates = subjects$covariates,
+    sample_weight = sample_weight, ...
+  )
+  trained(fit, layout, data, covariates, keep_data, sample_weight = sample_weight)
+}
+
+# As in glm, a family may be a function or its result.
+family_name <- function(family) {
+  if (is.function(family)) family <- family()
+  if (!inherits(family, "family")) return(if (is.list(family)) lapply(family, family_name) else family)
+  if (!paste(family$family, family$link) %in% c("gaussian identity", "binomial logit", "poisson log")) {
+    refuse("There is no family ", family$family, " with the link ", family$link, ".", option = "family")
+  }
+  family$family
 }
 
 fpca_rkhs <- function(data, id = "id", time = "time", value = "value", mean = NULL, domain = NULL, ...,
@@ -27,14 +52,14 @@ fpca_local_linear <- function(data, id = "id", time = "time", value = "value", .
 }
 
 multivariate_fpca <- function(data, id = "id", time = "time", value = names(data), covariates = NULL, ...,
-                              below = NULL, above = NULL, trials = NULL, exposure = NULL, keep_data = "session") {
+                              sample_weight = NULL, below = NULL, above = NULL, trials = NULL, exposure = NULL,
+                              keep_data = "session") {
   qualifiers <- list(below = below, above = above, trials = trials, exposure = exposure)
   terms <- if (is.character(covariates)) covariates else if (inherits(covariates, "formula")) all.vars(covariates)
-  markers <- setdiff(value, c(id, time, terms, if (missing(value)) unlist(qualifiers)))
+  weight <- if (is.character(sample_weight)) sample_weight
+  markers <- setdiff(value, c(id, time, terms, if (missing(value)) unlist(c(qualifiers, weight))))
   layout <- c(layout_of(data, id, time, markers, covariates, qualifiers), is_joint = TRUE)
-  subjects <- training_subjects(layout, data, covariates)
-  fit <- python("multivariate_fpca", subjects$curves, covariates = subjects$covariates, ...)
-  trained(fit, layout, data, covariates, keep_data)
+  likelihood_fit("multivariate_fpca", layout, data, covariates, sample_weight, keep_data, ...)
 }
 
 training_subjects <- function(layout, data, covariates = NULL) {
@@ -80,13 +105,17 @@ mean.loeve_multivariate_fpca <- mean.loeve_fpca
 
 mean.loeve_bootstrap <- function(x, t = NULL, name = NULL, ...) at_times(x, "mean", t, name, ...)
 
-eigenfunctions <- function(fit, t = NULL, name = NULL, ...) at_times(fit, "eigenfunctions", t, name, ...)
+eigenfunctions <- function(fit, t = NULL, name = NULL, ...) {
+  if (is_multilevel(fit)) return(at_times(fit, paste0(level_named(name), ".eigenfunctions"), t, NULL, ...))
+  at_times(fit, "eigenfunctions", t, name, ...)
+}
 
 noise_variance_at <- function(fit, t = NULL, name = NULL) at_times(fit, "noise_variance_at", t, name)
 
 surface <- function(fit, method, s, t, names) {
   even <- default_times(fit, names[1])
   s <- s %or% even
+  if (is_multilevel(fit)) return(ask(fit, paste0(level_named(names), ".covariance"), s, t))
   if (is.null(names)) ask(fit, method, s, t) else ask(fit, method, s, t %or% s, names)
 }
 
@@ -125,8 +154,13 @@ log_likelihood <- function(fit, newdata = NULL, covariates = NULL, ...) {
   by_levels(found, length(fit$columns$id))
 }
 
-scores <- function(fit, newdata = NULL, covariates = NULL, ...) {
-  for_each_subject(fit, "scores", newdata, covariates, ...)
+scores <- function(fit, newdata = NULL, covariates = NULL, ..., level = NULL) {
+  if (!is_multilevel(fit)) {
+    if (!is.null(level)) refuse("Only a multilevel fit has a level.", option = "level")
+    return(for_each_subject(fit, "scores", newdata, covariates, ...))
+  }
+  found <- about_subjects(fit, paste0(level_named(level), ".scores"), newdata, covariates, ...)
+  by_levels(found, length(fit$columns$id) - (level == "between"))
 }
 
 coef.loeve_fpca <- function(object, ...) scores(object, ...)
@@ -189,13 +223,18 @@ set_aside <- function(fit, newdata = NULL, covariates = NULL, ...) {
   about_subjects(fit, "set_aside", newdata, covariates, ...)
 }
 
-bootstrap <- function(fit, newdata = NULL, covariates = NULL, ...) {
-  about_subjects(fit, "bootstrap", newdata, covariates, ...)
+bootstrap <- function(fit, newdata = NULL, covariates = NULL, sample_weight = NULL, ...) {
+  weights <- sample_weight %or% kept(fit, "sample_weight")
+  boot <- about_subjects(fit, "bootstrap", newdata, covariates, sample_weight = weights, ...)
+  boot$fit_layout <- fit[intersect(names(fit), c("columns", "grid", "is_named", "units", "qualifiers", "formula"))]
+  boot
 }
 
-simulate.loeve_fpca <- function(object, nsim = 1, seed = NULL, times = NULL, ...) {
+simulate.loeve_fpca <- function(object, nsim = 1, seed = NULL, times = NULL, given = NULL, covariates = NULL, ...) {
   times <- times %or% if (is.list(object$domain)) lapply(object$domain, even_times) else default_times(object)
-  ask(object, "sample", nsim, times, seed = seed %or% sample.int(2^31 - 1, 1), ...)
+  subjects <- if (is.null(given)) list(covariates = covariates) else subjects_of(object, given, covariates)
+  seed <- seed %or% sample.int(2^31 - 1, 1)
+  ask(object, "sample", nsim, times, given = subjects[["curves"]], covariates = subjects$covariates, seed = seed, ...)
 }
 
 simulate.loeve_multivariate_fpca <- simulate.loeve_fpca

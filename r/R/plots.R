@@ -12,13 +12,13 @@ panels <- function(drawings) {
   for (draw in drawings) draw()
 }
 
-frame_for <- function(x, y, xlab, ylab, main = "") {
-  plot(range(x), range(y, finite = TRUE), type = "n", xlab = xlab, ylab = ylab, main = main, bty = "l")
+frame_for <- function(x, y, xlab, ylab, main = "", ...) {
+  plot(range(x), range(y, finite = TRUE), type = "n", xlab = xlab, ylab = ylab, main = main, bty = "l", ...)
 }
 
 # `bands` is a list of data frames with the columns time, value, lower and upper, in that order.
-draw_bands <- function(bands, labels = NULL, main = "", ylab = names(bands[[1]])[2], around = NULL) {
-  frame_for(bands[[1]][[1]], c(unlist(lapply(bands, `[`, 3:4)), around), names(bands[[1]])[1], ylab, main)
+draw_bands <- function(bands, labels = NULL, main = "", ylab = names(bands[[1]])[2], around = NULL, ...) {
+  frame_for(bands[[1]][[1]], c(unlist(lapply(bands, `[`, 3:4)), around), names(bands[[1]])[1], ylab, main, ...)
   for (k in seq_along(bands)) {
     band <- bands[[k]]
     shade <- grDevices::adjustcolor(rep_len(colours, k)[k], 0.2)
@@ -28,10 +28,10 @@ draw_bands <- function(bands, labels = NULL, main = "", ylab = names(bands[[1]])
   if (length(labels) > 1) graphics::legend("topleft", as.character(labels), col = colours, lwd = 2, bty = "n")
 }
 
-draw_components <- function(fit, name = NULL) {
+draw_components <- function(fit, name = NULL, shares = fit$variance_explained) {
   t <- default_times(fit, name)
   values <- signed(eigenfunctions(fit, t, name), fit[["signs"]] %or% 1)
-  labels <- utils::head(sprintf("pc%d (%.0f%%)", seq_len(ncol(values)), 100 * fit$variance_explained), 4)
+  labels <- utils::head(sprintf("pc%d (%.0f%%)", seq_len(ncol(values)), 100 * shares), 4)
   bands <- lapply(seq_along(labels), function(k) stats::setNames(data.frame(t, values[, rep(k, 3)]), fit$columns$time))
   draw_bands(bands, labels, name %or% "Components", "eigenfunction", 0)
   graphics::abline(h = 0, col = "grey")
@@ -120,6 +120,27 @@ draw_around_zero <- function(band, main = "") {
   graphics::abline(h = 0, col = "grey")
 }
 
+# With a link, it is a ratio.
+draw_effect <- function(fit, term, marker = NULL) {
+  band <- effect(fit, term, marker = marker)
+  family <- if (is.null(marker)) fit[["family"]] else fit[["family"]][[marker]]
+  ratio <- c(binomial = "odds ratio", ordinal = "odds ratio", poisson = "rate ratio", lognormal = "ratio")[family]
+  if (!isTRUE(!is.na(ratio))) return(draw_around_zero(band, marker %or% ""))
+  band[2:4] <- exp(band[2:4])
+  draw_bands(list(band), main = marker %or% "", ylab = paste(ratio, "for", term), around = 1, log = "y")
+  graphics::abline(h = 1, col = "grey")
+}
+
+draw_centiles <- function(fit) {
+  t <- default_times(fit)
+  lines <- centiles(fit, t)
+  visits <- visits_of(fit)
+  frame_for(t, c(lines, visits$y), fit$columns$time, fit$columns$value, "Centiles")
+  if (!is.null(visits)) graphics::points(visits$t, visits$y, pch = 20, col = grDevices::adjustcolor(colours[1], 0.25))
+  for (name in colnames(lines)) graphics::lines(t, lines[, name], lwd = if (name == "50%") 2 else 1)
+  graphics::text(t[length(t)], lines[length(t), ], colnames(lines), adj = 0, cex = 0.6, xpd = NA)
+}
+
 draw_tuning <- function(fit) {
   found <- python("tuning", fit)
   part <- function(name) unlist(lapply(found$traces, `[[`, name))
@@ -146,15 +167,15 @@ plot.loeve_fpca <- function(x, which = c("mean", "components", "variance", "cova
   plot_some(x, which = which, list(
     mean = draw_mean, components = draw_components, variance = draw_scree, covariance = draw_covariance,
     scores = draw_scores, residuals = draw_residuals, subjects = function(fit) draw_subjects(fit, ids),
-    effects = lapply(x[["effects"]], function(term) function(fit) draw_around_zero(effect(fit, term))),
-    categories = draw_categories
+    effects = lapply(x[["effects"]], function(term) function(fit) draw_effect(fit, term)),
+    categories = draw_categories, centiles = draw_centiles
   ))
 }
 
 plot.loeve_multivariate_fpca <- function(x, which = c("variance", "components"), ...) {
   chkDots(...)
   for_markers <- function(draw) lapply(x$names, function(name) function(fit) draw(fit, name))
-  of_term <- function(term) for_markers(function(fit, name) draw_around_zero(effect(fit, term, marker = name), name))
+  of_term <- function(term) for_markers(function(fit, name) draw_effect(fit, term, name))
   plot_some(x, which = which, list(
     variance = draw_scree, components = for_markers(draw_components), scores = draw_scores,
     effects = lapply(x[["effects"]], of_term)

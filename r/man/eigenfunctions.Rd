@@ -25,16 +25,17 @@ noise_variance_at(fit, t = NULL, name = NULL)
 effect(fit, name, t = NULL, marker = NULL, ...)
 test(fit, name, marker = NULL)
 probabilities(fit, t = NULL, name = NULL, newdata = NULL, covariates = NULL)
-bootstrap(fit, newdata = NULL, covariates = NULL, ...)
+bootstrap(fit, newdata = NULL, covariates = NULL, sample_weight = NULL, ...)
 }
 \arguments{
 \item{x, fit}{A fit. For \code{mean} and \code{eigenfunctions}, its bootstrap gives bands.}
 \item{s, t}{Times. The default is an even grid on the domain.}
-\item{name, names}{A covariate, a level such as \code{"Diet[2]"}, or with several markers, one or two of those.}
+\item{name, names}{A covariate, a level such as \code{"Diet[2]"}, or with several markers, one or two of those.
+For a multilevel fit, \code{"between"} or \code{"within"}.}
 \item{marker}{One of several markers. Without it, \code{test} is of no effect on any, by Bonferroni's correction.}
-\item{newdata, covariates}{The training data, if the fit does not hold them. For \code{probabilities}, the subjects
+\item{newdata, covariates, sample_weight}{The training data, if the fit does not hold them. For \code{probabilities}, the subjects
 whose own chances are wanted.}
-\item{...}{\code{derivative}; for bands, \code{level} and \code{simultaneous}; for \code{mean}, a list of
+\item{...}{\code{derivative}; for \code{effect}, the level to compare \code{against}; for bands, \code{level} and \code{simultaneous}; for \code{mean}, a list of
 \code{covariates}, and \code{scale = "latent"} for the link's scale; for \code{bootstrap}, \code{level = 0.95}, \code{n_resamples = 200} and \code{seed = 0}.}
 }
 \value{

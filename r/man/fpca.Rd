@@ -11,15 +11,15 @@ PACE, and \code{multivariate_fpca} fits several markers with one set of scores.
 }
 \usage{
 fpca(data, id = "id", time = "time", value = "value",
-  covariates = NULL, ..., below = NULL, above = NULL, trials = NULL,
-  exposure = NULL, keep_data = "session")
+  covariates = NULL, ..., sample_weight = NULL, below = NULL,
+  above = NULL, trials = NULL, exposure = NULL, keep_data = "session")
 fpca_rkhs(data, id = "id", time = "time", value = "value", mean = NULL,
   domain = NULL, ..., keep_data = "session")
 fpca_local_linear(data, id = "id", time = "time", value = "value", ...,
   keep_data = "session")
 multivariate_fpca(data, id = "id", time = "time", value = names(data),
-  covariates = NULL, ..., below = NULL, above = NULL, trials = NULL,
-  exposure = NULL, keep_data = "session")
+  covariates = NULL, ..., sample_weight = NULL, below = NULL,
+  above = NULL, trials = NULL, exposure = NULL, keep_data = "session")
 }
 \arguments{
 \item{data}{A data frame with a row for each visit, or a matrix with a row for each subject and \code{NA} where it was
@@ -33,8 +33,10 @@ marker. Values at or past the limit \code{below} or \code{above} are censored, a
 logical column flags the rows whose value is their limit. \code{trials} is for binomial values, and \code{exposure} for
 counts.}
 \item{keep_data}{Where the fit keeps its data, so that \code{newdata} can be left out. See \code{\link{save_fit}}.}
-\item{covariates}{Values that each subject has one of: names of columns, a formula such as \code{~ age + factor(arm)},
-or a data frame with the id column. A factor's first level is its baseline.}
+\item{sample_weight}{A sampling weight for each subject: a column's name, or a data frame with the id column.}
+\item{covariates}{Names of columns, a formula such as \code{~ age + factor(arm)},
+or a data frame with the id column. A factor's first level is its baseline. A covariate may change
+from row to row; a data frame then needs the time column too.}
 \item{mean}{The mean as a function of time, if it is known.}
 \item{domain}{The first and last time that the fit covers. The default is the data's range.}
 \item{...}{Options, by name. See Details.}
@@ -48,7 +50,8 @@ subjects in another unit and wild values, with a warning: see \code{\link{set_as
 \item{\code{fpca}, \code{multivariate_fpca}}{\code{family = "gaussian"}, \code{"binomial"}, \code{"poisson"} (with
 overdispersion), \code{"ordinal"} or \code{"lognormal"}, or a list of those by marker. The default is binomial for logical
 and 0/1 values and with \code{trials}, Poisson with an \code{exposure}, ordinal for an ordered factor, and otherwise
-Gaussian. Means and predictions are on the data's scale. Components, covariances and effects are on the link's.}
+Gaussian. Means and predictions are on the data's scale. Components, covariances and effects are on the link's.
+\code{period} is the length after which time wraps around.}
 \item{\code{fpca_rkhs}}{\code{penalty = "trace"} or \code{"hs"}, \code{psd = TRUE}, and \code{strength}, which is
 tuned by default.}
 \item{\code{fpca_local_linear}}{\code{mean_bandwidth} and \code{covariance_bandwidth}, which are tuned by default,

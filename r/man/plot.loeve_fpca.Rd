@@ -38,7 +38,7 @@ Every fit prints, has a summary, and draws its plots in base graphics.
 }
 \arguments{
 \item{x, object}{A fit.}
-\item{which}{The panels. An FPCA also has \code{"scores"}, \code{"residuals"}, \code{"subjects"} and \code{"effects"},
+\item{which}{The panels. An FPCA also has \code{"scores"}, \code{"residuals"}, \code{"subjects"}, \code{"centiles"} and \code{"effects"},
 an ordinal one has \code{"categories"},
 several markers have \code{"scores"} and \code{"effects"}, PLS has \code{"scores"} and \code{"loadings"}, and all have \code{"tuning"}.}
 \item{ids}{For \code{"subjects"}.}

@@ -24,7 +24,7 @@ What an FPCA says of subjects, old or new, given their own visits.
 \method{predict}{loeve_multivariate_fpca}(object, newdata = NULL, times = NULL,
   covariates = NULL, ...)
 predict_at(fit, id, time, newdata = NULL, covariates = NULL, ...)
-scores(fit, newdata = NULL, covariates = NULL, ...)
+scores(fit, newdata = NULL, covariates = NULL, ..., level = NULL)
 log_likelihood(fit, newdata = NULL, covariates = NULL, ...)
 set_aside(fit, newdata = NULL, covariates = NULL, ...)
 \method{coef}{loeve_fpca}(object, ...)
@@ -32,14 +32,18 @@ set_aside(fit, newdata = NULL, covariates = NULL, ...)
 \method{fitted}{loeve_fpca}(object, newdata = NULL, covariates = NULL, ...)
 \method{residuals}{loeve_fpca}(object, newdata = NULL, covariates = NULL, ...)
 \method{weights}{loeve_fpca}(object, newdata = NULL, covariates = NULL, ...)
-\method{simulate}{loeve_fpca}(object, nsim = 1, seed = NULL, times = NULL, ...)
+\method{simulate}{loeve_fpca}(object, nsim = 1, seed = NULL, times = NULL,
+  given = NULL, covariates = NULL, ...)
 }
 \arguments{
 \item{object, fit}{A fit.}
 \item{newdata}{Subjects, laid out as in training. The default is the training data.}
 \item{times}{The default is an even grid on the domain.}
-\item{covariates}{A data frame with the id column, if \code{newdata} does not have the fit's covariates.}
+\item{covariates}{A data frame with the id column, if \code{newdata} does not have the fit's covariates, or one
+setting such as \code{list(sex = "m")}.}
 \item{id, time}{Pairs of a subject and a time.}
+\item{level}{Of a multilevel fit: \code{"between"} or \code{"within"}.}
+\item{given}{Subjects, whose own curves are then drawn, as an array of subjects x draws x times.}
 \item{nsim, seed}{The number of curves, and a seed. The default seed is drawn from R's generator.}
 \item{...}{For predictions: \code{level = 0.95}; \code{noise = TRUE} for a future measurement; \code{simultaneous =
 TRUE} for a band that holds at all the times at once; \code{derivative = 1} or 2;

@@ -15,7 +15,7 @@ from scipy.interpolate import BSpline
 import loeve
 from loeve._engine import engine, usable_variants
 from loeve._model.splines import Splines
-from support import families
+from support import families, levels
 from support.compare import assert_close
 from support.simulation import GRID, simulate
 
@@ -123,6 +123,11 @@ def exercise_everything():
     loeve.multivariate_fpca({"a": curves}, covariates=dict(enumerate(range(12))))
     fit.bootstrap(curves, n_resamples=10)
     loeve.fpca(families.simulate("ordinal", 12, 4).curves, family="ordinal").mean(0.5)
+    nested = levels.simulate(5, (1, 4), 20, 6).curves
+    loeve.multilevel_fpca(nested).between.scores(nested)
+    rows = curves.to_dict()
+    doses = {"id": rows["id"], "time": rows["time"], "dose": np.cos(99 * rows["time"]), "age": rows["id"]}
+    loeve.fpca(curves, covariates=doses, sample_weight=dict(enumerate(range(1, 13))), period=1)
     loeve.fpca_local_linear(curves, n_grid=5), loeve.fpca_rkhs(curves, strength=1e-3)
     loeve.local_linear(np.arange(300), np.arange(300) % 7, [5], bandwidth=99, binned=True)
     loeve.core.kernel_sums([1, 2], [3, 4], [1], 2), loeve.core.apg(np.eye(3), np.eye(2), 0.1, max_iterations=9)

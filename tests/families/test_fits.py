@@ -220,3 +220,12 @@ def test_text_categories_are_ordinal_and_new_curves_are_matched_by_label():
     assert_close(named.probabilities(GRID, new), fit.probabilities(GRID, Curves([0], [0.5], [3])), 1e-6)
     assert loeve.plot.categories(named).has_data()
     pyplot.close("all")
+
+
+@pytest.mark.parametrize("kind", ["trials", "exposed counts"])
+def test_a_new_measurements_band_is_for_the_subjects_own_number_of_trials(kind):
+    study, fit = fitted(kind)
+    (sizes,) = study.options.values()
+    typical = np.abs(sizes - (np.bincount(study.id, sizes) / 8)[study.id]) < 2
+    band = fit.predict_at(study.curves, study.id[typical], study.time[typical], noise=True, level=0.5)
+    assert 0.55 < coverage(band, (study.value / sizes)[typical]) < 0.85

@@ -63,3 +63,9 @@ def test_the_curves_have_a_family_of_their_own():
 def test_an_outcome_that_the_family_cannot_hold_is_named():
     with pytest.raises(loeve.InputError, match="is 1.5 for subject 3"):
         regression(simulate("gaussian", 40, 5), np.where(np.arange(40) == 3, 1.5, 1), family="poisson")
+
+
+def test_a_count_is_predicted_from_earlier_counts_in_proportion():
+    study = simulate("counts", 500, 8, size=2)
+    y = outcome("poisson", 1 + study.scores[:, 0])
+    assert regression(study, y, family="poisson").predict(study.curves).value.max() < 3 * y.max()

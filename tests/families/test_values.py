@@ -80,3 +80,13 @@ def test_events_with_a_code_for_missing_are_still_binary():
     with pytest.warns(loeve.DataWarning, match="-9"):
         fit = loeve.fpca(Curves(study.id, study.time, np.where(np.arange(1200) % 25, study.value, -9)))
     assert fit.family == "binomial"
+
+
+def test_yes_and_no_are_events():
+    for words in ["no", "Yes", "yes", None], pd.Categorical(["FALSE", "TRUE", "TRUE", None], ordered=True):
+        assert Curves(IDS, TIMES, words).to_dict()["value"].tolist() == [0, 1, 1]
+
+
+def test_a_column_of_limits_at_zero_is_not_taken_for_flags():
+    with pytest.raises(InputError, match="For a limit of 0"):
+        Curves(IDS, TIMES, [0, 1, 2, 0], below=np.zeros(4))

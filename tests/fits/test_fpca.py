@@ -87,7 +87,7 @@ def test_frames_use_the_datas_names(sample):
     fit = loeve.fpca(curves, n_components=1)
     prediction = fit.predict(curves, [0.3, 0.6])
     frame = prediction.to_frame()
-    assert list(frame) == ["patient", "day", "lower", "lower_", "upper"]
+    assert list(frame) == ["patient", "day", "lower", "lower_", "upper", "sd"]
     assert frame.iloc[3].tolist() == [1, 0.6, prediction.value[1, 1], prediction.lower[1, 1], prediction.upper[1, 1]]
     assert list(fit.scores(curves).to_frame(prefix="s")) == ["patient", "s1"]
     assert list(fit.residuals(curves).to_frame()) == ["patient", "day", "residual"]

@@ -105,7 +105,7 @@ def test_every_estimators_bootstrap_is_around_its_fit(estimator, tmp_path):
     assert values.lower[0] < 0.25 < values.upper[0] < 0.4
     truth = true_eigenfunctions(GRID, 1)[:, 0]
     assert np.mean(np.abs(np.abs(functions.value[:, 0]) - np.abs(truth)) < 3 * functions.sd[:, 0]) > 0.8
-    assert list(functions.to_dict()) == ["component", "time", "eigenfunction", "lower", "upper"]
+    assert list(functions.to_dict()) == ["component", "time", "eigenfunction", "lower", "upper", "sd"]
 
 
 def test_the_bootstrap_is_the_same_on_any_threads_and_checks_its_data(fit, curves):

@@ -17,7 +17,7 @@ from loeve import Curves
 from loeve._data.storage import Rows
 from loeve._estimation.shards import MarkerRows, Shard, values_of
 from loeve.dask._partitions import Partitions
-from support import families
+from support import designs, families
 from support.compare import assert_close
 from support.simulation import GRID, contaminate, simulate, simulate_markers
 
@@ -238,3 +238,16 @@ def test_a_family_gives_the_local_fit(client, kind):
     assert_same(fit, local)
     predicted = loeve.dask.predict(fit, frame, [0.5]).compute().sort_values("id")
     assert_close(predicted["upper"], local.predict(study.curves, [0.5], covariates=study.covariates).upper[:, 0], 1e-4)
+
+
+def test_changing_covariates_weights_and_a_period_give_the_local_fit(client):
+    table = designs.dosed(300, 6)
+    table = table.assign(time=table["time"] + table["id"] % 3, weight=1 + table["id"] % 4)
+    frame = dd.from_pandas(table.sort_values("time", ignore_index=True), npartitions=3)
+    fit = loeve.dask.fpca(frame, **NAMES, covariates=["dose", "arm"], sample_weight="weight", period=1)
+    curves = Curves.from_frame(table, **NAMES)
+    covariates = table[["id", "time", "dose", "arm"]]
+    local = loeve.fpca(curves, covariates=covariates, sample_weight=table[["id", "weight"]], period=1)
+    assert_same(fit, local)
+    predicted = loeve.dask.predict(fit, frame, [1.5]).compute().sort_values("id")
+    assert_close(predicted["upper"], local.predict(curves, [1.5], covariates=covariates).upper[:, 0], 1e-4)

@@ -82,7 +82,7 @@ def test_effects_are_found_and_absent_ones_are_not(fit):
     assert max(fit.test("arm").p_value, fit.test("age").p_value) < 1e-8
     assert min(fit.test(name).p_value for name in ("site", "site[b]", "site[c]")) > 0.01
     assert fit.test("arm[drug]").p_value == fit.test("arm").p_value
-    assert list(fit.effect("arm", T).to_frame()) == ["time", "arm[drug]", "lower", "upper"]
+    assert list(fit.effect("arm", T).to_frame()) == ["time", "arm[drug]", "lower", "upper", "sd", "p_value"]
     assert "site[c]" in fit.summary()
     assert np.abs(fit.mean(T, covariates={"arm": "control", "age": 50, "site": "a"}) - cosine_mean(T)).max() < 0.6
 

@@ -75,7 +75,7 @@ def test_markers_keep_their_own_kinds_of_time_and_their_names(columns):
     markers = {"a": Curves(*columns["a"]), "b": Curves.from_frame(table, id="who", time="date", value="weight")}
     fit = loeve.multivariate_fpca(markers)
     frame = fit.predict({"a": markers["a"]}, {"b": "2024-06-01"})["b"].to_frame()
-    assert list(frame) == ["who", "date", "weight", "lower", "upper"]
+    assert list(frame) == ["who", "date", "weight", "lower", "upper", "sd"]
     assert frame["who"].tolist() == list(range(150))
     assert "date from 2024-01" in fit.summary()
 

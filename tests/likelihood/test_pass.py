@@ -59,7 +59,9 @@ def test_one_pass_equals_the_twins(seed, rank, n_known, n_coarse, most_visits, s
         np.c_[np.ones(n), rng.normal(size=(n, n_known - 1))],
     )
 
-    sums = engine.likelihood_sums(([own.with_columns(own.argument) for own in rows], known[:, 1:]), model, 1)
+    sums = engine.likelihood_sums(
+        ([own.with_columns(own.argument) for own in rows], known[:, 1:], np.empty(0)), model, 1
+    )
     sums["filtered"] = block_diag(*(own["filtered"] for own in sums["markers"]))
     subjects = [[own.of(np.array([i])) for own in rows] for i in range(n)]
     each = [

@@ -131,7 +131,7 @@ def test_a_regression_is_saved_whole(small, tmp_path):
     back = loeve.load(tmp_path / "fit")
     assert back.summary() == fit.summary()
     assert back.predict(curves, table).to_frame().equals(fit.predict(curves, table).to_frame())
-    assert list(back.slope_band([0.5]).to_frame()) == ["time", "slope", "lower", "upper"]
+    assert list(back.slope_band([0.5]).to_frame()) == ["time", "slope", "lower", "upper", "sd"]
 
 
 def test_the_lower_bound_has_the_known_values_and_rate():

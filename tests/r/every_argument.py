@@ -110,6 +110,15 @@ both(grades.mean, t, scale="latent")
 both(Curves, *table.values(), below=-1.0, above=table["y"] > 1)
 both(Curves.from_frame, table | {"n": ids + 1}, id="id", time="t", value="y", exposure="n")
 
+both(fit.average_effect, "x", 0.2, 0.7, level=0.8)
+both(fit.mean_band, t, {"x": 1.5}, **band)
+both(fit.centiles, t, [3, 97], {"x": 1.5})
+both(fit.z_scores, curves, covariates=own)
+both(fit.sample, 2, t, given=curves.select([1]), covariates={"x": 1.5}, seed=1)
+both(loeve.fpca, curves, sample_weight={"id": ids[::5], "w": 1 + ids[::5]}, period=1.0)
+days = both(Curves.from_frame, table | {"day": np.arange(300) % 2}, id="id", time="t", value="y", curve="day")
+both(both(loeve.multilevel_fpca, days, covariates=own, n_components=1).predict, days, t, covariates=own, of="new")
+
 regression = both(
     loeve.functional_regression, curves, {"id": ids[::5], "y": y}, covariates=own, method="pls", n_components=1
 )

@@ -77,6 +77,7 @@ RESULTS = {
     "fpca.pace": lambda: loeve.fpca_local_linear(CURVES),
     "bootstrap": lambda: loeve.fpca(CURVES).bootstrap(CURVES, n_resamples=10),
     "multivariate_fpca": lambda: loeve.multivariate_fpca({"a": CURVES, "b": Curves(IDS, TIME, VALUE[::-1])}),
+    "multilevel_fpca": lambda: loeve.multilevel_fpca(Curves(IDS, TIME, VALUE, curve=np.arange(360) % 2)),
     "functional_regression": lambda: loeve.functional_regression(CURVES, BY_ID),
     "fpca_sketch": lambda: in_blocks(loeve.FPCASketch((0, 1)), CURVES, 30),
     "fpca_sketch.few_times": lambda: loeve.FPCASketch((0, 1)).update(FEW_TIMES),

@@ -10,6 +10,7 @@ import loeve
 
 SAVED = Path(__file__).parent.parent / "saved"
 PATIENT, ROW = loeve.Curves([1, 1], [0, 400], [3.5, 3.0]), [[0.5, -1, 2]]
+SCANS = loeve.Curves([1, 1, 1], [0, 400, 0], [3.5, 3.0, 3.2], curve=[1, 1, 2])
 DAYS = np.array(["2000-01-01T12:00Z", "2001-06-01T00:00Z"], object)
 WIDTHS = {"mean_bandwidth": 2000, "covariance_bandwidth": 5000}
 # The answers that a sample gave when it was saved are beside it.
@@ -37,6 +38,9 @@ ANSWERS = {
     "multivariate_fpca.families": lambda fit: [
         band.upper for band in fit.predict({"bili": PATIENT}, [0, 1000], noise=True).values()
     ],
+    "multilevel_fpca": lambda fit: fit.predict(SCANS, [0, 1000]).upper,
+    "fpca.design": lambda fit: [*fit.mean_band([0, 300], {"edema": 1}).upper, fit.average_effect("edema").p_value],
+    "bootstrap.apply": lambda boot: boot.apply(lambda fit: fit.effect("sex", 9).value).upper,
     "functional_regression.logistic": lambda fit: [*fit.predict(PATIENT).upper, fit.test().p_value],
 }
 
@@ -107,5 +111,10 @@ def make_samples():
             {name: patients(name) for name in ("bili", "hepato", "stage", "platelet")},
             family={"bili": "lognormal", "stage": "ordinal", "platelet": "poisson"},
         ),
+        "multilevel_fpca": loeve.multilevel_fpca(loeve.Curves(ids // 3, day, value, curve=ids % 3)),
+        "fpca.design": loeve.fpca(
+            albumin, covariates={name: pbc[name] for name in ("id", "day", "edema")}, sample_weight=age, period=365
+        ),
+        "bootstrap.apply": loeve.fpca(albumin, covariates=sex).bootstrap(albumin, covariates=sex, n_resamples=10),
         "functional_regression.logistic": loeve.functional_regression(albumin, age | {"age": pbc["age"] > 50}),
     }

@@ -1,7 +1,7 @@
 """Covariates as the terms of a design matrix."""
 
 import datetime as dt
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -25,6 +25,7 @@ _COLLINEAR = 1e-7
 class Covariate:
     name: str
     levels: tuple[Any, ...] | None  # of a factor; the first is the baseline
+    changes: bool = False  # from row to row
 
     @property
     def terms(self) -> list[str]:
@@ -46,9 +47,9 @@ class Covariate:
                 raise InputTypeError(self.label, " must be text, as in training.")
             distinct, codes = np.unique(values, return_inverse=True)
             values = Factor(distinct.tolist(), codes)
-        return np.eye(len(self.levels))[self._places(values.levels)[values.codes], 1:]
+        return np.eye(len(self.levels))[self.places(values.levels)[values.codes], 1:]
 
-    def _places(self, levels: list[Any]) -> Any:
+    def places(self, levels: list[Any]) -> Any:
         """Match each level by its value, or else by its text."""
         own = self.levels or ()
         by_value = {key: place for place, key in enumerate(keys(objects(own)))}
@@ -74,7 +75,7 @@ def distinct_values(values: Values) -> list[Any]:
     return sorted({values.min(), values.max()}) if len(values) else []
 
 
-def describe_covariate(name: str, distinct: Sequence[Any], is_factor: bool, n_subjects: int) -> Covariate:
+def describe_covariate(name: str, distinct: Sequence[Any], is_factor: bool, n_subjects: float) -> Covariate:
     covariate = Covariate(name, tuple(map(_storable, distinct)) if is_factor else None)
     if len(distinct) < 2:
         raise InputError(covariate.label, " is the same for every subject. Leave it out.")
@@ -107,35 +108,28 @@ def require_independent(covariates: tuple[Covariate, ...], centred: Floats) -> N
         raise InputError("The covariate ", ColumnName(terms[place]), others)
 
 
-def learn_covariates(
-    data: Any, curves: CurveData, among: Any = slice(None), wanted: list[str] | None = None
-) -> tuple[tuple[Covariate, ...], Floats]:
-    """Return the covariates' coding, and their design matrix without an intercept."""
-    columns = {} if data is None else per_subject(data, curves, "covariates", wanted, among)
-    n = len(curves.ids.values[among])
+def learn_covariates(data: Any, curves: CurveData) -> tuple[tuple[Covariate, ...], Floats]:
+    """Return the coding of an outcome's covariates, and their design matrix without an intercept."""
+    columns = {} if data is None else per_subject(data, curves, "covariates")
     covariates = tuple(
-        describe_covariate(name, distinct_values(values), isinstance(values, Factor), n)
+        describe_covariate(name, distinct_values(values), isinstance(values, Factor), len(curves))
         for name, values in columns.items()
     )
-    design = np.hstack([np.empty((n, 0)), *(covariate.encode(columns[covariate.name]) for covariate in covariates)])
+    design = np.hstack([np.empty((len(curves), 0)), *(each.encode(columns[each.name]) for each in covariates)])
     if covariates:
         require_independent(covariates, design - design.mean(axis=0))
     return covariates, design
 
 
-def apply_covariates(
-    covariates: tuple[Covariate, ...], data: Any, curves: CurveData, among: Any = slice(None)
-) -> Floats:
-    names = [covariate.name for covariate in covariates]
+def require_columns(names: list[str], data: Any, columns: Collection[str]) -> None:
+    """`names` are a fit's covariates, and `columns` what was found in the data."""
     if data is None and names:
         raise InputError(f"The fit has the covariates {names}, so pass ", Option("covariates"), "=.")
     if data is not None and not names:
         raise InputError("The fit has no ", Option("covariates"), ".")
-    columns = {} if data is None else per_subject(data, curves, "covariates", names, among)
     for name in names:
         if name not in columns:
             raise InputError(Option("covariates"), " lacks ", ColumnName(name), ".")
-    return np.hstack([np.empty((len(curves.ids.values[among]), 0)), *(c.encode(columns[c.name]) for c in covariates)])
 
 
 def encode_settings(covariates: tuple[Covariate, ...], settings: Any) -> Floats:
@@ -156,6 +150,8 @@ def encode_settings(covariates: tuple[Covariate, ...], settings: Any) -> Floats:
 
 
 def numbers_among(covariates: Sequence[Covariate]) -> dict[int, str]:
-    """Return the names of those that are not factors, by their columns in the design matrix."""
+    """Return the names of those that are one number for each subject, by their columns in the design matrix."""
     owners = [covariate for covariate in covariates for _ in covariate.terms]
-    return {place: covariate.name for place, covariate in enumerate(owners) if not covariate.levels}
+    return {
+        place: covariate.name for place, covariate in enumerate(owners) if not (covariate.levels or covariate.changes)
+    }

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._base.checks import Integers
+from .._base.checks import Floats, Integers
 from .._base.messages import ColumnName, InputError
+from .columns import Column
 from .frames import Named
 from .given import Given
-from .ids import Ids
+from .ids import Ids, number_subjects
 from .storage import Grid, Rows
 from .times import TimeAxis, TimeType
 
@@ -35,7 +36,35 @@ def default_id_names(count: int) -> tuple[str, ...]:
 
 
 @dataclass(frozen=True, eq=False)
+class Owners:
+    """The subjects, where each has several curves."""
+
+    ids: Ids
+    of_curves: Integers
+
+    @staticmethod
+    def of(curves: Ids) -> "Owners":
+        """The curves' last id column tells those of one subject apart. Subjects come in their first curves' order."""
+        columns = curves.columns[:-1]
+        _, sorted_places = number_subjects([Column("id", column.values) for column in columns], warns=False)
+        firsts = np.unique(sorted_places, return_index=True)[1]
+        ids = Ids.of([column[np.sort(firsts)] for column in columns])
+        return Owners(ids, np.argsort(np.argsort(firsts))[sorted_places])
+
+    def counts(self) -> Integers:
+        return np.bincount(self.of_curves, minlength=len(self.ids))
+
+    def averages(self, rows: Floats) -> Floats:
+        """From a row for each curve, return one for each subject."""
+        totals = np.zeros((len(self.ids), rows.shape[1]))
+        np.add.at(totals, self.of_curves, rows)
+        return totals / self.counts()[:, None]
+
+
+@dataclass(frozen=True, eq=False)
 class CurveData:
+    """Where subjects have several curves, each curve is a subject here, and has its `owners`' id and its own."""
+
     ids: Ids
     names: Names
     is_in_given_order: bool  # so that a bare array of outcomes can be matched by position
@@ -45,9 +74,15 @@ class CurveData:
     axis: TimeAxis
     time_type: TimeType
     categories: tuple[str, ...] | None = None  # as in `Values`
+    is_nested: bool = False
 
     def __len__(self) -> int:
         return len(self.ids)
+
+    @cached_property
+    def owners(self) -> Owners:
+        assert self.is_nested
+        return Owners.of(self.ids)
 
     @cached_property
     def rows(self) -> Rows:
@@ -66,7 +101,20 @@ class CurveData:
 
     @property
     def has_data(self) -> NDArray[np.bool_]:
-        return np.diff(self.rows.offsets) > 0
+        return (
+            ~np.asarray(self.stored.unobserved.all(axis=1))
+            if isinstance(self.stored, Grid)
+            else np.diff(self.stored.offsets) > 0
+        )
+
+    def with_data(self) -> "CurveData":
+        has_data = self.has_data
+        return self if has_data.all() else self.take(np.flatnonzero(has_data))
+
+    def by_owner(self) -> "CurveData":
+        """Return what stands for the owners, where a table is matched to them."""
+        names = replace(self.names, ids=self.names.ids[:-1])
+        return replace(self, ids=self.owners.ids, names=names, is_in_given_order=False, is_nested=False)
 
     def require_plain_values(self) -> None:
         """For an estimator that knows only Gaussian values."""

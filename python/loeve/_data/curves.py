@@ -37,6 +37,8 @@ class Curves(Table):
         Times are numbers, dates, timestamps or durations, also as text; a day is the unit of all but numbers. Rows
         whose time or value is missing are dropped and counted. Two readings at one time are replicates. Values are
         numbers, booleans or ordered categories. Text such as "<0.1" or ">500" is a censored value.
+    curve
+        For subjects with several curves: which day, trial or scan each row belongs to. See `multilevel_fpca`.
     below, above
         Censoring: values at or past a limit are known only to lie past it. Give one limit, a limit for each row, or
         a flag for each row whose value is then its limit.
@@ -59,6 +61,7 @@ class Curves(Table):
         time: Any,
         value: Any,
         *,
+        curve: Any = None,
         below: Any = None,
         above: Any = None,
         trials: Any = None,
@@ -67,8 +70,13 @@ class Curves(Table):
         options = {"below": below, "above": above, "trials": trials, "exposure": exposure}
         id = as_data(id)
         ids = [_read(id, "id")] if is_single(id) else id_columns(id, "id")
-        names = Names(_id_names(id, len(ids)), qualifiers=_single(options))
-        self._data = _read_table(ids, _read(time, "time"), _read(value, "value"), names, options)
+        id_names = _id_names(id, len(ids))
+        if curve is not None:
+            ids = [*ids, _read(curve, "curve")]
+            id_names = (*id_names, "curve")
+        names = Names(id_names, qualifiers=_single(options))
+        data = _read_table(ids, _read(time, "time"), _read(value, "value"), names, options)
+        self._data = replace(data, is_nested=curve is not None)
 
     @classmethod
     def from_frame(
@@ -78,6 +86,7 @@ class Curves(Table):
         id: Any,
         time: Any,
         value: Any,
+        curve: Any = None,
         below: Any = None,
         above: Any = None,
         trials: Any = None,
@@ -90,6 +99,10 @@ class Curves(Table):
         """
         frame = as_data(frame)
         id_names = as_id_names(id, frame)
+        if curve is not None:
+            if as_option(curve) in id_names:
+                raise InputError(Option("curve"), " must name a column that is not among the subject's ids.")
+            id_names.append(as_option(curve))
         time = as_option(time)
         value = as_option(value)
         options = {"below": below, "above": above, "trials": trials, "exposure": exposure}
@@ -99,7 +112,8 @@ class Curves(Table):
         columns = {name: read_named(cells, name) for name, cells in wanted.items()}
         options |= {option: columns[name] for option, name in named.items()}
         names = Names(tuple(map(str, id_names)), str(time), str(value), given)
-        return cls._of(_read_table([columns[name] for name in id_names], columns[time], columns[value], names, options))
+        data = _read_table([columns[name] for name in id_names], columns[time], columns[value], names, options)
+        return cls._of(replace(data, is_nested=curve is not None))
 
     @classmethod
     def from_lists(
@@ -108,6 +122,7 @@ class Curves(Table):
         values: Any,
         *,
         ids: Any = None,
+        curve: Any = None,
         below: Any = None,
         above: Any = None,
         trials: Any = None,
@@ -115,13 +130,14 @@ class Curves(Table):
     ) -> "Curves":
         """Take one array of times and one of values for each subject. Subjects keep the given order.
 
-        The other options are those of `Curves`: each is one number, or has an array for each subject.
+        The other options are those of `Curves`: each is one number, or has an array for each subject. With `curve`,
+        each array is one curve, and `ids` and `curve` have an entry for it.
         """
         times = _as_lists(times)
         values = _as_lists(values)
         if len(times) != len(values):
             raise InputError(f"There are times for {len(times)} subjects, but values for {len(values)}.")
-        subjects, names = _given_ids(ids, len(times))
+        subjects, names = _given_ids(ids, curve, len(times))
         time_columns = _read_lists(times, "time", subjects)
         value_columns = _read_lists(values, "value", subjects)
         counts = np.array([len(column) for column in time_columns], np.int64)
@@ -136,9 +152,8 @@ class Curves(Table):
             if not is_single(as_qualifier(option)):
                 options[name] = joined(_read_lists(_as_lists(option), name, subjects), name)
         value = _read_together(value_columns, "value", partial(read_values, options=options))
-        return cls._of(
-            _of_rows(subjects, names, True, subject, _read_together(time_columns, "time", read_times), value)
-        )
+        data = _of_rows(subjects, names, True, subject, _read_together(time_columns, "time", read_times), value)
+        return cls._of(replace(data, is_nested=curve is not None))
 
     @classmethod
     def from_grid(
@@ -147,6 +162,7 @@ class Curves(Table):
         time: Any,
         *,
         ids: Any = None,
+        curve: Any = None,
         below: Any = None,
         above: Any = None,
         trials: Any = None,
@@ -154,7 +170,8 @@ class Curves(Table):
     ) -> "Curves":
         """Take an n x T matrix, with NaN where a subject was not observed, and its T times. Rows keep their order.
 
-        The other options are those of `Curves`: each is one number, or an n x T matrix.
+        The other options are those of `Curves`: each is one number, or an n x T matrix. With `curve`, each row is one
+        curve, and `ids` and `curve` have an entry for it.
         """
         if is_from("xarray", values, "DataArray") and values.ndim == 2:
             values = values.to_pandas()
@@ -165,20 +182,23 @@ class Curves(Table):
         if len(times.values) != n_times:
             hint = " Should values be transposed, to one row a subject?" if len(times.values) == n else ""
             raise InputError(f"values has {n_times} columns, but there are {len(times.values)} times.{hint}")
-        subjects, names = _given_ids(index_of(values) if ids is None else ids, n)
+        subjects, names = _given_ids(index_of(values) if ids is None else ids, curve, n)
         names = replace(names, qualifiers=_single(options))
         order = np.argsort(times.values)
         if cells.columns or np.isnan(times.values).any() or (np.diff(times.values[order]) == 0).any():
-            return cls._of(_of_rows(subjects, names, True, np.repeat(np.arange(n), n_times), times, cells))
+            data = _of_rows(subjects, names, True, np.repeat(np.arange(n), n_times), times, cells)
+            return cls._of(replace(data, is_nested=curve is not None))
         matrix = matrix if (np.diff(order) > 0).all() else matrix[:, order]
         grid = Grid(times.values[order], matrix, _carried(times, order), n_times * np.arange(n))
         dropped = np.r_[np.count_nonzero(grid.unobserved, axis=1), 0]
-        return cls._of(CurveData(subjects, names, True, grid, dropped, times.axis, times.type))
+        return cls._of(
+            CurveData(subjects, names, True, grid, dropped, times.axis, times.type, is_nested=curve is not None)
+        )
 
     @property
     def ids(self) -> NDArray[Any]:
         """The subjects' ids: sorted for a long table, and in the given order otherwise. Several columns give tuples."""
-        return self._data.ids.values
+        return self._subjects.values
 
     @property
     def n_observations(self) -> int:
@@ -191,21 +211,26 @@ class Curves(Table):
         return self._data.n_dropped
 
     def __len__(self) -> int:
-        return len(self._data)
+        return len(self._subjects)
 
     def __repr__(self) -> str:
         dropped = f", {self.n_dropped} row{'s' * (self.n_dropped > 1)} dropped" if self.n_dropped else ""
-        return (
-            f"Curves({len(self)} subjects, {self.n_observations} observations of {self._data.names.value!r}{dropped})"
-        )
+        curves = f"{len(self._data)} curves, " if self._data.is_nested else ""
+        values = f"{self.n_observations} observations of {self._data.names.value!r}"
+        return f"Curves({len(self)} subjects, {curves}{values}{dropped})"
 
     def select(self, ids: Any) -> "Curves":
         """Return the subjects with these ids, in the order asked."""
-        known = self._data.ids
+        known = self._subjects
         if id_columns(ids, "ids")[0].cells.dtype == bool and known.columns[0].values.dtype != bool:
             raise InputTypeError("select takes ids, not a mask. Use curves.select(curves.ids[mask]).")
         chosen = find_subjects(known, ids, "ids")
         _refuse_repeats(chosen, known)
+        if self._data.is_nested:
+            places = np.full(len(known), -1)
+            places[chosen] = np.arange(len(chosen))
+            places = places[self._data.owners.of_curves]
+            chosen = np.argsort(places, kind="stable")[np.count_nonzero(places < 0) :]
         return self._of(self._data.take(chosen))
 
     def between(self, start: Any = None, end: Any = None) -> "Curves":
@@ -217,6 +242,10 @@ class Curves(Table):
             raise InputError(Option("start"), f" ({axis.show(first)}) is after end ({axis.show(last)}).")
         times = self._data.stored.time
         return self._of(self._data.where((times >= first) & (times <= last)))
+
+    @property
+    def _subjects(self) -> Ids:
+        return self._data.owners.ids if self._data.is_nested else self._data.ids
 
     def _columns(self) -> Named:
         data = self._data
@@ -235,6 +264,28 @@ class Curves(Table):
 
 
 def data_of(curves: Any) -> CurveData:
+    """For what takes each subject to have one curve."""
+    data = any_data_of(curves)
+    if data.is_nested and data is not curves:
+        raise InputError(
+            "These subjects have several curves each, which are not independent. Use multilevel_fpca. To take them as "
+            "independent all the same, make the ",
+            Option("curve"),
+            " column a part of ",
+            Option("id"),
+            ".",
+        )
+    return data
+
+
+def nested_data_of(curves: Any) -> CurveData:
+    data = any_data_of(curves)
+    if not data.is_nested:
+        raise InputError("Say which of its subject's curves each row belongs to, with ", Option("curve"), "=.")
+    return data
+
+
+def any_data_of(curves: Any) -> CurveData:
     if isinstance(curves, CurveData):
         return curves
     if not isinstance(curves, Curves):
@@ -366,10 +417,17 @@ def _read_together(columns: list[Column], label: str, read: Callable[[Column], R
         raise InputError(columns[place].label, *parts) from None
 
 
-def _given_ids(ids: Any, n_subjects: int) -> tuple[Ids, Names]:
+def _given_ids(ids: Any, curve: Any, n_subjects: int) -> tuple[Ids, Names]:
     ids = as_data(ids)
-    subjects = _read_ids(ids, n_subjects)
-    return subjects, Names(_id_names(ids, len(subjects.columns)))
+    if curve is None:
+        subjects = _read_ids(ids, n_subjects)
+        return subjects, Names(_id_names(ids, len(subjects.columns)))
+    if ids is None or isinstance(ids, Ids):
+        raise InputError("With ", Option("curve"), ", give each curve's subject in ", Option("ids"), ".")
+    columns = id_columns(ids, "ids")
+    return _in_given_order([*columns, _read(curve, "curve")], n_subjects), Names(
+        (*_id_names(ids, len(columns)), "curve")
+    )
 
 
 def _read_ids(ids: Any, n_subjects: int) -> Ids:
@@ -377,7 +435,11 @@ def _read_ids(ids: Any, n_subjects: int) -> Ids:
         return ids
     if ids is None or (is_from("pandas", ids, "RangeIndex") and ids.name is None and ids.equals(type(ids)(n_subjects))):
         return Ids.made_up(np.arange(n_subjects))
-    distinct, places = number_subjects(id_columns(ids, "ids"))
+    return _in_given_order(id_columns(ids, "ids"), n_subjects)
+
+
+def _in_given_order(columns: Sequence[Column], n_subjects: int) -> Ids:
+    distinct, places = number_subjects(columns)
     if len(places) != n_subjects:
         raise InputError(f"There are {len(places)} ids for {n_subjects} subjects.")
     if (places < 0).any():

@@ -12,22 +12,28 @@ from .._data.storage import Rows
 from .._data.times import MICROSECOND, TimeAxis, Times
 from .._engine.types import CurvesArgument
 from .curve_data import CurveData
+from .given import Given
 
 # A time this far outside the domain, as a share of its length, is an end that was rounded, perhaps to float32.
 _ROUNDING = 2e-7
 # Splines can be trusted this far past the data, as a share of their span, or as far as this many rows would reach.
 _MARGIN = 0.05
 _MARGIN_IN_ROWS = 10
+_PHASE_DIGITS = 9  # so that one time of day is the same on every day
 
 
 @dataclass(frozen=True)
 class Domain:
-    """The model lives from `start` to `end`. If the user's domain reaches well past the data, it is the `outer` one."""
+    """The model lives from `start` to `end`. If the user's domain reaches well past the data, it is the `outer` one.
+
+    A periodic one takes any time, less whole lengths. Its `outer` is the period that is shown.
+    """
 
     axis: TimeAxis
     start: float
     end: float
     outer: tuple[float, ...] = ()
+    is_periodic: bool = False
 
     def __post_init__(self) -> None:
         if not 0 < self.length < np.inf:
@@ -49,10 +55,15 @@ class Domain:
 
     @property
     def whole(self) -> "Domain":
-        return Domain(self.axis, self.outer[0], self.outer[1]) if self.outer else self
+        return Domain(self.axis, self.outer[0], self.outer[1], (), self.is_periodic) if self.outer else self
+
+    @property
+    def shown(self) -> tuple[float, ...]:
+        """The ends of the stretch that the model covers."""
+        return self.outer if self.is_periodic and self.outer else (self.start, self.end)
 
     def __str__(self) -> str:
-        return f"{self.axis.show(self.start)} to {self.axis.show(self.end)}"
+        return " to ".join(map(self.axis.show, self.shown)) + ", as a period" * self.is_periodic
 
     @property
     def length(self) -> float:
@@ -64,18 +75,38 @@ class Domain:
         return (float(start), float(end)) if self.axis.kind == "number" else (start, end)
 
     def outside(self, times: Floats) -> NDArray[np.bool_]:
+        if self.is_periodic:
+            return np.zeros(np.shape(times), bool)
         slack = max(_ROUNDING * self.length, 0 if self.axis.kind == "number" else MICROSECOND)
         return (times < self.start - slack) | (times > self.end + slack)
 
     def to_unit(self, times: Floats) -> Floats:
-        return np.clip((times - self.start) / self.length, 0, 1)
+        u = (times - self.start) / self.length
+        return np.round(u % 1, _PHASE_DIGITS) % 1 if self.is_periodic else np.clip(u, 0, 1)
+
+    def folded(self, rows: Rows) -> Rows:
+        """Return the rows with their times moved into this period."""
+        return rows.at_times(self.start + self.length * self.to_unit(rows.time))
+
+    def folded_curves(self, curves: CurveData) -> CurveData:
+        """The same, if it is periodic. They still show their times as given."""
+        if not self.is_periodic:
+            return curves
+        rows = curves.stored.whole()
+        rows = rows.carrying(time=rows.columns.get("time", Given(rows.time)))
+        return replace(curves, stored=self.seen_from(curves).folded(rows))
+
+    def shown_curves(self, curves: CurveData) -> CurveData:
+        """For plots: if it is periodic, with their times moved into the period that is shown."""
+        return self.whole.folded_curves(curves)
 
     def beyond(self, times: Floats) -> Floats:
         """Return how far each time lies past the model's stretch, in its lengths, and negative before it."""
         return self.outside(times) * (times - np.clip(times, self.start, self.end)) / self.length
 
     def show(self, u: float) -> str:
-        return self.axis.show(float(f"{u * self.length:.9g}") + self.start)
+        time = float(f"{u * self.length:.9g}") + self.start
+        return self.axis.show(self.shown[0] + (time - self.shown[0]) % self.length if self.is_periodic else time)
 
     def read(self, times: Any, label: str = "t") -> Times:
         """Return the user's times on the axis. They must be in the domain."""
@@ -100,11 +131,11 @@ class Domain:
             return self
         self.axis.check_same_kind(curves.axis, "The curves' times")
         shift = self.axis.origin - curves.axis.origin
-        return Domain(curves.axis, self.start + shift, self.end + shift)
+        return Domain(curves.axis, self.start + shift, self.end + shift, (), self.is_periodic)
 
     def within(self, curves: CurveData, marker: str | None = None) -> CurveData:
         """Return the visits that a fit on this domain can use."""
-        curves = curves.read_as(self.axis)
+        curves = self.folded_curves(curves.read_as(self.axis))
         domain = self.seen_from(curves)
         n_outside = np.count_nonzero(domain.outside(curves.rows.time))
         if not n_outside:

@@ -2,8 +2,9 @@
 
 import numbers
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from .curve_data import CurveData
 from .ids import Ids, id_columns, keys, number_cells, number_subjects
 from .numbers import as_numbers
 from .tables import as_long_table, column_names, index_names, index_of, pick
+from .times import TimeAxis, read_times
 
 _NUMBER = re.compile(r"-?\d+(\.\d+)?")
 
@@ -45,6 +47,15 @@ class Factor:
 Values = Floats | Factor
 
 
+@dataclass(frozen=True, eq=False)
+class Changing:
+    """A covariate that changes within subjects, in order of subject and time. Dates count from 1970."""
+
+    subject: Integers
+    time: Floats
+    values: Values
+
+
 def natural_order(level: Any) -> tuple[float, str]:
     is_number = isinstance(level, numbers.Real) or _NUMBER.fullmatch(str(level))
     return float(level) if is_number else np.inf, str(level)
@@ -62,12 +73,57 @@ def per_subject(
 
     Only the `wanted` columns are read, and only the subjects that `among` picks need an entry and get one.
     """
-    matched = {}
-    for name, (subject, cells) in _columns(data, curves, label, wanted).items():
-        if wanted is None or name in wanted:
-            own_label = Option(label) if name == label else Message(ColumnName(name), " in ", Option(label))
-            matched[name] = _match(subject, read_column(cells, own_label), curves.ids, among)
-    return matched
+    columns = _read_columns(data, curves, label, wanted)
+    return {name: _match(*column, curves.ids, among) for name, column in columns.items()}
+
+
+def per_subject_or_visit(
+    data: Any, curves: CurveData, wanted: Sequence[str] | None, among: Any, may_change: Collection[str] | None
+) -> dict[str, Values | Changing]:
+    """The same for covariates. In a table that has the curves' time column too, they may change. None is any."""
+    if _is_by_owner(data, curves):
+        owners, places = np.unique(curves.owners.of_curves[among], return_inverse=True)
+        of_owners: Any = per_subject_or_visit(data, curves.by_owner(), wanted, owners, may_change=())
+        return {name: values[places] for name, values in of_owners.items()}
+    time_name = curves.names.time
+    columns = _read_columns(data, curves, "covariates", None if wanted is None else [*wanted, time_name])
+    time = None
+    if time_name in columns and time_name not in (wanted or ()):
+        subject, column = columns[time_name]
+        # A table with one row for each subject may well have a covariate of that name, such as the age at entry.
+        if wanted is not None or np.bincount(subject + 1)[1:].max(initial=0) > 1:
+            del columns[time_name]
+            time = partial(_days, column, curves.axis)
+    return {
+        name: _match(*own, curves.ids, among, time if may_change is None or name in may_change else None)
+        for name, own in columns.items()
+    }
+
+
+def _is_by_owner(data: Any, curves: CurveData) -> bool:
+    """Whether it has the subjects' values, and not those of each of their curves. A bare array has the curves'."""
+    names = column_names(data)
+    has_ids = names is not None or index_of(data) is not None or isinstance(data, Mapping)
+    return curves.is_nested and has_ids and curves.names.ids[-1] not in map(str, [*index_names(data), *(names or ())])
+
+
+def _days(column: Column, axis: TimeAxis) -> Floats:
+    times = read_times(column, axis)
+    axis.check_same_kind(times.axis, column.label)
+    return times.values + axis.origin
+
+
+def _read_columns(
+    data: Any, curves: CurveData, label: str, wanted: Collection[str] | None
+) -> dict[str, tuple[Integers, Column]]:
+    return {
+        name: (
+            subject,
+            read_column(cells, Option(label) if name == label else Message(ColumnName(name), " in ", Option(label))),
+        )
+        for name, (subject, cells) in _columns(data, curves, label, wanted).items()
+        if wanted is None or name in wanted
+    }
 
 
 def refuse_ids_as_covariates(names: Collection[str], id_names: Collection[str]) -> None:
@@ -169,7 +225,8 @@ def _subjects(columns: Sequence[Column], curves: CurveData, must_match: bool = T
     return np.r_[places, -1][which]
 
 
-def _match(subject: Integers, column: Column, ids: Ids, among: Any) -> Values:
+def _match(subject: Integers, column: Column, ids: Ids, among: Any, times: Callable[[], Floats] | None = None) -> Any:
+    """With the rows' `times`, a column that varies within subjects is `Changing`."""
     if len(column) != len(subject):
         raise InputError(column.label, f" has {len(column)} values for {len(subject)} ids.")
     factor = Factor.of(column) if is_factor(column) else None
@@ -184,14 +241,26 @@ def _match(subject: Integers, column: Column, ids: Ids, among: Any) -> Values:
         return Value(value if factor is None else factor.levels[int(value)])
 
     differs = matched[subject] != values
-    if differs.any():
+    if differs.any() and times is None:
         row = differs.argmax()
         both = Message("it is both ", shown(values[row]), " and ", shown(matched[subject[row]]))
         remedy = ". Give one value for each subject, such as the first."
         raise InputError(column.label, " varies within subject ", ids.shown(subject[row]), ": ", both, remedy)
+    changing = None
+    if differs.any() and times is not None:
+        time = times()[is_known]
+        rows = np.lexsort((time, subject))
+        rows = rows[~np.isnan(time[rows]) & np.isin(subject[rows], np.arange(len(ids))[among])]
+        for row in rows[1:][(np.diff(subject[rows]) == 0) & (np.diff(time[rows]) == 0) & (np.diff(values[rows]) != 0)][
+            :1
+        ]:
+            raise InputError(column.label, " has two values at one time for subject ", ids.shown(subject[row]), ".")
+        own = values[rows] if factor is None else Factor(factor.levels, values[rows].astype(np.int64))[:]
+        changing = Changing(subject[rows], time[rows], own)
+        matched[np.setdiff1d(subject, changing.subject)] = np.nan
     absent = np.arange(len(ids))[among][np.isnan(matched[among])]
     if len(absent):
         others = f" and {len(absent) - 1} more" if len(absent) > 1 else ""
         remedy_parts = ". Supply it, or leave those subjects out with ", Api.SELECT, "."
         raise InputError(column.label, " is missing for subject ", ids.shown(absent[0]), others, *remedy_parts)
-    return matched[among] if factor is None else Factor(factor.levels, matched[among].astype(np.int64))[:]
+    return changing or (matched[among] if factor is None else Factor(factor.levels, matched[among].astype(np.int64))[:])

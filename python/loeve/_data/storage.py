@@ -66,10 +66,15 @@ class Rows(Frozen):
         """Whether each is not censored."""
         return self.columns["side"] == 0 if "side" in self.columns else np.ones(len(self.value), bool)
 
+    @property
+    def terms(self) -> Floats:
+        """Of the covariates that change from row to row."""
+        return self.columns.get("terms", np.empty((len(self.value), 0)))
+
     def with_columns(self, curves: CurvesArgument) -> RowsArgument:
-        """Return these rows' `curves` with the other columns that the core takes."""
-        columns = (self.columns.get(name, np.empty(0)) for name in ("trials", "side", "offset"))
-        return RowsArgument(curves, self.weights, *columns)
+        """Return these rows' `curves` with the other columns that the core takes, but for any `terms`."""
+        trials, sides, offsets = (self.columns.get(name, np.empty(0)) for name in ("trials", "side", "offset"))
+        return RowsArgument(curves, self.weights, trials, sides, offsets, np.empty((0, 0)))
 
     def __add__(self, other: "Rows") -> "Rows":
         offsets = np.r_[self.offsets, other.offsets[1:] + self.offsets[-1]]
@@ -95,8 +100,14 @@ class Rows(Frozen):
         counts = self.offsets[subjects + 1] - self.offsets[subjects]
         return self._take(np.r_[0, np.cumsum(counts)], self.places(subjects))
 
+    def at_times(self, time: Floats) -> "Rows":
+        """Return the rows with other times, in order again."""
+        grouped, order = Rows.group(self.subject, len(self.offsets) - 1, time, self.value)
+        return grouped.carrying(**_at(self.columns, order))
+
     def bare(self) -> "Rows":
-        return Rows(self.offsets, self.time, self.value, self.qualifiers)
+        kept = {name: self.columns[name] for name in (*QUALIFIERS, "terms") if name in self.columns}
+        return Rows(self.offsets, self.time, self.value, kept)
 
     def whole(self) -> "Rows":
         return self

@@ -9,11 +9,12 @@ import numpy as np
 from .._base.checks import Floats
 from .._base.foreign import as_data, as_option, is_from_r
 from .._base.messages import InputError, Option, Row, Value
-from .columns import Column, is_single, objects, read_cells
+from .columns import Column, is_missing, is_single, objects, read_cells
 from .numbers import as_matrix, as_number, as_numbers
 
 _CENSORED_TEXT = re.compile(r"\s*(?:([<≤])|[>≥])\s*=?(.+)")
 _SIDES = {"below": -1, "above": 1}
+_ANSWERS = dict.fromkeys(["no", "n", "false", "absent"], 0) | dict.fromkeys(["yes", "y", "true", "present"], 1)
 _FEW_LIMITS = 3  # More distinct values than this are hardly all limits.
 
 
@@ -25,6 +26,7 @@ class Values(NamedTuple):
 
 def read_values(column: Column, options: dict[str, Any]) -> Values:
     """`options` has below, above, trials and exposure: each None, one number, or a column."""
+    column = _with_answers_as_numbers(column)
     categories = _labels(column)
     if categories:
         places = {level: place + 1 for place, level in enumerate(column.levels or ())}
@@ -80,6 +82,19 @@ def as_qualifier(option: Any) -> Any:
     return as_option(option) if is_from_r(option) and len(option) == 1 else as_data(option)
 
 
+def _with_answers_as_numbers(column: Column) -> Column:
+    """Text that is all "no" and "yes", or the like, is 0 and 1."""
+    if column.cells.dtype.kind not in "OUT":
+        return column
+    first = next((cell for cell in column.cells if not is_missing(cell)), "")
+    if str(first).strip().casefold() not in _ANSWERS or len(column.levels or ()) > 2:
+        return column
+    cells = [
+        np.nan if is_missing(cell) else _ANSWERS.get(str(cell).strip().casefold()) for cell in column.cells.tolist()
+    ]
+    return column if None in cells else Column(column.label, np.array(cells, float), column.codes)
+
+
 def _labels(column: Column) -> tuple[str, ...] | None:
     if not column.is_ordered or not column.levels:
         return None
@@ -116,6 +131,10 @@ def _censored(numbers: Floats, side: Floats, name: str, option: Any) -> tuple[Fl
         raise InputError(Option(name), " must be a limit, or a flag for each row, and not ", Value(option), ".")
     cells = _for_each_row(option, name, len(numbers))
     if not is_single(option) and np.isin(cells[~np.isnan(cells)], [0, 1]).all():
+        stops_at_zero = np.fmax.reduce(_SIDES[name] * numbers, initial=-np.inf) == 0
+        if np.all(cells == 0) and stops_at_zero and read_cells(option, name).cells.dtype.kind == "f":
+            problem = " is 0.0 in every row, which flags no value. For a limit of 0, pass "
+            raise InputError(Option(name), problem, Option(name), "=0. For flags, pass booleans.")
         is_censored = cells == 1
         if is_censored.all() and len(np.unique(numbers)) > _FEW_LIMITS:
             problem = " is 1 or true in every row, which flags every value as censored. For a limit of 1, pass "

@@ -53,11 +53,13 @@ class RowsArgument(NamedTuple):
     trials: Floats  # these too may be empty
     sides: Floats
     offsets: Floats
+    terms: Floats  # with a column for each covariate that changes
 
 
 class ObservedArgument(NamedTuple):
     markers: list[RowsArgument]
     covariates: Floats
+    sample_weights: Floats  # empty if all are 1
 
 
 class Markov(TypedDict):
@@ -131,6 +133,8 @@ class Study(TypedDict):
     has_narrow_peaks: list[bool]
     n_subjects: float
     n_covariates: int
+    n_changing: int
+    is_periodic: bool
 
 
 class StartSums(TypedDict):
@@ -204,6 +208,7 @@ class PassSums(TypedDict):
 
 class MarkerModel(TypedDict):
     knots: Floats
+    is_periodic: bool
     markov: Markov
     is_free: Floats
     noise_knots: Floats
@@ -266,6 +271,30 @@ class FitResult(TypedDict):
 class Calibration(TypedDict):
     noise_variance: float
     remainder: Floats
+
+
+# cpp/multilevel
+
+
+class Levels(TypedDict):
+    between: Floats
+    within: Floats
+
+
+class LevelsFit(TypedDict):
+    levels: Levels
+    converged: bool
+
+
+class Gaussians(TypedDict):
+    means: Floats
+    covariances: Floats
+
+
+class LevelsPosterior(TypedDict):
+    between: Gaussians
+    within: Gaussians
+    revision: Gaussians
 
 
 # cpp/rkhs

@@ -13,7 +13,7 @@ from .._data.domain import Domain
 from .._data.storage import Grid, Rows
 
 MIN_TIMES = 50
-MIN_FILLED = 0.8  # of each subject's row and of each time's column
+MIN_FILLED = 0.5  # of each subject's row and of each time's column
 # So small a share of the rows may be off the grid, repeat a cell or belong to a short subject. They say little.
 _MOST_STRAYS = 0.01
 # A column's largest second difference over its mean one. Gaussian noise reaches about 6.
@@ -73,13 +73,21 @@ class DenseGrid:
         mean = values.mean(axis=0)
         total, largest = np.zeros((2, len(mean) - 2))
         squares = []
-        for block in np.array_split(values, min(values.size // _CELLS_AT_ONCE + 1, len(values))):
+        counts = np.full(len(total), len(values))
+        n_blocks = min(values.size // _CELLS_AT_ONCE + 1, len(values))
+        for block, gaps in zip(
+            *(np.array_split(each, n_blocks) for each in (values, self.cells.unobserved)), strict=True
+        ):
             centred = block - mean
             squares.append(np.einsum("ij,ij->i", centred, centred))
             sizes = np.abs(np.diff(centred, 2))
-            total += sizes.sum(axis=0)
             np.maximum(largest, sizes.max(axis=0), out=largest)
-        return Wrinkles(total / len(values), largest, np.sqrt(np.concatenate(squares) / len(mean)))
+            if gaps.any():  # whose straight lines have none
+                is_filled = gaps[:, :-2] | gaps[:, 1:-1] | gaps[:, 2:]
+                sizes *= ~is_filled
+                counts -= is_filled.sum(axis=0)
+            total += sizes.sum(axis=0)
+        return Wrinkles(total / counts.clip(1), largest, np.sqrt(np.concatenate(squares) / len(mean)))
 
     @cached_property
     def has_spikes(self) -> bool:

@@ -8,14 +8,14 @@ from typing import ClassVar
 from .._base.checks import Integers
 from .._base.frozen import Columns
 from .._base.progress import Progress
-from .._model.effects import Effects
+from .._model.effects import Effects, Errors
 from .._model.model import Model
 from .._model.process import Process
 from .screening.report import Report
 from .training import Training
 
-# From the places of resampled subjects, and a number of threads, to each marker's process.
-Refit = Callable[[Integers, int], list[Process]]
+# From the places of resampled subjects, and a number of threads, to each marker's estimate.
+Refit = Callable[[Integers, int], list["Estimate"]]
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,7 @@ class Estimate:
     notes: tuple[str, ...] = ()
     details: dict[str, float] = field(default_factory=dict)
     effects: Effects | None = None
+    errors: Errors | None = None
     # What the fit keeps for its refits, if not the estimator that was asked: usually the same with its tuning fixed.
     tuned: "Estimator | None" = None
     # As in `Marker`.
@@ -45,6 +46,11 @@ class Estimator(ABC):
 
     takes_families: ClassVar[bool] = False
 
+    @property
+    def needs_weights(self) -> bool:
+        """Whether its fit had sampling weights."""
+        return False
+
     @abstractmethod
     def estimate(self, training: Training, progress: Progress) -> list[Estimate]:
         """Return an estimate for each marker."""
@@ -52,8 +58,7 @@ class Estimator(ABC):
     def refitter(self, training: Training, model: Model) -> Refit:
         """Return how the bootstrap refits `model`. Unless an estimator knows a shorter way, it starts afresh."""
 
-        def refit(subjects: Integers, n_threads: int) -> list[Process]:
-            estimates = self.estimate(training.resampled(subjects, n_threads), Progress.quiet())
-            return [estimate.process for estimate in estimates]
+        def refit(subjects: Integers, n_threads: int) -> list[Estimate]:
+            return self.estimate(training.resampled(subjects, n_threads), Progress.quiet())
 
         return refit

@@ -83,6 +83,6 @@ def notes_on_description(description: Description) -> list[str]:
     found = [f"{count} ({reason})" for reason, count in zip(table["reason"], table["rows"], strict=True) if count]
     if found:
         notes.append(f"Rows set aside: {', '.join(found)}.")
-    if description.domain.outer:
+    if description.domain.outer and not description.domain.is_periodic:
         notes.append(f"The data run from {description.domain}. Beyond, curves keep their last values and bands widen.")
     return notes

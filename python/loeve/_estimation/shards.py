@@ -44,10 +44,18 @@ class Shard:
     covariates: Floats  # centred and scaled
     n_threads: int
     diagnostics: Any = None  # which the likelihood's driver attaches
+    sample_weights: Floats | None = None  # as `kish_scale` scales them
+    clusters: Integers | None = None  # if these subjects are curves: whose each is
 
     @staticmethod
     def of(ids: NDArray[Any], marker: MarkerRows, n_threads: int, covariates: Floats | None = None) -> "Shard":
         return Shard(ids, (marker,), np.empty((len(ids), 0)) if covariates is None else covariates, n_threads)
+
+    @property
+    def weights(self) -> Floats:
+        """By which each subject counts: 0 without data."""
+        has_data = sum(np.diff(marker.rows.offsets) for marker in self.markers) > 0
+        return np.where(has_data, 1.0 if self.sample_weights is None else self.sample_weights, 0.0)
 
     @property
     def marker(self) -> MarkerRows:
@@ -72,8 +80,9 @@ class Shard:
 
     def subjects(self, chosen: Integers) -> "Shard":
         markers = tuple(replace(marker, rows=marker.rows.of(chosen)) for marker in self.markers)
-        covariates = self.covariates[chosen]
-        return replace(self, ids=self.ids[chosen], markers=markers, covariates=covariates, diagnostics=None)
+        weights = None if self.sample_weights is None else self.sample_weights[chosen]
+        clusters = None if self.clusters is None else self.clusters[chosen]
+        return Shard(self.ids[chosen], markers, self.covariates[chosen], self.n_threads, None, weights, clusters)
 
     def only(self, marker: int) -> "Shard":
         return replace(self, markers=(self.markers[marker],))
@@ -85,6 +94,18 @@ class Shard:
 
     def n_with_data(self) -> int:
         return int(np.count_nonzero(sum(np.diff(marker.rows.offsets) for marker in self.markers)))
+
+    def sizes(self) -> Floats:
+        """Return the total weight of the subjects, and that of the independent ones."""
+        weights = self.weights
+        if self.clusters is None:
+            return np.full(2, weights.sum())
+        of_clusters = np.zeros(len(weights))
+        np.maximum.at(of_clusters, self.clusters, weights)
+        return np.array([weights.sum(), of_clusters.sum()])
+
+    def folded(self, domain: Domain) -> "Shard":
+        return self.on(domain).with_rows(domain.folded(self.marker.rows))
 
     def visit_times(self) -> VisitTimes:
         return VisitTimes.of(self.marker.argument, self.n_threads)
@@ -115,7 +136,9 @@ class Shard:
 
     @property
     def observed(self) -> ObservedArgument:
-        return ObservedArgument([own.rows.with_columns(own.argument) for own in self.markers], self.covariates)
+        markers = [own.rows.with_columns(own.argument)._replace(terms=own.rows.terms) for own in self.markers]
+        weights = np.empty(0) if self.sample_weights is None else self.sample_weights
+        return ObservedArgument(markers, self.covariates, weights)
 
 
 class Shards(Protocol):

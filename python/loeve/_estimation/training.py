@@ -12,24 +12,27 @@ from numpy.typing import NDArray
 
 from .._base.checks import Floats, Integers, one_of, thread_count
 from .._base.foreign import as_data
-from .._base.messages import InputError, LoeveError, Message, Phrase
+from .._base.messages import InputError, LoeveError, Message, Option, Phrase
 from .._data.curve_data import CurveData
 from .._data.curves import data_of
 from .._data.domain import Domain
 from .._data.markers import align, by_marker
 from .._data.ranked import Ranked, evenly_spread
 from .._data.storage import Grid
+from .._data.terms import Terms, coding_of, distinct_in, read_covariates
 from .._data.visit_times import VisitTimes
 from .._engine.types import CurvesArgument
-from .._model.effects import Design
+from .._model.effects import Design, require_few_terms
 from .._model.family import NAMES
 from .._model.model import Description
 from .._model.screening import Reason, Screening
 from .data_range import DataRange, stored_values
 from .dense_grid import DenseGrid
+from .periods import FEWEST_PHASES, periodic_domain
+from .sample_weights import kish_scale, read_weights
 from .screening.covariates import refuse_far_covariates
 from .screening.grids import looks_clean
-from .screening.screen import Findings, scope_for, screen
+from .screening.screen import Findings, Scope, scope_for, screen
 from .shards import InMemory, MarkerRows, Shard, Shards, values_of
 from .value_kinds import ValueKinds
 
@@ -77,9 +80,25 @@ class MarkerData(ABC):
     def is_plain(self) -> bool:
         return self.family_name == "gaussian" and not self.value_kinds.qualifiers
 
-    def screened(self) -> Self:
-        scope = scope_for(self.family_name, self.value_kinds, self.categories is not None)
-        findings, domain = screen(self.shards(), self.domain, self.is_domain_given, scope)
+    def with_period(self, period: Any) -> Self:
+        domain = self.domain  # which in a refit is periodic already
+        if not domain.is_periodic:
+            domain = periodic_domain(self.shards(), domain, self.is_domain_given, period)
+        folded = replace(self._folded(domain), description=replace(self.description, domain=domain))
+        if np.count_nonzero(folded.visit_times.counts) < FEWEST_PHASES or not folded.data_range.has_two_times:
+            problem = (
+                f" leaves the visits at fewer than {FEWEST_PHASES} distinct times within it, or each subject's at one."
+            )
+            raise InputError(Option("period"), problem)
+        return folded
+
+    @abstractmethod
+    def _folded(self, domain: Domain) -> Self:
+        """Return the data with their times moved into one period."""
+
+    def screened(self, widest: Scope) -> Self:
+        scope = min(scope_for(self.family_name, self.value_kinds, self.categories is not None), widest)
+        findings, domain = screen(self.shards(), self.domain, self.is_domain_given or self.domain.is_periodic, scope)
         kept = self._without(findings.screening, domain) if findings.report.examples else self
         description = replace(self.description, domain=domain, screening=findings.screening)
         if kept is not self:
@@ -96,6 +115,9 @@ class MarkerInMemory(MarkerData):
     curves: CurveData
     n_threads: int
     covariates: Floats | None = None  # as `Design.matrix` gives them
+    # As in `Shard`.
+    sample_weights: Floats | None = None
+    clusters: Integers | None = None
 
     @staticmethod
     def checked(name: str, curves: CurveData, domain: Any, n_threads: int) -> "MarkerInMemory":
@@ -111,13 +133,17 @@ class MarkerInMemory(MarkerData):
         covariates = None if self.covariates is None else self.covariates[subjects]
         return MarkerInMemory(self.description, DataRange.of(curves.stored), True, curves, n_threads, covariates)
 
-    def screened(self) -> Self:
+    def _folded(self, domain: Domain) -> Self:
+        curves = domain.folded_curves(self.curves)
+        return replace(self, curves=curves, data_range=DataRange.of(curves.stored))
+
+    def screened(self, widest: Scope) -> Self:
         grid = self.dense_grid if self.is_plain else None
         if grid and looks_clean(grid, self.ranked_values, self.data_range.values):
             kept = replace(self, description=replace(self.description, screening=Screening()))
             vars(kept).update(ranked_values=self.ranked_values)
         else:
-            kept = super().screened()
+            kept = super().screened(widest)
         if kept.curves is self.curves:
             vars(kept).update(dense_grid=grid, value_kinds=self.value_kinds)  # which are cached
         return kept
@@ -140,7 +166,8 @@ class MarkerInMemory(MarkerData):
 
     def shard(self) -> Shard:
         rows = MarkerRows(self.curves.rows, self.domain)
-        return Shard.of(self.curves.ids.values, rows, self.n_threads, self.covariates)
+        shard = Shard.of(self.curves.ids.values, rows, self.n_threads, self.covariates)
+        return replace(shard, sample_weights=self.sample_weights, clusters=self.clusters)
 
     def shards(self) -> InMemory:
         return InMemory(self.shard())
@@ -178,22 +205,19 @@ class MarkerInMemory(MarkerData):
 class Training:
     markers: tuple[MarkerData, ...]
     n_subjects: int  # with a value of any marker
-    design: Design | None
+    design: Design
     is_joint: bool  # as in `Model`
+    is_simple_sample: bool = True  # whether the subjects are independent, and all count alike
 
     @staticmethod
-    def of(curves: Any, domain: Any, n_threads: int | None, covariates: Any = None, wanted: Any = None) -> "Training":
-        """Check one marker's `Curves`. `wanted` may name the covariates to read."""
+    def of(curves: Any, domain: Any, n_threads: int | None) -> "Training":
+        """Check one marker's `Curves`."""
         data = data_of(curves)
         marker = MarkerInMemory.checked(data.names.value, data, domain, thread_count(n_threads))
-        return Training((marker,), marker.data_range.n_subjects, None, is_joint=False).with_covariates(
-            covariates, wanted
-        )
+        return Training((marker,), marker.data_range.n_subjects, Design(), is_joint=False)
 
     @staticmethod
-    def of_markers(
-        curves: Any, domain: Any, n_threads: int | None, covariates: Any = None, wanted: Any = None
-    ) -> "Training":
+    def of_markers(curves: Any, domain: Any, n_threads: int | None) -> "Training":
         """The same for a dict of `Curves` by name."""
         aligned = align(curves)
         require_few_markers(len(aligned))
@@ -208,7 +232,7 @@ class Training:
             hint = Message(" Its ids look like ", example, ": do the others' too?")
             require_link(marker.description.name, n_linked, hint)
         n_subjects = int(has_data.any(axis=0).sum())
-        return Training(tuple(markers), n_subjects, None, is_joint=True).with_covariates(covariates, wanted)
+        return Training(tuple(markers), n_subjects, Design(), is_joint=True)
 
     def with_families(self, family: Any) -> "Training":
         """`family` is one name for all the markers, or for several a dict of names by marker."""
@@ -221,12 +245,14 @@ class Training:
         """Return the training data without the rows that are plainly wrong, unless `robust` is False."""
         if robust is False:
             return self
-        if self.design:
+        if self.design.n_terms:
             refuse_far_covariates(self.markers[0].shards(), self.design)
+        # A covariate that changes may make a lone value large, which only the model can tell.
+        widest = Scope.CODES if self.design.n_changing else Scope.ALL
         markers = []
         for marker in self.markers:
             with naming(marker.description.name, self.is_joint):
-                markers.append(marker.screened())
+                markers.append(marker.screened(widest))
         if all(new.data_range is old.data_range for new, old in zip(markers, self.markers, strict=True)):
             return replace(self, markers=tuple(markers))
         first, *others = (marker.shards() for marker in markers)
@@ -247,13 +273,58 @@ class Training:
         markers = tuple(marker.resampled(subjects, n_threads) for marker in self.markers_in_memory)
         return replace(self, markers=markers, n_subjects=len(subjects))
 
-    def with_covariates(self, covariates: Any, wanted: list[str] | None) -> "Training":
+    def as_curves(self) -> "Training":
+        """Return the data of nested curves, whose errors are by subject."""
+        markers = (replace(marker, clusters=marker.curves.owners.of_curves) for marker in self.markers_in_memory)
+        return replace(self, markers=tuple(markers))
+
+    def modelled(self, family: Any, covariates: Any, sample_weight: Any, period: Any) -> "Training":
+        """Return the data with the likelihood's options."""
+        return self.with_families(family).with_weights(sample_weight).with_covariates(covariates).with_period(period)
+
+    def with_weights(self, sample_weight: Any) -> "Training":
+        sample_weight = as_data(sample_weight)
+        if sample_weight is None:
+            return self
+        curves = self.markers_in_memory[0].curves
+        if curves.is_nested:  # and then all have data
+            weights = read_weights(sample_weight, curves.by_owner(), np.ones(len(curves.owners.ids), bool))
+        else:
+            weights = read_weights(sample_weight, curves, self.has_data)
+        weights /= weights.max() or 1
+        weights *= kish_scale(weights.sum(), np.sum(weights**2))
+        weights = weights[curves.owners.of_curves] if curves.is_nested else weights
+        markers = tuple(replace(marker, sample_weights=weights) for marker in self.markers_in_memory)
+        return replace(self, markers=markers, is_simple_sample=False)
+
+    def with_covariates(self, covariates: Any, wanted: list[str] | None = None) -> "Training":
+        """It follows `with_weights`. `wanted` may name the covariates to read."""
         covariates = as_data(covariates)
         if covariates is None:
             return self
-        design, matrix = Design.learn(covariates, self.markers_in_memory[0].curves, self.has_data, wanted)
-        markers = tuple(replace(marker, covariates=matrix) for marker in self.markers_in_memory)
+        first = self.markers_in_memory[0]
+        has_data = self.has_data
+        columns = read_covariates(covariates, first.curves, has_data, wanted)
+        coding = coding_of({name: distinct_in(column) for name, column in columns.items()}, self.n_subjects)
+        require_few_terms(coding)
+        terms = Terms.of(coding, columns, has_data)
+        curves = [marker.curves for marker in self.markers_in_memory]
+        design = Design.of(coding, self.n_subjects, terms.triangle(curves, has_data, first.sample_weights))
+        markers = tuple(
+            replace(
+                marker,
+                curves=terms.attached(marker.curves, design.centre, design.scale),
+                covariates=design.matrix(terms),
+            )
+            for marker in self.markers_in_memory
+        )
         return replace(self, markers=markers, design=design)
+
+    def with_period(self, period: Any) -> "Training":
+        """It follows `with_covariates`, which needs the times as they were given."""
+        if as_data(period) is None:
+            return self
+        return replace(self, markers=tuple(marker.with_period(period) for marker in self.markers))
 
 
 @contextmanager

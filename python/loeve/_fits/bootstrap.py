@@ -1,5 +1,6 @@
 """The uncertainty of a fit, as its refits to resampled subjects show it."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -8,6 +9,7 @@ import numpy as np
 
 from .._base.checks import Floats, check_output_size, derivative_order
 from .._base.frozen import Frozen
+from .._base.messages import InputError, InputTypeError
 from .._base.saveable import Saveable
 from .._data.curve_data import Names
 from .._data.domain import Domain
@@ -15,9 +17,11 @@ from .._data.frames import Named
 from .._data.markers import place_of
 from .._model.extrapolation import past_the_data
 from .._model.family import Family
-from .._model.intervals import Band, Intervals, band_from_root, t_intervals
+from .._model.intervals import Band, Coefficient, Intervals, band_from_root, t_intervals
+from .._model.model import Marker
 from .._model.response import is_on_data_scale, unlinked
 from .._model.splines import Splines
+from .fit import Fit, model_of
 
 _LARGEST_LOG = 20  # of an interval's end over its eigenvalue
 
@@ -27,6 +31,13 @@ class Eigenvalues(Intervals):
 
     def _columns(self) -> Named:
         return self._beside(("component", np.arange(1, len(self.value) + 1)))
+
+
+class Estimates(Intervals):
+    """The `value`, `sd`, `lower` and `upper` of each entry of an array."""
+
+    def _columns(self) -> Named:
+        return self._beside()
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +52,8 @@ class MarkerDraws(Frozen):
     eigenfunctions: Floats
     family: Family
     expected: Floats | None  # where there is a link: the mean on the data's scale, taken through that link
+    effects: Floats
+    variances: Floats  # the noise's, and then any thresholds
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -60,6 +73,7 @@ class Bootstrap(Frozen, Saveable):
     # As in `Model`.
     _is_joint: bool
     _measure: float
+    _fit: Fit | None  # which files before format 3 lack
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -113,6 +127,22 @@ class Bootstrap(Frozen, Saveable):
         coefficients = marker.eigenfunctions / np.sqrt(self._measure)
         return self._band(marker, marker.splines, coefficients, "eigenfunction", t, simultaneous, derivative)
 
+    def apply(self, function: Callable[[Any], Any]) -> Coefficient | Estimates:
+        """Return an interval for any number, or array of numbers, that `function` computes from a fit.
+
+        A refit has its own mean, effects, K components and noise variance. Its fine detail and bands are the fit's.
+
+        Examples
+        --------
+        >>> curves = loeve.Curves.from_frame(loeve.datasets.pbc(), id="id", time="day", value="platelet")
+        >>> boot = loeve.fpca(curves).bootstrap(curves, n_resamples=50)
+        >>> boot.apply(lambda fit: fit.mean(1000) - fit.mean(0)).upper < 0
+        array([ True])
+        """
+        if not callable(function):
+            raise InputTypeError("apply takes a function of a fit, such as lambda fit: fit.eigenvalues[0].")
+        return interval_from(self, [function(fit) for fit in refits_of(self)])
+
     def __repr__(self) -> str:
         names = ", ".join(repr(marker.name) for marker in self._markers)
         return f"Bootstrap({names}, {self.n_resamples} resamples, {100 * self.level:g}% intervals)"
@@ -139,6 +169,50 @@ class Bootstrap(Frozen, Saveable):
             bands.append(band_from_root(values[:, 0], root, u, self.level, self._df, simultaneous)[:4])
         value, sd, lower, upper = np.moveaxis(np.array(bands), 0, -1).reshape(4, len(u), *draws.shape[1:-1])
         return Band(value, sd, lower, upper, self.level, label, marker.names.time, times.given())
+
+
+def refits_of(bootstrap: Bootstrap) -> Iterator[Fit]:
+    """Yield the fit, and then each refit."""
+    fit = bootstrap._fit  # noqa: SLF001
+    if fit is None:
+        raise InputError("This bootstrap was saved by an earlier release, which did not keep its fit. Run it again.")
+    yield fit
+    model = model_of(fit)
+    for place in range(1, bootstrap.n_resamples + 1):
+        eigenvalues = bootstrap._eigenvalues[:, place]  # noqa: SLF001
+        pairs = zip(model.markers, all_draws(bootstrap)[0], strict=True)
+        markers = tuple(_refitted(marker, draws, eigenvalues, place) for marker, draws in pairs)
+        yield replace(fit, _model=replace(model, markers=markers))
+
+
+def _refitted(marker: Marker, draws: MarkerDraws, eigenvalues: Floats, place: int) -> Marker:
+    process = marker.process
+    count = len(eigenvalues)
+    process = replace(
+        process,
+        mean=draws.means[:, place],
+        eigenvalues=np.r_[eigenvalues.clip(np.finfo(float).tiny), process.eigenvalues[count:]],
+        eigenfunctions=np.c_[draws.eigenfunctions[..., place], process.eigenfunctions[:, count:]],
+        noise_variance=float(draws.variances[0, place]),
+        family=replace(process.family, thresholds=draws.variances[1:, place]),
+    )
+    effects = marker.effects and replace(marker.effects, coefficients=draws.effects[..., place])
+    return replace(marker, process=process, effects=effects, alone=marker.alone and process)
+
+
+def interval_from(bootstrap: Bootstrap, results: Any) -> Coefficient | Estimates:
+    """`results` are the fit's and then each refit's. As in the bands, the bias of refitting widens the interval."""
+    try:
+        values = np.array(results, float)
+    except (TypeError, ValueError):
+        raise InputTypeError("The function must give a number, or an array of one shape, for every refit.") from None
+    if not np.isfinite(values).all():
+        raise InputError("The function gave a number that is not finite, for the fit or for one of its refits.")
+    variance = np.mean((values[1:] - values[0]) ** 2, axis=0)
+    df = bootstrap._df  # noqa: SLF001
+    if values.ndim == 1:
+        return Coefficient.of(values[0], variance, df, bootstrap.level)
+    return Estimates(*t_intervals(values[0], variance, bootstrap.level, df), "value")
 
 
 def all_draws(bootstrap: Bootstrap) -> tuple[tuple[MarkerDraws, ...], bool]:

@@ -120,7 +120,14 @@ def assembled(
     notes: list[str] = []
     for description, each in estimates.items():
         markers.append(
-            Marker(**vars(description), process=each.process, effects=each.effects, unit=each.unit, alone=each.alone)
+            Marker(
+                **vars(description),
+                process=each.process,
+                effects=each.effects,
+                errors=each.errors,
+                unit=each.unit,
+                alone=each.alone,
+            )
         )
         notes += [
             f"{description.name}: {note}" if is_joint else note

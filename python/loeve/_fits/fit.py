@@ -1,6 +1,7 @@
 """What the results of `fpca` and `multivariate_fpca` share. Both are views of one `Model`."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -55,6 +56,10 @@ def model_of(fit: Fit) -> Model:
     return fit._model  # noqa: SLF001
 
 
+def estimator_of(fit: Fit) -> Estimator:
+    return fit._estimator  # noqa: SLF001
+
+
 def method_line(fit: Fit) -> str:
     state = "converged" if fit.converged else "NOT CONVERGED"
     return f"Method: {fit.method}" + (f", {state} after {fit.n_iterations} iterations" if fit.n_iterations else "")
@@ -69,10 +74,11 @@ def family_in_words(marker: Marker) -> str:
     family = marker.process.family
     noise = f"standard deviation {np.sqrt(average_noise(marker)):.4g}"
     if family.name == "ordinal":
+        labels = [own if isinstance(own, str) else f"{own:g}" for own in family.categories]
         steps = (
-            f"{own} | {threshold:.3g} | " for own, threshold in zip(family.categories, family.thresholds, strict=False)
+            f"{low}|{high} at {at:.3g}" for (low, high), at in zip(pairwise(labels), family.thresholds, strict=True)
         )
-        return f"ordinal, by cumulative logits. Categories and thresholds: {''.join(steps)}{family.categories[-1]}"
+        return f"ordinal, by cumulative logits, with the thresholds {', '.join(steps)}"
     overdispersion = f", with overdispersion of {noise}" if marker.process.noise_variance else ""
     return {
         "gaussian": noise,
@@ -82,11 +88,14 @@ def family_in_words(marker: Marker) -> str:
     }[family.name]
 
 
-def component_table(fit: Fit) -> list[str]:
-    shares = fit.variance_explained
+def family_line(marker: Marker) -> str:
+    return f"{'Family:' if marker.process.family.has_link else 'Noise: '} {family_in_words(marker)}"
+
+
+def component_table(eigenvalues: Floats, shares: Floats) -> list[str]:
     cumulative = np.cumsum(shares)
     lines = ["component  eigenvalue   share  cumulative"]
-    for k, value in enumerate(fit.eigenvalues[:_SUMMARY_COMPONENTS]):
+    for k, value in enumerate(eigenvalues[:_SUMMARY_COMPONENTS]):
         lines.append(f"{k + 1:9}  {value:10.4g}  {shares[k]:6.1%}  {cumulative[k]:10.1%}")
     if len(shares) > _SUMMARY_COMPONENTS:
         lines.append(f"{f'to {len(shares)}':>9}  {cumulative[-1]:30.1%}")

@@ -6,14 +6,16 @@ from typing import Any
 from .._base.checks import Floats
 from .._base.frozen import Columns, Text
 from .._data.curves import Curves
+from .._model.contrasts import average_effect, effect_band, effect_table, mean_band
 from .._model.effects import EffectTest
-from .._model.intervals import Band
-from .._model.outputs import Prediction, Residuals, Scores, SetAside, Weights
+from .._model.intervals import Band, Coefficient, EffectBand
+from .._model.outputs import Prediction, Residuals, Scores, SetAside, Weights, ZScores
 from .._model.posterior import BandOptions
+from .._model.reference_ranges import centiles
 from .._model.screening import table_of
 from .._model.subjects import Subjects, rows_set_aside
 from .bootstrap import Bootstrap
-from .fit import Fit, component_table, components_in_brief, family_in_words, method_line
+from .fit import Fit, component_table, components_in_brief, family_line, method_line
 from .resampling import resample
 
 
@@ -103,15 +105,52 @@ class FPCA(Fit):
         """
         return self._model.marker().mean(t, covariates, derivative, scale)
 
-    def effect(
-        self, name: str, t: Any, *, level: float = 0.95, simultaneous: bool = False, derivative: int = 0
+    def mean_band(
+        self,
+        t: Any,
+        covariates: Any = None,
+        *,
+        level: float = 0.95,
+        simultaneous: bool = False,
+        derivative: int = 0,
+        scale: str = "data",
     ) -> Band:
-        """Return what one unit of a covariate adds to the mean curve, with a band. The options are those of `predict`.
+        """Return the mean with its band, or for one setting of the covariates that group's adjusted mean."""
+        return mean_band(self._model.marker(), t, covariates, level, simultaneous, derivative, scale)
 
-        A factor's effects are against its first level. Each is named like ``"diet[B]"``, or by the factor alone if it
-        has two levels.
+    def effect(
+        self,
+        name: str,
+        t: Any,
+        *,
+        against: Any = None,
+        level: float = 0.95,
+        simultaneous: bool = False,
+        derivative: int = 0,
+    ) -> EffectBand:
+        """Return what one unit of a covariate adds to the mean curve, with a band and a p-value at each time.
+
+        A factor's effects are against its first level, or the one that `against` names. Each is named like
+        ``"diet[B]"``, or by the factor alone if it has two levels. The other options are those of `predict`.
         """
-        return self._model.marker().effect(name, t, level, simultaneous, derivative)
+        return effect_band(self._model.marker(), name, t, against, level, simultaneous, derivative)
+
+    def average_effect(
+        self, name: str, start: Any = None, end: Any = None, *, against: Any = None, level: float = 0.95
+    ) -> Coefficient:
+        """Return an effect's average from `start` to `end`, with its interval. None is an end of the data."""
+        return average_effect(self._model.marker(), name, start, end, against, level)
+
+    def centiles(self, t: Any, q: Any, covariates: Any = None) -> Floats:
+        """Return the quantiles of one measurement over subjects, with shape (T, len(q)). `covariates` is as in `mean`.
+
+        `q` is shares, such as ``[0.03, 0.5, 0.97]``, or percentages if any is 1 or more.
+        """
+        return centiles(self._model.marker(), t, q, covariates)
+
+    def z_scores(self, curves: Curves, *, covariates: Any = None) -> ZScores:
+        """Return each value's place among the `centiles`, as a standard normal's quantile."""
+        return Subjects(self._model, curves, covariates, None).z_scores()[self._model.marker().name]
 
     def test(self, name: str) -> EffectTest:
         """Test that a covariate, with all its levels, or one level such as ``"diet[B]"``, has no effect at any time."""
@@ -233,12 +272,23 @@ class FPCA(Fit):
         return Subjects(self._model, curves, covariates, n_threads).log_likelihoods()
 
     def sample(
-        self, n: int, t: Any, *, covariates: Any = None, noise: bool = False, seed: Any = None, scale: str = "data"
+        self,
+        n: int,
+        t: Any,
+        *,
+        given: Curves | None = None,
+        covariates: Any = None,
+        noise: bool = False,
+        seed: Any = None,
+        scale: str = "data",
     ) -> Floats:
         """Return n curves, whose latent Gaussian ones have the fitted mean and covariance, with shape (n, T).
 
         Parameters
         ----------
+        given
+            Subjects' visits. The draws are then of each one's own curve, with shape (subjects, n, T), and `covariates`
+            is as in `predict`.
         covariates
             One setting, or a table of n, as in `mean`.
         noise
@@ -249,6 +299,8 @@ class FPCA(Fit):
             As in `predict`.
         """
         name = self._model.marker().name
+        if given is not None:
+            return Subjects(self._model, given, covariates, None).sample(n, {name: t}, noise, seed, scale)[name]
         return self._model.sample(n, {name: t}, covariates, noise, seed, scale)[name]
 
     def bootstrap(
@@ -256,6 +308,7 @@ class FPCA(Fit):
         curves: Curves,
         *,
         covariates: Any = None,
+        sample_weight: Any = None,
         level: float = 0.95,
         n_resamples: int = 200,
         seed: Any = 0,
@@ -264,7 +317,7 @@ class FPCA(Fit):
     ) -> Bootstrap:
         """Return intervals for the mean, the eigenvalues and the eigenfunctions, by refitting to resampled subjects.
 
-        `curves` and `covariates` are the training data.
+        `curves`, `covariates` and `sample_weight` are the training data.
 
         Examples
         --------
@@ -273,8 +326,7 @@ class FPCA(Fit):
         >>> band.lower.round(-1), band.upper.round(-1)
         (array([250., 210.]), array([280., 240.]))
         """
-        fitted = self._model, self._estimator, self.n_components
-        return resample(*fitted, curves, covariates, level, n_resamples, seed, n_threads, progress)
+        return resample(self, curves, covariates, sample_weight, level, n_resamples, seed, n_threads, progress)
 
     def plot(self, curves: Curves | None = None, *, covariates: Any = None) -> Any:
         """Return a matplotlib figure with a one-page overview. With `curves`, it shows the data too."""
@@ -291,12 +343,12 @@ class FPCA(Fit):
             f"Data:   {self.n_subjects} subjects, {self.n_observations} observations{dropped}",
             method_line(self),
             *(f"        {name.replace('_', ' ')} {value:.4g}" for name, value in self.details.items()),
-            f"{'Family:' if marker.process.family.has_link else 'Noise: '} {family_in_words(marker)}",
+            family_line(marker),
             "",
-            *component_table(self),
+            *component_table(self.eigenvalues, self.variance_explained),
         ]
         if marker.effects:
-            lines += ["", *marker.effects.table(marker.process.mean_splines, marker.process.family.ratio)]
+            lines += ["", *effect_table(marker)]
         return Text("\n".join(lines + [f"\nNote: {note}" for note in self.notes]))
 
     def __repr__(self) -> str:

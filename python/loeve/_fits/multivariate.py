@@ -10,10 +10,12 @@ from .._base.frozen import Columns, Text
 from .._base.messages import InputTypeError, Option
 from .._data.curves import Curves
 from .._data.markers import by_marker
+from .._model.contrasts import average_effect, effect_band, effect_table, mean_band
 from .._model.effects import EffectTest
-from .._model.intervals import Band
-from .._model.outputs import Prediction, Residuals, Scores, SetAside, Weights
+from .._model.intervals import Band, Coefficient, EffectBand
+from .._model.outputs import Prediction, Residuals, Scores, SetAside, Weights, ZScores
 from .._model.posterior import BandOptions
+from .._model.reference_ranges import centiles
 from .._model.screening import table_of
 from .._model.subjects import Subjects, rows_set_aside
 from .bootstrap import Bootstrap
@@ -102,11 +104,47 @@ class MultivariateFPCA(Fit):
         """Return one marker's mean curve, with shape (T,), or (n, T) for a table of covariates."""
         return self._model.marker(name).mean(t, covariates, derivative, scale)
 
-    def effect(
-        self, name: str, t: Any, marker: str, *, level: float = 0.95, simultaneous: bool = False, derivative: int = 0
+    def mean_band(
+        self,
+        t: Any,
+        name: str,
+        covariates: Any = None,
+        *,
+        level: float = 0.95,
+        simultaneous: bool = False,
+        derivative: int = 0,
+        scale: str = "data",
     ) -> Band:
+        """Return one marker's mean, or its adjusted mean for one setting of the covariates, with a band."""
+        return mean_band(self._model.marker(name), t, covariates, level, simultaneous, derivative, scale)
+
+    def effect(
+        self,
+        name: str,
+        t: Any,
+        marker: str,
+        *,
+        against: Any = None,
+        level: float = 0.95,
+        simultaneous: bool = False,
+        derivative: int = 0,
+    ) -> EffectBand:
         """Return what one unit of the covariate `name` adds to one marker's mean curve, with a band."""
-        return self._model.marker(marker).effect(name, t, level, simultaneous, derivative)
+        return effect_band(self._model.marker(marker), name, t, against, level, simultaneous, derivative)
+
+    def average_effect(
+        self, name: str, start: Any = None, end: Any = None, *, marker: str, against: Any = None, level: float = 0.95
+    ) -> Coefficient:
+        """Return the average over time of a covariate's effect on one marker."""
+        return average_effect(self._model.marker(marker), name, start, end, against, level)
+
+    def centiles(self, t: Any, q: Any, name: str, covariates: Any = None) -> Floats:
+        """Return the quantiles of one measurement of one marker, with shape (T, len(q))."""
+        return centiles(self._model.marker(name), t, q, covariates)
+
+    def z_scores(self, markers: Mapping[str, Curves], *, covariates: Any = None) -> dict[str, ZScores]:
+        """Return each value's place among its own marker's `centiles`."""
+        return Subjects(self._model, markers, covariates, None).z_scores()
 
     def test(self, name: str, marker: str | None = None) -> EffectTest:
         """Test that a covariate has no effect on one marker at any time.
@@ -220,16 +258,28 @@ class MultivariateFPCA(Fit):
         return Subjects(self._model, markers, covariates, n_threads).log_likelihoods()
 
     def sample(
-        self, n: int, t: Any, *, covariates: Any = None, noise: bool = False, seed: Any = None, scale: str = "data"
+        self,
+        n: int,
+        t: Any,
+        *,
+        given: Mapping[str, Curves] | None = None,
+        covariates: Any = None,
+        noise: bool = False,
+        seed: Any = None,
+        scale: str = "data",
     ) -> dict[str, Floats]:
         """Return n subjects' curves of every marker by name, each with shape (n, T). `t` is as in `predict`."""
-        return self._model.sample(n, by_marker(t, self.names, "t"), covariates, noise, seed, scale)
+        times = by_marker(t, self.names, "t")
+        if given is not None:
+            return Subjects(self._model, given, covariates, None).sample(n, times, noise, seed, scale)
+        return self._model.sample(n, times, covariates, noise, seed, scale)
 
     def bootstrap(
         self,
         markers: Mapping[str, Curves],
         *,
         covariates: Any = None,
+        sample_weight: Any = None,
         level: float = 0.95,
         n_resamples: int = 200,
         seed: Any = 0,
@@ -237,8 +287,7 @@ class MultivariateFPCA(Fit):
         progress: bool | None = None,
     ) -> Bootstrap:
         """Return intervals for the means, the eigenvalues and the eigenfunctions. `markers` are the training data."""
-        fitted = self._model, self._estimator, self.n_components
-        return resample(*fitted, markers, covariates, level, n_resamples, seed, n_threads, progress)
+        return resample(self, markers, covariates, sample_weight, level, n_resamples, seed, n_threads, progress)
 
     def plot(self, markers: Mapping[str, Curves] | None = None, *, covariates: Any = None) -> Any:
         """Return a matplotlib figure of each marker's components. With `markers`, it shows the data too."""
@@ -257,13 +306,13 @@ class MultivariateFPCA(Fit):
                 f"{marker.names.time} from {marker.domain}, "
                 f"{'' if marker.process.family.has_link else 'noise of '}{family_in_words(marker)}"
             )
-        lines += [method_line(self), "", *component_table(self)]
+        lines += [method_line(self), "", *component_table(self.eigenvalues, self.variance_explained)]
         for marker in markers:
             if marker.effects:
                 lines += [
                     "",
                     f"Effects on {marker.name}",
-                    *marker.effects.table(marker.process.mean_splines, marker.process.family.ratio),
+                    *effect_table(marker),
                 ]
         return Text("\n".join(lines + [f"\nNote: {note}" for note in self.notes]))
 

@@ -1,22 +1,25 @@
 """The bootstrap: refits a model to resampled subjects."""
 
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._base.checks import Floats, check_output_size, share, thread_count, whole_number
-from .._base.foreign import as_option
+from .._base.foreign import as_data, as_option
 from .._base.messages import InputError, Option
 from .._base.progress import Progress
-from .._data.covariates import apply_covariates
-from .._estimation.estimator import Estimator
+from .._data.terms import apply_coding
+from .._estimation.estimator import Estimate
 from .._estimation.training import Training
-from .._model.model import Model
+from .._model.model import Marker, Model
 from .._model.process import Process
 from .._model.response import linked
 from .._model.splines import Splines
 from .bootstrap import Bootstrap, MarkerDraws
+from .fit import Fit, estimator_of, model_of
 
 _FEWEST_RESAMPLES = 10
 _MOST_RESAMPLES = 100_000
@@ -24,42 +27,53 @@ _FEWEST_SUBJECTS = 5
 # Smaller data are refitted side by side. Larger ones share their threads within a refit, which Ctrl-C can stop.
 _MOST_ROWS_SIDE_BY_SIDE = 30_000
 
-# The eigenvalues, and each marker's latent mean, its mean as in `MarkerDraws.expected`, and its eigenfunctions.
-Draw = tuple[Floats, list[Floats], list[Floats], list[Floats]]
+
+class _Draw(NamedTuple):
+    """Of one marker, as in `MarkerDraws`."""
+
+    mean: Floats
+    eigenfunctions: Floats
+    expected: Floats
+    effects: Floats
+    variances: Floats
 
 
 def resample(
-    model: Model,
-    estimator: Estimator,
-    count: int,
+    fit: Fit,
     curves: Any,
     covariates: Any,
+    sample_weight: Any,
     level: float,
     n_resamples: int,
     seed: Any,
     n_threads: int | None,
     progress: bool | None,
 ) -> Bootstrap:
-    """`count` is the number of components."""
+    model = model_of(fit)
+    estimator = estimator_of(fit)
+    count = fit.n_components
+    if estimator.needs_weights != (as_data(sample_weight) is not None):
+        problem = "had them, so pass " if estimator.needs_weights else "had none, so leave out "
+        raise InputError(f"The bootstrap needs the training weights. The fit {problem}", Option("sample_weight"), ".")
     level = share(level, "level")
     n_resamples = whole_number(n_resamples, "n_resamples", _FEWEST_RESAMPLES)
     if n_resamples > _MOST_RESAMPLES:
         raise InputError(Option("n_resamples"), f" must be at most {_MOST_RESAMPLES:,}, not {n_resamples:,}.")
     check_output_size(n_resamples, model.joint.splines.size, count, remedy="Keep fewer components, or resample less.")
     threads = thread_count(n_threads)
-    training = _training_again(model, curves, covariates, threads)
+    training = _training_again(model, curves, covariates, sample_weight, threads)
     subjects = np.flatnonzero(training.has_data)
     refit = estimator.refitter(training, model)
     is_side_by_side = sum(marker.n_observations for marker in model.markers) <= _MOST_ROWS_SIDE_BY_SIDE
 
-    def draw(rng: np.random.Generator) -> Draw:
+    def draw(rng: np.random.Generator) -> tuple[Floats, list[_Draw]]:
         try:
-            processes = refit(rng.choice(subjects, len(subjects)), 1 if is_side_by_side else threads)
+            estimates = refit(rng.choice(subjects, len(subjects)), 1 if is_side_by_side else threads)
         except ValueError as error:
             raise InputError(f"There are too few data to resample. One refit failed: {error}") from None
-        return _in_terms_of(model, processes, count)
+        return _in_terms_of(model, estimates, count)
 
-    draws = [_in_terms_of(model, list(model.joint.processes), count)]
+    draws = [_in_terms_of(model, model.markers, count)]
     pool = ThreadPoolExecutor(threads)
     try:
         with Progress("bootstrap", progress) as bar:
@@ -70,25 +84,23 @@ def resample(
     finally:
         pool.shutdown(cancel_futures=True)
 
-    eigenvalues, means, expectations, functions = zip(*draws, strict=True)
-    markers = tuple(
-        MarkerDraws(
-            marker.name,
-            marker.names,
-            marker.domain,
-            marker.process.mean_splines,
-            marker.process.splines,
-            np.stack([each[place] for each in means], axis=-1),
-            np.stack([each[place] for each in functions], axis=-1),
-            marker.process.family,
-            np.stack([each[place] for each in expectations], axis=-1) if marker.process.family.has_link else None,
+    eigenvalues, by_draw = zip(*draws, strict=True)
+    markers = []
+    for marker, own in zip(model.markers, zip(*by_draw, strict=True), strict=True):
+        process = marker.process
+        parts = _Draw(*(np.stack(part, axis=-1) for part in zip(*own, strict=True)))
+        described = marker.name, marker.names, marker.domain, process.mean_splines, process.splines
+        expected = parts.expected if process.family.has_link else None
+        markers.append(
+            MarkerDraws(
+                *described, parts.mean, parts.eigenfunctions, process.family, expected, parts.effects, parts.variances
+            )
         )
-        for place, marker in enumerate(model.markers)
-    )
-    return Bootstrap(level, training.n_subjects, np.stack(eigenvalues, axis=-1), markers, model.is_joint, model.measure)
+    stacked = np.stack(eigenvalues, axis=-1)
+    return Bootstrap(level, training.n_subjects, stacked, tuple(markers), model.is_joint, model.measure, fit)
 
 
-def _training_again(model: Model, curves: Any, covariates: Any, n_threads: int) -> Training:
+def _training_again(model: Model, curves: Any, covariates: Any, sample_weight: Any, n_threads: int) -> Training:
     """Check that these are the model's training data."""
     given = dict(model.curves_by_name(curves))
     for marker in model.markers:
@@ -99,48 +111,54 @@ def _training_again(model: Model, curves: Any, covariates: Any, n_threads: int) 
             raise InputError(f"bootstrap needs the training curves{of}, which had {sizes}.")
         if marker.n_subjects < _FEWEST_SUBJECTS:
             raise InputError(f"bootstrap needs {_FEWEST_SUBJECTS} subjects, and there are {marker.n_subjects}.")
-        no_effects = np.zeros((len(own), len(marker.effects.terms) if marker.effects else 0))
-        given[marker.name] = marker.domain.within(own)
-        marker.adjusted_rows(given[marker.name], no_effects)  # which refuses another marker
+        given[marker.name] = own.read_as(marker.domain.axis)
+        if not marker.domain.is_periodic:
+            given[marker.name] = marker.domain.within(own)
+        replace(marker, effects=None).adjusted_rows(
+            marker.domain.within(given[marker.name]), np.empty(0)
+        )  # which refuses another marker
     ordered = {name: given[name] for name in model.names}
     has_data = np.any([own.has_data for own in ordered.values()], axis=0)
-    apply_covariates(model.covariates, covariates, ordered[model.names[0]], has_data)  # for its checks
+    apply_coding(model.covariates, as_data(covariates), ordered[model.names[0]], has_data)  # for its checks
     wanted = [covariate.name for covariate in model.covariates]
+    first = model.markers[0].domain
     domains = {marker.name: marker.domain.seen_from(ordered[marker.name]) for marker in model.markers}
     if model.is_joint:
-        training = Training.of_markers(ordered, domains, n_threads, covariates, wanted)
+        training = Training.of_markers(ordered, domains, n_threads)
     else:
-        training = Training.of(ordered[model.names[0]], domains[model.names[0]], n_threads, covariates, wanted)
+        training = Training.of(ordered[model.names[0]], domains[model.names[0]], n_threads)
     families = {marker.name: marker.process.family.name for marker in model.markers}
     training = training.with_families(families if model.is_joint else families[model.names[0]])
-    return training.screened(model.markers[0].screening is not None)
+    training = training.with_weights(sample_weight).with_covariates(covariates, wanted)
+    return training.with_period(first.length if first.is_periodic else None).screened(
+        model.markers[0].screening is not None
+    )
 
 
-def _in_terms_of(model: Model, others: list[Process], count: int) -> Draw:
-    """Return the others' eigenpairs and means in the model's splines, with the model's signs."""
-    n_found = min(count, others[0].rank)
+def _in_terms_of(model: Model, others: Sequence[Estimate | Marker], count: int) -> tuple[Floats, list[_Draw]]:
+    """Return the others' eigenvalues, and their parts in the model's splines and with the model's signs."""
+    n_found = min(count, others[0].process.rank)
     eigenvalues = np.zeros(count)
-    eigenvalues[:n_found] = others[0].eigenvalues[:n_found]
-    means = []
-    expectations = []
-    blocks = []
-    for own, other in zip(model.joint.processes, others, strict=True):
-        means.append(_carried(other.mean, other.mean_splines, own.mean_splines))
-        expectations.append(_linked_mean(other, own.mean_splines) if own.family.has_link else means[-1])
-        blocks.append(_carried(other.eigenfunctions[:, :n_found], other.splines, own.splines))
+    eigenvalues[:n_found] = others[0].process.eigenvalues[:n_found]
+    pairs = list(zip(model.joint.processes, others, strict=True))
+    blocks = [
+        own.splines.carried(other.process.eigenfunctions[:, :n_found], other.process.splines) for own, other in pairs
+    ]
     functions = np.pad(np.vstack(blocks), ((0, 0), (0, count - n_found)))
     signs = np.where(model.joint.score_coordinates(count, functions).diagonal() < 0, -1, 1)
-    return eigenvalues, means, expectations, model.joint.splines.split(functions * signs)
+    draws = []
+    for (own, other), block in zip(pairs, model.joint.splines.split(functions * signs), strict=True):
+        process = other.process
+        known = np.c_[process.mean, other.effects.coefficients] if other.effects else process.mean[:, None]
+        known = own.mean_splines.carried(known, process.mean_splines)
+        expected = _linked_mean(process, own.mean_splines) if own.family.has_link else known[:, 0]
+        draws.append(
+            _Draw(known[:, 0], block, expected, known[:, 1:], np.r_[process.noise_variance, process.family.thresholds])
+        )
+    return eigenvalues, draws
 
 
 def _linked_mean(process: Process, splines: Splines) -> Floats:
     u = splines.points_with(process.mean_splines)
     mean = process.expected_at(u, process.mean_at(u))
     return splines.fit(u, linked(process.family, mean))
-
-
-def _carried(coefficients: Floats, source: Splines, target: Splines) -> Floats:
-    if source.degree == target.degree and np.array_equal(source.knots, target.knots):
-        return coefficients
-    u = source.points_with(target)
-    return target.fit(u, source.values(u, coefficients))

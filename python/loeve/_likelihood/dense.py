@@ -8,6 +8,7 @@ from .._base.messages import InputError
 from .._base.progress import Progress
 from .._estimation.dense_grid import DenseGrid
 from .._estimation.estimator import Estimate
+from .._model.effects import Errors
 from .._model.process import Process
 from .._model.splines import Splines
 from .grid import GridMoments
@@ -23,6 +24,7 @@ _ROUNDING = 1e-14
 # Cells are filled as if the noise were at least this share of the first component, so that it can be solved.
 _LEAST_NOISE = 1e-12
 _REFILLS = 3
+_SOME_ROWS = 50
 
 
 def _bases(u: Floats) -> list[Splines]:
@@ -79,16 +81,38 @@ def _decompose(moments: GridMoments, filled: float) -> Estimate:
     best = int(np.argmin(risks))
     process = Process(bases[best], fits[best] + mean[0], splines, eigenvalues, functions, uncertainty, noise)
     tuning = {"n_splines": sizes, "unexplained_variance": left, "chosen": np.arange(len(sizes)) == choice}
-    return Estimate("covariance on a dense grid", process.finished(0, 1), tuning)
+    of_mean = covariance if bases[best] is splines else moments.of_coefficients(bases[best])
+    errors = Errors(of_mean[None, :, None] / n, np.array([n - 1.0]))
+    return Estimate("covariance on a dense grid", process.finished(0, 1), tuning, errors=errors)
+
+
+def _smoother(u: Floats, process: Process) -> Floats:
+    """The inverse covariance is (I - smoother smoother') / noise."""
+    root = process.splines.values(u, process.eigenfunctions * np.sqrt(process.eigenvalues))
+    directions, sizes, _ = np.linalg.svd(root, full_matrices=False)
+    return directions * sizes / np.sqrt(sizes**2 + max(process.noise_variance, _LEAST_NOISE * sizes[0] ** 2))
+
+
+def variance_lost(dense: DenseGrid, process: Process) -> float:
+    """Return what filling the unobserved cells by their expectations takes from the covariance's trace."""
+    unobserved = dense.cells.unobserved
+    rows = np.flatnonzero(unobserved.any(axis=1))
+    if not len(rows):
+        return 0.0
+    smoother = _smoother(dense.u, process)
+    # Subjects who lack the most come first, and the others are sampled in order.
+    rows = rows[np.argsort(-unobserved[rows].sum(axis=1), kind="stable")]
+    shares = (
+        np.linalg.svd(smoother[own], compute_uv=False) ** 2 for own in unobserved[rows[:: len(rows) // _SOME_ROWS + 1]]
+    )
+    losses = [np.sum(own / (1 - own).clip(_LEAST_NOISE)) for own in shares]
+    return float(process.noise_variance * np.mean(losses) * len(rows) / len(unobserved))
 
 
 def _refill(values: Floats, unobserved: NDArray[np.bool_], u: Floats, process: Process) -> None:
     """Replace each unobserved cell by its expectation given the subject's other cells."""
     mean = process.mean_at(u)
-    root = process.splines.values(u, process.eigenfunctions * np.sqrt(process.eigenvalues))
-    directions, sizes, _ = np.linalg.svd(root, full_matrices=False)
-    # The inverse covariance is proportional to I - smoother smoother'.
-    smoother = directions * sizes / np.sqrt(sizes**2 + max(process.noise_variance, _LEAST_NOISE * sizes[0] ** 2))
+    smoother = _smoother(u, process)
     rows = np.flatnonzero(unobserved.any(axis=1))
     precision_means = np.where(unobserved[rows], 0, values[rows] - mean) @ smoother
     for row, precision_mean in zip(rows, precision_means, strict=True):

@@ -42,7 +42,7 @@ def with_calibrated_bands(estimate: Estimate, fit: LikelihoodFit, place: int) ->
     if start.family.is_discrete:
         return estimate, Report()
     mean = process.mean[:, None]
-    if fit.design and estimate.effects:
+    if estimate.effects:
         mean = np.c_[mean, fit.design.per_scaled_term(estimate.effects)]
     shards = start.shards.map(_diagnosed, process, mean, components_of(fit, place), start.spread)
     findings = shards.total(_findings_of)

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._base.checks import Floats, Integers
 from .._engine.types import EffectEquations, ProcessArgument
 from .._model.distributions import chi_squared_mixture_tail
-from .._model.effects import Design, Effects, EffectTest, scaled_inverse
+from .._model.effects import Design, Effects, EffectTest, Errors, scaled_inverse
 from .._model.splines import Splines
 from .iteration import LikelihoodFit
 from .sandwich import MarkerModel, Sandwich, sandwich
@@ -23,10 +23,12 @@ _MANY_DF = 150  # with fewer, a test takes its variance under the null
 _CARRIERS_PER_DIRECTION = 0.1  # at which the sandwich's shape and the model's count alike
 # The covariance was fitted to the same residuals, which costs them about so many subjects' degrees of freedom.
 _SPENT_ON_COVARIANCE = 4
+_FEW_SUBJECTS = 30
 
 
 class MarkerEffects(NamedTuple):
-    effects: Effects
+    effects: Effects | None
+    errors: Errors
     # On the core's scale.
     mean: Floats
     uncertainty: Floats  # which the effects add to a prediction's
@@ -49,6 +51,7 @@ class _Solution:
     equations: EffectEquations
     design: Design
     of_an_event: float  # about the variance of the score of one subject's rare event; 0 unless values are discrete
+    test_ridge: float  # a variance that a test adds to the model's, for each of an effect's coordinates
 
     @cached_property
     def posterior(self) -> Floats:
@@ -65,12 +68,14 @@ class _Solution:
         coordinates[:, 0] -= self.equations["coupled"]
         return self.equations["functions"] @ coordinates
 
-    def meat(self, sums: Sandwich, n_subjects: float) -> Floats:
+    def meat(self, sums: Sandwich | None, fit: LikelihoodFit) -> Floats:
         """Return the score's covariance. A subject that leaves no residual is taken to vary as the model says."""
+        if sums is None:
+            return self.equations["information"]
         influence = self.equations["influence"]
         q = self.equations["functions"].shape[1]
-        of_one = self.equations["information"][:q, :q] / n_subjects
-        inflation = 1 + _SPENT_ON_COVARIANCE / n_subjects
+        of_one = self.equations["information"][:q, :q] / fit.study["n_subjects"]
+        inflation = 1 + _SPENT_ON_COVARIANCE / fit.study["n_subjects"]
         meat = inflation * influence @ sums.meat @ influence.T + np.kron(sums.lone_products, of_one)
         # A group without events has no residuals either, so half an event is added, as Jeffreys' prior would.
         return meat + self.of_an_event / 2 * np.kron(self.design.products, np.eye(q))
@@ -95,8 +100,10 @@ class _Solution:
         under_null = self.estimates - self.posterior[:, tested] @ solved[:, 0]
         solved = solved[:size]
         information = solved[:, 1:] @ self.equations["information"][:, tested[:size]]
+        damping = np.linalg.inv(np.eye(size) + self.test_ridge * information)
+        information = damping @ information
         # Gram-Schmidt
-        table = np.c_[information, solved]
+        table = np.c_[information, damping @ solved]
         weights = []
         rows = []
         for j in range(size):
@@ -108,32 +115,49 @@ class _Solution:
         return Contrast(name, np.array(weights), whitened[:, 0], whitened[:, 1:], under_null)
 
 
-def effects_of(fit: LikelihoodFit, design: Design) -> list[MarkerEffects]:
+def effects_of(fit: LikelihoodFit, has_errors: bool) -> list[MarkerEffects]:
+    """The mean of a simple sample has the model's errors, which cost no pass."""
+    variances = [np.mean(marker["components"] ** 2, axis=0).sum() for marker in fit.result["markers"]]
     solutions = [
         _Solution(
-            marker["effects"], design, start.family.is_discrete / (1 + np.mean(marker["components"] ** 2, axis=0).sum())
+            marker["effects"],
+            fit.design,
+            start.family.is_discrete / (1 + variance),
+            variance * _ridge_per_variance(fit),
         )
-        for marker, start in zip(fit.result["markers"], fit.starts, strict=True)
+        for marker, start, variance in zip(fit.result["markers"], fit.starts, variances, strict=True)
     ]
-    at_estimates = _sandwich_at(fit, solutions, [own.estimates for own in solutions], slice(None))
-    n = fit.study["n_subjects"]
-    meats = [each.meat(at_estimates, n) for each in solutions]
-    tests = []
-    for place, fourths in enumerate(at_estimates.fourths.reshape(len(solutions), -1).T):
-        own = [_test(*each, place, n) for each in zip(solutions, meats, fourths, strict=True)]
-        if min(df for _, df in own) < _MANY_DF:
-            # A rough effect fits much of a few subjects' noise, so their variance is taken under the null.
-            under_null = [each.contrasts[place].under_null for each in solutions]
-            sums = _sandwich_at(fit, solutions, under_null, slice(place, place + 1))
-            null_meats = [each.meat(sums, n) for each in solutions]
-            own = [_test(*each, place, n) for each in zip(solutions, null_meats, sums.fourths, strict=True)]
-        tests.append(own)
+    sums = None
+    if has_errors and (fit.design.n_terms or not fit.is_simple_sample):
+        sums = _sandwich_at(fit, solutions, [own.estimates for own in solutions], slice(None))
+    meats = [each.meat(sums, fit) for each in solutions]
+    all_fourths: Any = () if sums is None else sums.fourths.reshape(len(solutions), -1).T
+    tests = [_tests(fit, solutions, meats, fourths, place) for place, fourths in enumerate(all_fourths)]
     return [
-        _with_errors(solution, meat, own_tests, fit.standardisation(place)[1])
-        for place, (solution, meat, own_tests) in enumerate(
-            zip(solutions, meats, zip(*tests, strict=True), strict=True)
-        )
+        _with_errors(solution, meats[place], [own[place] for own in tests], fit, place)
+        for place, solution in enumerate(solutions)
     ]
+
+
+def _ridge_per_variance(fit: LikelihoodFit) -> float:
+    """Many curves of a few subjects have a covariance that is much those subjects' own. Scores that were whitened by it
+    would seem too large in the directions in which they happen to differ little, as in Hotelling's test."""
+    n_curves = fit.study["n_subjects"]
+    return (1 - fit.n_independent / n_curves) * _FEW_SUBJECTS / fit.n_independent / n_curves
+
+
+def _tests(
+    fit: LikelihoodFit, solutions: list[_Solution], meats: list[Floats], fourths: Floats, place: int
+) -> list[tuple[EffectTest, float]]:
+    """Return each marker's test of one contrast."""
+    tests = [_test(*each, place, fit) for each in zip(solutions, meats, fourths, strict=True)]
+    if min(df for _, df in tests) >= _MANY_DF:
+        return tests
+    # A rough effect fits much of a few subjects' noise, so their variance is taken under the null.
+    under_null = [each.contrasts[place].under_null for each in solutions]
+    sums = _sandwich_at(fit, solutions, under_null, slice(place, place + 1))
+    null_meats = [each.meat(sums, fit) for each in solutions]
+    return [_test(*each, place, fit) for each in zip(solutions, null_meats, sums.fourths, strict=True)]
 
 
 def _sandwich_at(fit: LikelihoodFit, solutions: list[_Solution], estimates: list[Floats], tested: slice) -> Sandwich:
@@ -162,36 +186,42 @@ def _marker_model(fit: LikelihoodFit, place: int, solution: _Solution, estimates
 
 
 def _with_errors(
-    solution: _Solution, meat: Floats, tests: Sequence[tuple[EffectTest, float]], unit: float
+    solution: _Solution, meat: Floats, tests: Sequence[tuple[EffectTest, float]], fit: LikelihoodFit, place: int
 ) -> MarkerEffects:
-    """The equations are for values over `unit`."""
     design = solution.design
     functions = solution.equations["functions"]
     information = solution.equations["information"]
-    p = design.n_terms
+    p = design.n_terms + 1
     q = functions.shape[1]
     dfs = {test.name: df for test, df in tests}
+    terms = [term for covariate in design.covariates for term in covariate.terms]
 
     # The posterior adds the whole prior's allowance for bias to the sampling variance. The prior was widened on
     # purpose, so half of that is enough.
     posterior = solution.posterior
     errors = posterior @ (meat - information / 2) @ posterior + posterior / 2
-    blocks = errors.reshape(p + 1, q, p + 1, q)[1:, :, 1:]
-    per_unit = unit / design.scale
+    blocks = functions @ errors.reshape(p, q, p, q).swapaxes(1, 2) @ functions.T
+    per_unit = fit.standardisation(place)[1] / np.r_[1, design.scale]
     coefficients = solution.coefficients(solution.estimates)
     effects = Effects(
-        design.covariates,
-        design.centre,
-        coefficients[:, 1:] * per_unit,
-        functions @ np.einsum("aiaj,a->aij", blocks, per_unit**2) @ functions.T,
-        np.array([dfs[term] for covariate in design.covariates for term in covariate.terms]),
-        tuple(test for test, _ in tests),
+        design.covariates, design.centre, (coefficients * per_unit)[:, 1:], tuple(own for own, _ in tests)
     )
-    typical = np.einsum("aibj,ab->ij", blocks, design.correlation)
-    return MarkerEffects(effects, coefficients[:, 0], functions @ typical @ functions.T)
+    df = np.array([_most_df(fit), *(dfs.get(term, _most_df(fit)) for term in terms)])
+    return MarkerEffects(
+        effects if terms else None,
+        Errors(np.einsum("abij,a,b->aibj", blocks, per_unit, per_unit), df),
+        coefficients[:, 0],
+        np.einsum("abij,ab->ij", blocks[1:, 1:], design.products[1:, 1:]),
+    )
 
 
-def _test(solution: _Solution, meat: Floats, fourths: float, place: int, n: float) -> tuple[EffectTest, float]:
+def _most_df(fit: LikelihoodFit) -> float:
+    return max(fit.n_independent - (fit.design.n_terms - fit.design.n_changing) - 1, 1.0)
+
+
+def _test(
+    solution: _Solution, meat: Floats, fourths: float, place: int, fit: LikelihoodFit
+) -> tuple[EffectTest, float]:
     """Return the test, and the degrees of freedom of one direction's variance.
 
     The statistic is the sum of squares over its estimated mean, as Brunner, Dette and Munk's (1997) is. Its numerator
@@ -199,9 +229,12 @@ def _test(solution: _Solution, meat: Floats, fourths: float, place: int, n: floa
     """
     contrast = solution.contrasts[place]
     weights = contrast.weights
-    most_df = n - solution.design.n_terms - 1
+    n = fit.study["n_subjects"]
+    most_df = _most_df(fit)
     excess = meat - solution.equations["information"]
     covariance = np.diag(weights) + contrast.of_score @ excess @ contrast.of_score.T
+    if solution.test_ridge:
+        covariance = contrast.of_score @ meat @ contrast.of_score.T
     total = np.trace(covariance)
     if not total > 0:
         return EffectTest(contrast.name, 0.0, 1.0), most_df

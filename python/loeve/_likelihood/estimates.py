@@ -21,23 +21,20 @@ _TRACE = 1e-6
 _MIDPOINTS = (np.arange(200) + 0.5) / 200
 
 
-def marginal_estimates(fit: LikelihoodFit) -> list[Estimate]:
-    """Return each marker's, with the components of its own covariance."""
-    effects = effects_of(fit, fit.design) if fit.design else [None] * len(fit.starts)
-    return [_marginal_estimate(fit, place, own) for place, own in enumerate(effects)]
+def marginal_estimates(fit: LikelihoodFit, has_errors: bool = True) -> list[Estimate]:
+    """Return each marker's, with the components of its own covariance. Without errors, it has no tests."""
+    return [_marginal_estimate(fit, place, own) for place, own in enumerate(effects_of(fit, has_errors))]
 
 
-def _marginal_estimate(fit: LikelihoodFit, place: int, of_covariates: MarkerEffects | None) -> Estimate:
+def _marginal_estimate(fit: LikelihoodFit, place: int, solved: MarkerEffects) -> Estimate:
     result = fit.result
     marker = result["markers"][place]
     model = result["model"]["markers"][place]
     splines = Splines(model["knots"], 3)
-    mean = marker["mean"]
-    uncertainty = marker["uncertainty"] - _correction(marker)  # so that predictions are the model's own
-    effects = None
-    if of_covariates:
-        effects, mean, of_effects = of_covariates
-        uncertainty = uncertainty + of_effects
+    effects = solved.effects
+    mean = solved.mean if effects else marker["mean"]
+    # The correction comes off, so that predictions are the model's own.
+    uncertainty = marker["uncertainty"] + solved.uncertainty - _correction(marker)
     residual = ResidualProcess.of(model["markov"], splines)
     values, functions = splines.eigenpairs(
         marker["components"] @ marker["components"].T + residual.projected + _correction(marker)
@@ -61,7 +58,9 @@ def _marginal_estimate(fit: LikelihoodFit, place: int, of_covariates: MarkerEffe
     process = process.finished(*fit.standardisation(place))
     if process.family.has_log_link:
         process = with_profiles(fit, place, process, effects)
-    return Estimate(METHOD, process, tuning, result["converged"], effects=effects, stalled=result["stalled"])
+    return Estimate(
+        METHOD, process, tuning, result["converged"], effects=effects, errors=solved.errors, stalled=result["stalled"]
+    )
 
 
 def components_of(fit: LikelihoodFit, place: int) -> Floats:

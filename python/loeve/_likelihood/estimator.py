@@ -13,7 +13,6 @@ from .._estimation.screening.report import Report
 from .._estimation.shards import InMemory, Shard
 from .._estimation.training import MarkerData, MarkerInMemory, Training, naming
 from .._model.model import Model
-from .._model.process import Process
 from .._model.screening import Reason
 from .diagnostics import with_calibrated_bands
 from .estimates import joined, marginal_estimates
@@ -31,7 +30,12 @@ _COLLINEAR = 1e-12
 @dataclass(frozen=True)
 class Likelihood(Estimator):
     robust: bool | None  # None is "auto"
+    is_weighted: bool = False
     takes_families: ClassVar[bool] = True
+
+    @property
+    def needs_weights(self) -> bool:
+        return self.is_weighted
 
     def estimate(self, training: Training, progress: Progress) -> list[Estimate]:
         shortcut = self._shortcut(training, progress)
@@ -54,23 +58,24 @@ class Likelihood(Estimator):
             return super().refitter(training, model)
         whole = self._fit(training, Passes(Progress.quiet()))
 
-        def refit(subjects: Integers, n_threads: int) -> list[Process]:
+        def refit(subjects: Integers, n_threads: int) -> list[Estimate]:
             shard = replace(whole.shards.total(Shard.subjects, subjects), n_threads=n_threads)
             again = whole.resumed(InMemory(shard))
-            estimates = marginal_estimates(again)
-            return [estimate.process for estimate in (joined(estimates, again) if training.is_joint else estimates)]
+            estimates = marginal_estimates(again, has_errors=False)
+            return joined(estimates, again) if training.is_joint else estimates
 
         return refit
 
     def _shortcut(self, training: Training, progress: Progress) -> Estimate | None:
         marker = training.markers[0]
-        if not isinstance(marker, MarkerInMemory) or training.design or training.is_joint or self.robust:
+        is_bare = not (training.design.n_terms or training.is_joint or self.is_weighted or marker.domain.is_periodic)
+        if not isinstance(marker, MarkerInMemory) or not is_bare or self.robust:
             return None
         estimate = from_sample_covariance(marker, progress) if marker.is_plain else None
         return estimate and replace(estimate, process=replace(estimate.process, family=family_of(marker)))
 
     def _fit(self, training: Training, passes: Passes) -> LikelihoodFit:
-        if training.design and len(training.markers) * (training.design.n_terms + 1) > MAX_JOINT_CURVES:
+        if len(training.markers) * (training.design.n_terms + 1) > MAX_JOINT_CURVES:
             raise InputError(
                 f"{len(training.markers)} markers, each with a mean and {training.design.n_terms} effects, pass "
                 f"the limit of {MAX_JOINT_CURVES} curves. Take fewer markers or ",
@@ -80,7 +85,7 @@ class Likelihood(Estimator):
         starts = []
         for marker in training.markers:
             with naming(marker.description.name, training.is_joint):
-                if training.design and training.is_joint:
+                if training.design.n_terms and training.is_joint:
                     _require_full_rank(marker)
                 starts.append(Start.of(marker))
         return LikelihoodFit.of(starts, training, self.robust, passes)

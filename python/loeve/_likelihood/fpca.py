@@ -16,6 +16,8 @@ def fpca(
     *,
     family: str = "auto",
     covariates: Any = None,
+    sample_weight: Any = None,
+    period: Any = None,
     robust: bool | str = "auto",
     n_components: int | None = None,
     variance_explained: float = 0.99,
@@ -38,8 +40,13 @@ def fpca(
         "lognormal". The model is then that of a latent curve. "auto" is binomial for booleans, 0/1 and values with
         trials, Poisson with an exposure, ordinal for ordered categories, and otherwise Gaussian.
     covariates
-        Numbers or factors that each subject has one of, matched by id as in `functional_regression`. The mean becomes
-        ``mu(t) + sum_j x_j beta_j(t)``, and the components describe what is left. See `FPCA.effect` and `FPCA.test`.
+        Numbers or factors, matched by id. The mean becomes ``mu(t) + sum_j x_j beta_j(t)``, and the components describe
+        what is left. See `FPCA.effect` and `FPCA.test`. In a table that has the curves' time column too, a covariate
+        may change: each value holds from its time on.
+    sample_weight
+        A sampling weight for each subject, matched by id. Only their ratios matter, and errors are design-based.
+    period
+        The length after which time wraps around, such as 24 for hours of the day.
     robust
         "auto" sets aside rows that are plainly wrong, with a warning: see `FPCA.set_aside`. If the model then finds
         wild values, the noise gets heavy tails. True always gives it those, and does not warn. False trusts every row.
@@ -66,6 +73,6 @@ def fpca(
     (3, 2)
     """
     selection = Selection(n_components, variance_explained)
-    estimator = Likelihood(checked_robust(robust))
-    training = Training.of(curves, domain, n_threads, covariates).with_families(family)
+    training = Training.of(curves, domain, n_threads).modelled(family, covariates, sample_weight, period)
+    estimator = Likelihood(checked_robust(robust), is_weighted=not training.is_simple_sample)
     return fit(FPCA, training, estimator, selection, Progress("fpca", progress), estimator.robust)

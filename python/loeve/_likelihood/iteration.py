@@ -24,7 +24,9 @@ class LikelihoodFit:
     starts: Sequence[Start]
     shards: Shards  # with all the markers
     study: Study
-    design: Design | None
+    design: Design
+    n_independent: float  # the subjects' effective number
+    is_simple_sample: bool
     passes: Passes
     result: FitResult
 
@@ -32,6 +34,7 @@ class LikelihoodFit:
     def of(starts: Sequence[Start], training: Training, robust: bool | None, passes: Passes) -> "LikelihoodFit":
         first, *others = starts
         shards = first.shards.beside([start.shards for start in others]) if others else first.shards
+        n_subjects, n_independent = shards.total(Shard.sizes)
         study = Study(
             visit_times=[start.visit_times.argument for start in starts],
             families=[start.family.argument(start.has_noise) for start in starts],
@@ -39,11 +42,15 @@ class LikelihoodFit:
             steps=[start.spread.step / start.standardisation[1] for start in starts],
             has_real_extremes=[start.tails.are_real for start in starts],
             has_narrow_peaks=[start.tails.have_common_time for start in starts],
-            n_subjects=training.n_subjects,
-            n_covariates=training.design.n_terms if training.design else 0,
+            n_subjects=n_subjects,
+            n_covariates=training.design.n_terms,
+            n_changing=training.design.n_changing,
+            is_periodic=training.markers[0].domain.is_periodic,
         )
         result = engine.likelihood_fit(study, robust, *_callbacks(shards, passes))
-        return LikelihoodFit(starts, shards, study, training.design, passes, result)
+        return LikelihoodFit(
+            starts, shards, study, training.design, n_independent, training.is_simple_sample, passes, result
+        )
 
     def standardisation(self, place: int) -> tuple[float, float]:
         """Return the centre and the scale that take the core's latent values to a marker's own.

@@ -15,12 +15,12 @@ from .iteration import LikelihoodFit
 from .skew import skew_factor
 
 _ENOUGH_SUBJECTS = 1000
-_ENOUGH_ROWS = 20_000
+_ENOUGH_ROWS = 60_000
 
 
 def with_profiles(fit: LikelihoodFit, place: int, process: Process, effects: Effects | None) -> Process:
     start = fit.starts[place]
-    per_term = fit.design.per_scaled_term(effects) if fit.design and effects else None
+    per_term = fit.design.per_scaled_term(effects) if effects else None
     share = max(_ENOUGH_SUBJECTS / fit.study["n_subjects"], _ENOUGH_ROWS / start.visit_times.counts.sum())
     sample = fit.shards.map(_sample, place, process, per_term, start.standardisation[0], share)
     by_level = dispersion_profile(sample, process) if process.family.is_discrete else None
@@ -33,7 +33,7 @@ def _sample(shard: Shard, place: int, process: Process, per_term: Floats | None,
     shard = shard.only(place).subjects(np.flatnonzero(has_rows & (evenly_spread(len(has_rows)) < share)))
     rows = replace(shard.marker.rows, time=shard.marker.domain.to_unit(shard.marker.rows.time))
     if per_term is not None:
-        rows = process.without(rows, process.mean_splines.combined(rows.time, per_term, shard.covariates, rows.subject))
+        rows = process.without(rows, per_term, shard.covariates)
     if process.family.is_discrete:
         rows = rows.carrying(offset=rows.columns["offset"] - centre)  # which the process's mean has now
     posterior = Posterior.of_one(process, rows, shard.n_threads)

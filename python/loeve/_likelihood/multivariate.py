@@ -17,6 +17,8 @@ def multivariate_fpca(
     *,
     family: str | Mapping[str, str] = "auto",
     covariates: Any = None,
+    sample_weight: Any = None,
+    period: Any = None,
     robust: bool | str = "auto",
     n_components: int | None = None,
     variance_explained: float = 0.99,
@@ -37,7 +39,7 @@ def multivariate_fpca(
         As in `fpca`: one for every marker, or a dict of them by name, in which the rest are "auto".
     domain
         (start, end) for every marker, or a dict of those by name. The default is each marker's own range.
-    covariates, robust, n_components, variance_explained, n_threads, progress
+    covariates, sample_weight, period, robust, n_components, variance_explained, n_threads, progress
         As in `fpca`.
 
     References
@@ -54,8 +56,8 @@ def multivariate_fpca(
     (2, 2)
     """
     selection = Selection(n_components, variance_explained)
-    estimator = Likelihood(checked_robust(robust))
-    training = Training.of_markers(markers, domain, n_threads, covariates).with_families(family)
+    training = Training.of_markers(markers, domain, n_threads).modelled(family, covariates, sample_weight, period)
+    estimator = Likelihood(checked_robust(robust), is_weighted=not training.is_simple_sample)
     return fit(
         MultivariateFPCA, training, estimator, selection, Progress("multivariate_fpca", progress), estimator.robust
     )

@@ -1,7 +1,8 @@
 """The covariance of the effects' scores, from the subjects' own residuals and not from the model.
 
-Subject i's score is x_i (x) a_i, with a_i = F' V^-1 r for the functions F. The a_i are freed of the covariates by least
-squares, and divided by the root of 1 - h_i for the leverage h_i, as in MacKinnon and White's (1985) HC2.
+Subject i's score is S_i = sum(x (x) F alpha) over its rows, for the functions F and alpha = V^-1 r. With M_i its mean
+x x' and A_i = M_i (sum M)^-1, it is freed of the covariates by least squares, to S_i - A_i sum(S), and multiplied by
+(I - A_i)^-1/2. That is Bell and McCaffrey's (2002) CR2, or where x is constant MacKinnon and White's (1985) HC2.
 """
 
 from collections.abc import Iterator, Sequence
@@ -12,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._base.checks import Floats
+from .._data.storage import Rows
 from .._engine import engine
 from .._engine.types import ProcessArgument, Tails
 from .._estimation.shards import Shard, Shards
@@ -41,9 +43,8 @@ class Sandwich:
 
 def sandwich(shards: Shards, markers: Sequence[MarkerModel], contrasts: Sequence[Floats]) -> Sandwich:
     solved = shards.map(_with_solved_residuals, markers)
-    products, with_scores = solved.total(_normal_equations, markers)
-    inverse = np.linalg.pinv(products, hermitian=True)
-    return solved.total(_sandwich_of, markers, inverse, inverse @ with_scores, contrasts)
+    products, scores = solved.total(_normal_equations, markers)
+    return solved.total(_sandwich_of, markers, np.linalg.pinv(products, hermitian=True), scores, contrasts)
 
 
 def _with_solved_residuals(shard: Shard, markers: Sequence[MarkerModel]) -> Shard:
@@ -58,40 +59,70 @@ def _with_solved_residuals(shard: Shard, markers: Sequence[MarkerModel]) -> Shar
     return alone[0].beside(*alone[1:])
 
 
-def _groups(shard: Shard, markers: Sequence[MarkerModel]) -> Iterator[tuple[Floats, Floats]]:
-    """Yield x and a for some of the subjects with data at a time."""
+def _by_subject(shard: Shard, markers: Sequence[MarkerModel]) -> Iterator[tuple[Floats, Floats]]:
+    """Yield the weighted M_i and S_i of some of the subjects at a time."""
     ends = np.sum([own.rows.offsets for own in shard.markers], axis=0)
-    width = sum(marker.functions.shape[1] for marker in markers)
-    work = (ends + np.arange(len(ends)) * (shard.covariates.shape[1] + 1)) * width // _CELLS_AT_ONCE
+    n_changing = shard.marker.rows.terms.shape[1]
+    p = shard.covariates.shape[1] + 1
+    width = sum(marker.functions.shape[1] for marker in markers) + p + n_changing
+    work = (ends + np.arange(len(ends)) * (p + n_changing)) * width // _CELLS_AT_ONCE
     for first, last in pairwise(np.unique(np.r_[0, np.flatnonzero(np.diff(work)), len(ends) - 1])):
         some = shard.subjects(np.arange(first, last))
+        x = np.c_[np.ones(last - first), some.covariates]
+        products = np.zeros((len(x), p + n_changing, p + n_changing))
+        products[:, :p, :p] = x[:, :, None] * x[:, None]
+        counts = np.diff(ends[first : last + 1]).clip(1)[:, None]
         scores = []
         for own, marker in zip(some.markers, markers, strict=True):
-            terms = marker.splines.values(own.domain.to_unit(own.rows.time), marker.functions)
-            totals = np.cumsum(
-                np.r_[np.zeros((1, terms.shape[1])), terms * own.rows.columns["solved"][:, None]], axis=0
-            )
-            scores.append(np.diff(totals[own.rows.offsets], axis=0))
-        has_data = np.diff(ends[first : last + 1]) > 0
-        yield np.c_[np.ones(last - first), some.covariates][has_data], np.hstack(scores)[has_data]
+            rows = own.rows
+            functions = marker.splines.values(own.domain.to_unit(rows.time), marker.functions)
+            gradients = functions * rows.columns["solved"][:, None]
+            of_changing = (_totals(rows, gradients * term[:, None])[:, None] for term in rows.terms.T)
+            scores.append(np.hstack([x[:, :, None] * _totals(rows, gradients)[:, None], *of_changing]))
+            for place, term in enumerate(rows.terms.T, p):
+                products[:, place] += _totals(rows, np.c_[x[rows.subject], rows.terms] * term[:, None]) / counts
+        products[:, :p, p:] = products[:, p:, :p].swapaxes(1, 2)
+        weights = some.weights[:, None, None]
+        yield weights * products, weights * np.concatenate(scores, axis=2)
+
+
+def _totals(rows: Rows, columns: Floats) -> Floats:
+    """Return each subject's sums."""
+    running = np.cumsum(np.r_[np.zeros((1, columns.shape[1])), columns], axis=0)
+    return np.diff(running[rows.offsets], axis=0)
+
+
+def _by_unit(shard: Shard, markers: Sequence[MarkerModel]) -> Iterator[tuple[Floats, Floats]]:
+    """The same, but the curves of one subject are added up."""
+    if shard.clusters is None:
+        yield from _by_subject(shard, markers)
+        return
+    parts = [np.concatenate(each) for each in zip(*_by_subject(shard, markers), strict=True)]
+    totals = [np.zeros((shard.clusters.max() + 1, *part.shape[1:])) for part in parts]
+    for total, part in zip(totals, parts, strict=True):
+        np.add.at(total, shard.clusters, part)
+    yield totals[0], totals[1]
 
 
 def _normal_equations(shard: Shard, markers: Sequence[MarkerModel]) -> list[Floats]:
-    sums = sum(x.T @ np.c_[x, a] for x, a in _groups(shard, markers))
-    return np.hsplit(sums, [shard.covariates.shape[1] + 1])
+    sums = [[part.sum(axis=0) for part in parts] for parts in _by_subject(shard, markers)]
+    return [np.sum(each, axis=0) for each in zip(*sums, strict=True)]
 
 
 def _sandwich_of(
-    shard: Shard, markers: Sequence[MarkerModel], inverse: Floats, slopes: Floats, contrasts: Sequence[Floats]
+    shard: Shard, markers: Sequence[MarkerModel], inverse: Floats, total_score: Floats, contrasts: Sequence[Floats]
 ) -> Sandwich:
-    """`inverse` is that of X'X, and `slopes` are the a's on X."""
-    total = Sandwich(np.zeros((slopes.size, slopes.size)), np.zeros_like(inverse), np.zeros(len(contrasts)))
-    for x, a in _groups(shard, markers):
-        leverages = np.sum(x @ inverse * x, axis=1)
+    """`inverse` is that of sum(M)."""
+    size = total_score.size
+    total = Sandwich(np.zeros((size, size)), np.zeros_like(inverse), np.zeros(len(contrasts)))
+    for products, raw in _by_unit(shard, markers):
+        hats = products @ inverse
+        # The root is taken as if A_i's eigenvalues were all this or 0.
+        leverages = np.einsum("nab,nba->n", hats, hats) / np.einsum("naa->n", hats).clip(np.finfo(float).tiny)
         is_lone = leverages > _LONE
-        inflation = ~is_lone / (1 - leverages.clip(max=_LONE))
-        residuals = (a - x @ slopes) * np.sqrt(inflation)[:, None]
-        scores = (x[:, :, None] * residuals[:, None]).reshape(len(x), slopes.size)
-        fourths = [np.sum((scores @ contrast.T) ** 2, axis=1) ** 2 @ inflation for contrast in contrasts]
-        total += Sandwich(scores.T @ scores, x[is_lone].T @ x[is_lone], np.array(fourths))
+        left = np.sqrt(1 - leverages.clip(max=_LONE))
+        freed = (raw - hats @ total_score) * ~is_lone[:, None, None]
+        scores = (freed + hats @ freed / (left * (1 + left))[:, None, None]).reshape(len(raw), size)
+        fourths = [np.sum((scores @ contrast.T) ** 2, axis=1) ** 2 @ left**-2 for contrast in contrasts]
+        total += Sandwich(scores.T @ scores, products[is_lone].sum(axis=0), np.array(fourths))
     return total

@@ -14,26 +14,20 @@ from .._model.process import Process, VarianceFunction
 from .._model.splines import Splines
 
 _MOST_TIMES = 25
-_EVIDENT = 4  # the mean squared z of the differences, from which they count
 _LARGEST_LOG = 300
 
 
-def skew_factor(sample: Shards, process: Process) -> VarianceFunction | None:
-    """Return that average over the Gaussian formula, shrunk towards 1 as by James and Stein, or None if that is all."""
+def skew_factor(sample: Shards, process: Process) -> VarianceFunction:
+    """Return that average over the Gaussian formula."""
     u = np.unique(process.splines.knots)
     u = u[np.linspace(0, len(u) - 1, min(len(u), _MOST_TIMES)).round().astype(int)]
-    n, totals, squares = sample.total(_moments, process, u)
-    logs = np.log(totals / n) - process.variance_at(u) / 2
-    variances = (n * squares / totals**2 - 1).clip(np.finfo(float).eps) / n
-    evidence = np.mean(logs**2 / variances)
-    if not evidence > _EVIDENT:
-        return None
-    return VarianceFunction(Splines(np.r_[0, u, 1], 1), (1 - _EVIDENT / evidence) * logs)
+    n, totals = sample.total(_moments, process, u)
+    return VarianceFunction(Splines(np.r_[0, u, 1], 1), np.log(totals / n) - process.variance_at(u) / 2)
 
 
 def _moments(shard: Shard, process: Process, u: Floats) -> list[Floats]:
-    """Return the sums of 1, of the expected exp(curve - mean), and of its square."""
+    """Return the weighted sums of 1 and of the expected exp(curve - mean)."""
     curve = shard.diagnostics.curves(0, u, BandOptions(0.95, False, 0, False))
     variance = np.minimum(curve.sd**2, process.variance_at(u))  # any more is the fit's own uncertainty
     values = np.exp(np.clip(curve.value - process.mean_at(u) + variance / 2, -_LARGEST_LOG, _LARGEST_LOG))
-    return [np.array(float(len(values))), values.sum(axis=0), np.sum(values**2, axis=0)]
+    return [np.array(shard.weights.sum()), shard.weights @ values]

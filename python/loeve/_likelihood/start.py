@@ -58,7 +58,7 @@ class Start:
         spread = Spread.of(values)
         centre, scale = _standardisation(shards, spread.centre)
         is_censored = marker.value_kinds.n_censored > 0
-        baseline = None if is_censored else _exact_baseline(shards, marker.visit_times)
+        baseline = None if is_censored or marker.domain.is_periodic else _exact_baseline(shards, marker.visit_times)
         if is_censored:
             spread = replace(spread, step=0)  # the ties are the limits
         standardisation = centre if baseline is None else baseline, scale

@@ -1,19 +1,16 @@
 """The covariates' effects on the mean curve, and the tests of no effect."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from .._base.checks import Floats
 from .._base.foreign import as_option
 from .._base.frozen import Frozen
 from .._base.messages import InputError, Option
-from .._data.covariates import Covariate, learn_covariates
-from .._data.curve_data import CurveData
-from .intervals import t_quantile
-from .splines import Splines
+from .._data.covariates import Covariate, require_independent
+from .._data.terms import Terms
 
 MAX_TERMS = 50
 _SPARE_SUBJECTS = 3
@@ -39,20 +36,40 @@ class EffectTest:
 
 
 @dataclass(frozen=True, eq=False)
+class Errors(Frozen):
+    """Of the mean's spline coefficients, and then of each term's."""
+
+    covariance: Floats  # terms x splines x terms x splines
+    df: Floats  # of each one's variance
+    is_whole: bool = True  # or else only each effect's own block is known
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.covariance.shape != 2 * (len(self.df), self.covariance.shape[-1]):
+            raise ValueError("the errors' parts have shapes that do not agree")
+
+    def covariance_of(self, weights: Floats) -> Floats:
+        used = np.flatnonzero(weights)
+        if not self.is_whole and (len(used) > 1 or weights[0]):
+            raise InputError(
+                "This fit was saved by an earlier release, which kept only each effect's errors. Refit it."
+            )
+        return np.einsum("a,aibj,b->ij", weights[used], self.covariance[used][:, :, used], weights[used])
+
+    def df_of(self, weights: Floats) -> float:
+        return float(self.df[weights != 0].min())
+
+
+@dataclass(frozen=True, eq=False)
 class Effects(Frozen):
     covariates: tuple[Covariate, ...]
     centre: Floats  # the terms' means in training, at which the model's own mean holds
     coefficients: Floats  # of the mean's splines, a column for each term
-    covariances: Floats  # one for each term
-    df: Floats  # of each term's variance
     tests: tuple[EffectTest, ...]
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        q = len(self.coefficients)
-        p = len(self.terms)
-        arrays = self.centre, self.coefficients, self.covariances, self.df
-        if [array.shape for array in arrays] != [(p,), (q, p), (p, q, q), (p,)]:
+        if not self.centre.shape == self.coefficients.shape[1:] == (len(self.terms),):
             raise ValueError("the effects' parts have shapes that do not agree")
 
     @property
@@ -74,67 +91,64 @@ class Effects(Frozen):
         tests = {test.name: test for test in self.tests}
         return tests[name if name in tests else self.terms[self.place(name)]]
 
-    def table(self, splines: Splines, ratio: str | None) -> list[str]:
-        """With the name of a `ratio`, the effects are shown as their exponentials, with intervals."""
-        averages = {}
-        for place, term in enumerate(self.terms):
-            average = float(splines.integrals @ self.coefficients[:, place])
-            variance = splines.integrals @ self.covariances[place] @ splines.integrals
-            half = t_quantile(0.95, self.df[place]) * np.sqrt(max(variance, 0))
-            averages[term] = ratio_in_words(average, average - half, average + half) if ratio else f"{average:.4g}"
-        tests = [test for test in self.tests if test.name in averages or len(self.terms_of(test.name)) > 1]
-        width = max(len("covariate"), *(len(test.name) for test in tests))
-        heading = f"{ratio} averaged over time (95%)" if ratio else "effect averaged over time"
-        lines = [f"{'covariate':{width}}  {heading}  p-value of no effect"]
-        for test in tests:
-            lines.append(f"{test.name:{width}}  {averages.get(test.name, ''):>{len(heading)}}  {test.p_value:20.2g}")
-        return lines
+    def contrast(self, name: str, against: Any) -> tuple[str, Floats]:
+        """Return the label of an effect, and each term's weight in it. `against` is a level, or None for the first."""
+        name = as_option(name)
+        against = as_option(against)
+        if against is None:
+            place = self.place(name)
+            return self.terms[place], np.eye(len(self.terms))[place]
+        for covariate in self.covariates:
+            labels = [f"{covariate.name}[{level}]" for level in covariate.levels or ()]
+            if labels and name in (covariate.name, *labels):
+                baseline = labels[labels.index(against) if against in labels else covariate.places([against])[0]]
+                others = [label for label in labels if label != baseline]
+                if name not in others and (name == baseline or len(others) > 1):
+                    raise InputError(f"Against {baseline!r}, ask for one of {others}.")
+                label = name if name in others else others[0]
+                return label, np.array([(term == label) - (term == baseline) for term in self.terms], float)
+        raise InputError(
+            Option("against"), f" is for a factor's level, and {self.terms[self.place(name)]!r} is a number."
+        )
 
     def terms_of(self, name: str) -> list[str]:
         return next((covariate.terms for covariate in self.covariates if covariate.name == name), [name])
 
 
+@dataclass(frozen=True, eq=False)
 class Design:
-    """The training subjects' covariates, which the core takes centred and scaled."""
+    """The training subjects' covariates, which the core takes centred and scaled. There may be none."""
 
-    def __init__(self, covariates: tuple[Covariate, ...], n: int, centre: Floats, covariance: Floats) -> None:
-        self.covariates = covariates
-        self.centre = centre
-        self.n_terms = len(centre)
-        if not 0 < self.n_terms <= MAX_TERMS:
-            raise InputError(
-                Option("covariates"),
-                f" has {self.n_terms} terms, counting each level of a factor but its first. "
-                f"The limit is 1 to {MAX_TERMS}.",
-            )
-        if n < self.n_terms + _SPARE_SUBJECTS:
-            raise InputError(f"There are {n} subjects, and these covariates need {self.n_terms + _SPARE_SUBJECTS}.")
-        self.scale = np.sqrt(covariance.diagonal())
-        self.correlation = covariance / np.outer(self.scale, self.scale)
-
-    @property
-    def products(self) -> Floats:
-        """The mean of x x', for the constant and the scaled terms."""
-        products = np.eye(self.n_terms + 1)
-        products[1:, 1:] = self.correlation
-        return products
+    covariates: tuple[Covariate, ...] = ()
+    centre: Floats = field(default_factory=lambda: np.empty(0))
+    scale: Floats = field(default_factory=lambda: np.empty(0))
+    products: Floats = field(default_factory=lambda: np.ones((1, 1)))  # the mean of x x', with the constant
 
     @staticmethod
-    def learn(
-        data: Any, curves: CurveData, has_data: NDArray[np.bool_], wanted: list[str] | None
-    ) -> tuple["Design", Floats]:
-        """Return the design and its matrix."""
-        covariates, terms = learn_covariates(data, curves, has_data, wanted)
-        centre = terms.mean(axis=0)
-        centred = terms - centre
-        design = Design(covariates, len(terms), centre, centred.T @ centred / len(terms))
-        return design, design.matrix(terms, has_data)
+    def of(covariates: tuple[Covariate, ...], n_subjects: int, triangle: Floats) -> "Design":
+        """`triangle` is R of the weighted design matrix's QR, with the constant first."""
+        require_independent(covariates, triangle[1:, 1:])
+        centred = triangle[1:, 1:] / triangle[0, 0]
+        if n_subjects < centred.shape[1] + _SPARE_SUBJECTS:
+            needed = centred.shape[1] + _SPARE_SUBJECTS
+            raise InputError(f"There are {n_subjects} subjects, and these covariates need {needed}.")
+        scale = np.linalg.norm(centred, axis=0)
+        products = np.eye(len(scale) + 1)
+        products[1:, 1:] = centred.T @ centred / np.outer(scale, scale)
+        return Design(covariates, triangle[0, 1:] / triangle[0, 0], scale, products)
 
-    def matrix(self, terms: Floats, has_data: NDArray[np.bool_]) -> Floats:
-        """`terms` has a row for each subject with data."""
-        matrix = np.zeros((len(has_data), self.n_terms))
-        matrix[has_data] = (terms - self.centre) / self.scale
-        return matrix
+    @property
+    def n_terms(self) -> int:
+        return len(self.centre)
+
+    @property
+    def n_changing(self) -> int:
+        return sum(len(covariate.terms) for covariate in self.covariates if covariate.changes)
+
+    def matrix(self, terms: Terms) -> Floats:
+        """Return the terms that do not change, for each subject."""
+        own = slice(terms.constant.shape[1])
+        return (terms.constant - self.centre[own]) / self.scale[own]
 
     def as_given(self, place: int, terms: Floats) -> Floats:
         """Undo the centring and the scaling, and round away their error."""
@@ -142,6 +156,15 @@ class Design:
 
     def per_scaled_term(self, effects: Effects) -> Floats:
         return effects.coefficients * self.scale
+
+
+def require_few_terms(covariates: tuple[Covariate, ...]) -> None:
+    count = sum(len(covariate.terms) for covariate in covariates)
+    if not 0 < count <= MAX_TERMS:
+        limit = f"The limit is 1 to {MAX_TERMS}."
+        raise InputError(
+            Option("covariates"), f" has {count} terms, counting each level of a factor but its first. {limit}"
+        )
 
 
 def ratio_in_words(*logs: float) -> str:

@@ -20,7 +20,7 @@ _LAWS = {"gaussian": GAUSSIAN, "lognormal": GAUSSIAN, "binomial": BINOMIAL, "poi
 _COLUMNS = {"gaussian": "side", "lognormal": "side", "binomial": "trials", "poisson": "exposure"}
 _QUALITIES = {"side": "censored values", "trials": "numbers of trials", "exposure": "exposures"}
 _HOLDS = {
-    "binomial": "0 and 1, or whole numbers up to the number of trials",
+    "binomial": "0 and 1, or with trials= the number of successes, and not their share",
     "poisson": f"whole numbers from 0 to {MAX_COUNT:g}",
     "ordinal": "the categories that were seen in training",
     "lognormal": "values above 0. If 0 stands for less than a detection limit, give that limit as below=",

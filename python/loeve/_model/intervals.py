@@ -23,8 +23,8 @@ class Intervals(Table):
     _name: str  # of the value's column
 
     def _beside(self, *keys: tuple[str, NDArray[Any] | Given]) -> Named:
-        values = self.value, self.lower, self.upper
-        return [*keys, *zip((self._name, "lower", "upper"), (each.ravel("F") for each in values), strict=True)]
+        values = self.value, self.lower, self.upper, self.sd
+        return [*keys, *zip((self._name, "lower", "upper", "sd"), (each.ravel("F") for each in values), strict=True)]
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({len(self.value)} values, {100 * self.level:g}% intervals)"
@@ -34,7 +34,7 @@ class Intervals(Table):
 class Band(Intervals):
     """A function's `value`, `sd`, `lower` and `upper` at each `time`.
 
-    As a table, it has the columns time, value, lower and upper. Several functions get the column component too.
+    As a table, it has the columns time, value, lower, upper and sd. Several functions get the column component too.
     """
 
     _time_name: str
@@ -52,6 +52,32 @@ class Band(Intervals):
         return self._beside(("component", component + 1), (self._time_name, self._times[place]))
 
 
+@dataclass(frozen=True, eq=False, repr=False)
+class EffectBand(Band):
+    """A `Band` that also has, at each time, the `p_value` of no effect at that time."""
+
+    p_value: Floats
+
+    def _columns(self) -> Named:
+        return [*super()._columns(), ("p_value", self.p_value)]
+
+
+@dataclass(frozen=True)
+class Coefficient:
+    """An estimate with its standard error, its interval, which is 95% unless asked otherwise, and the p-value of 0."""
+
+    value: float
+    sd: float
+    lower: float
+    upper: float
+    p_value: float
+
+    @staticmethod
+    def of(value: Any, variance: Any, df: float, level: float = 0.95) -> "Coefficient":
+        own = t_intervals(np.array(value), np.array(variance), level, df)
+        return Coefficient(*map(float, (*own[:4], p_values(own.value, own.sd, df))))
+
+
 class IntervalFields(NamedTuple):
     """The public fields of `Intervals`."""
 
@@ -67,6 +93,12 @@ def t_quantile(level: float, df: float) -> float:
     from scipy.special import stdtrit
 
     return -float(stdtrit(df, (1 - level) / 2))
+
+
+def p_values(value: Floats, sd: Floats, df: float) -> Floats:
+    from scipy.special import stdtr
+
+    return 2 * stdtr(df, -np.abs(value) / np.maximum(sd, 1e-100 * np.abs(value) + np.finfo(float).tiny))
 
 
 def t_intervals(value: Floats, variance: Floats, level: float, df: float) -> IntervalFields:

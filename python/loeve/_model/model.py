@@ -10,18 +10,16 @@ from numpy.typing import NDArray
 from .._base.checks import Floats, check_output_size, derivative_order, flag, whole_number
 from .._base.foreign import as_option
 from .._base.messages import Api, InputError, Option
-from .._data.covariates import Covariate, apply_covariates, encode_settings
+from .._data.covariates import Covariate, encode_settings
 from .._data.curve_data import CurveData, Names
 from .._data.curves import data_of
 from .._data.domain import Domain
 from .._data.markers import align, place_of
 from .._data.storage import Rows
-from .effects import Effects
-from .extrapolation import past_the_data
-from .intervals import Band, band_from_root, covariance_root
+from .effects import Effects, Errors
 from .other_marker import refuse_other_marker
 from .process import JointProcess, Process, covariance_surface
-from .response import expected, is_on_data_scale, measurements, probabilities
+from .response import is_on_data_scale, probabilities
 from .screening import Reason, Screening
 
 
@@ -42,6 +40,7 @@ class Description:
 class Marker(Description):
     process: Process
     effects: Effects | None
+    errors: Errors | None  # of its mean and effects, if its estimator knows them
     unit: float  # in which it counts among other markers
     alone: Process | None  # in a joint model, its own fit, which finds its outliers
 
@@ -90,25 +89,14 @@ class Marker(Description):
             mean = mean + terms @ self.effect_values(u, order).T
         return mean / self.domain.length**order
 
-    def effect(self, name: str, t: Any, level: float, simultaneous: bool, derivative: int) -> Band:
-        effects = self.known_effects
-        place = effects.place(name)
-        times = self.domain.read(t)
-        u = self.domain.to_unit(times.values)
-        order = derivative_order(derivative)
-        columns = np.c_[effects.coefficients[:, place], covariance_root(effects.covariances[place])]
-        check_output_size(len(u), columns.shape[1], remedy="Ask for fewer times.")
-        values = self.process.mean_splines.values(u, columns, order) / self.domain.length**order
-        unknown = past_the_data(self.process.mean_splines, columns, self.domain.beyond(times.values), order)
-        root = np.c_[values[:, 1:], np.sqrt(unknown) / self.domain.length**order]
-        band = band_from_root(values[:, 0].copy(), root, u, level, effects.df[place], simultaneous)
-        return Band(*band, effects.terms[place], self.names.time, times.given())
-
     def noise_variance_at(self, t: Any) -> Floats:
         return self.process.noise_at(self.domain.unit_times(t))
 
     def adjusted_rows(self, curves: CurveData, terms: Floats) -> Rows:
-        """Return rows that are within the domain as the core takes them, adjusted for their subjects' centred terms."""
+        """Return rows that are within the domain as the core takes them, adjusted for their centred terms.
+
+        `terms` are the subjects' own, and the rows carry any that change.
+        """
         family = self.process.family
         rows = self.domain.unit_rows(curves)
         if len(rows.value):
@@ -116,8 +104,7 @@ class Marker(Description):
         if family.has_link:
             rows = family.for_core(self._possible(curves, rows))
         if self.effects:
-            known = self.process.mean_splines.combined(rows.time, self.effects.coefficients, terms, rows.subject)
-            rows = self.process.without(rows, known)
+            rows = self.process.without(rows, self.effects.coefficients, terms)
         if not family.is_discrete:
             refuse_other_marker(self.process, self.names, curves.names, rows)
         return rows
@@ -194,11 +181,11 @@ class Model:
             )
         return count
 
-    def centred_terms(self, covariates: Any, curves: CurveData) -> Floats:
-        """Return each subject's row of the design matrix, less the training means."""
-        terms = apply_covariates(self.covariates, covariates, curves)
+    @property
+    def centre(self) -> Floats:
+        """The terms' means in training."""
         effects = self.markers[0].effects
-        return terms - effects.centre if effects else terms
+        return effects.centre if effects else np.empty(0)
 
     def eigenfunctions(self, marker: Marker, t: Any, count: int, derivative: int) -> Floats:
         order = derivative_order(derivative)
@@ -237,14 +224,5 @@ class Model:
             values = mean + scores @ process.splines.values(u, loadings[self.place(name)]).T
             if process.residual:
                 values += process.residual.sample(n, u, rng)
-            variance = process.latent_noise_at(u) * process.level_factor(values)
-            if has_noise:
-                values += np.sqrt(variance) * rng.standard_normal(values.shape)
-            if is_on_data_scale(scale, process.family):
-                values = (
-                    measurements(process.family, values, process.dispersion_at(u, values), rng)
-                    if has_noise
-                    else expected(process.family, values, variance)
-                )
-            draws[name] = values
+            draws[name] = process.observed(u, values, has_noise, is_on_data_scale(scale, process.family), rng)
         return draws

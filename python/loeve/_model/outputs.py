@@ -73,7 +73,7 @@ class Scores(_OfSubjects):
 class Prediction(_OfVisits):
     """Predicted values with bands.
 
-    As a table, it has the columns id, time, value, lower and upper, the first three under the data's own names.
+    As a table, it has the columns id, time, value, lower, upper and sd, the first three under the data's own names.
 
     Attributes
     ----------
@@ -103,6 +103,7 @@ class Prediction(_OfVisits):
             (self._names.value, self.value.ravel()),
             ("lower", self.lower.ravel()),
             ("upper", self.upper.ravel()),
+            ("sd", self.sd.ravel()),
         ]
 
     def __repr__(self) -> str:
@@ -137,6 +138,20 @@ class Residuals(_ByRow):
     """
 
     _column = "residual"
+
+
+class ZScores(_ByRow):
+    """Each value's place among all subjects' values at its time, as a standard normal's quantile.
+
+    Attributes
+    ----------
+    value
+        One entry for each observation, by subject and then by time, as in `ids` and `time`.
+    row
+        Where each observation was in the input, counting from 0.
+    """
+
+    _column = "z"
 
 
 class Weights(_ByRow):

@@ -92,7 +92,7 @@ class Posterior:
         """Whether there are subjects, and all have the same times and weights."""
         if not len(self) or any(np.ptp(np.diff(rows.offsets)) for rows in self.rows):
             return False
-        columns = (column for rows in self._stand_ins for column in (rows.time, rows.weights))
+        columns = (column for rows in self.stand_ins for column in (rows.time, rows.weights))
         tables = (column.reshape(len(self), -1) for column in columns if len(column))
         return all((table == table[0]).all() for table in tables)
 
@@ -160,6 +160,12 @@ class Posterior:
         critical = critical_values(options.level, path_length, np.diff(offsets)[subject[back]])
         return PosteriorCurve(value[back], _sd(process, variance[back], options), critical)
 
+    def moments(self, rows: tuple[Rows, ...], marker: int, u: Floats) -> tuple[Floats, Floats]:
+        """Return the model's own mean and variance of a curve less the mean curve, given other Gaussian rows."""
+        request = CurveRequest(marker=marker, derivative=0, has_steps=False)
+        found = engine.condition_curves(self._observed_of(rows), *self._arguments[1:], request, u, self.n_threads)
+        return found["mean"], found["variance"]
+
     def leave_one_out(self, threshold: float = np.inf) -> list[LeaveOneOut]:
         """Return for each marker a measurement's mean and variance at each row, given the subject's other rows.
 
@@ -199,7 +205,7 @@ class Posterior:
         return volatility_factor(process.volatility, distances, np.diff(rows.offsets))
 
     @cached_property
-    def _stand_ins(self) -> tuple[Rows, ...]:
+    def stand_ins(self) -> tuple[Rows, ...]:
         """Gaussian rows that give the same posterior, by expectation propagation."""
         if not any(map(_has_sites, self.joint.processes, self.rows)):
             return self.rows
@@ -211,12 +217,16 @@ class Posterior:
         )
 
     def _observed_of(self, markers: tuple[Rows, ...]) -> ObservedArgument:
-        return ObservedArgument([rows.with_columns(rows.argument) for rows in markers], np.empty((len(self), 0)))
+        return ObservedArgument(
+            [rows.with_columns(rows.argument) for rows in markers],
+            np.empty((len(markers[0].offsets) - 1, 0)),
+            np.empty(0),
+        )
 
     @property
     def _arguments(self) -> tuple[ObservedArgument, Any, list[Floats]]:
         projections = [process.projected_residual for process in self.joint.processes]
-        return self._observed_of(self._stand_ins), self.joint.argument, projections
+        return self._observed_of(self.stand_ins), self.joint.argument, projections
 
     def _condition_scores(self, count: int, has_covariance: bool) -> PosteriorMoments:
         weights = self.joint.splines.split(self.joint.score_weights(count))

@@ -12,7 +12,7 @@ from .._data.storage import Rows
 from .._engine.types import LeaveOneOut, ProcessArgument, Tails
 from .family import Family
 from .residual import ABSENT, ResidualProcess
-from .response import expected
+from .response import expected, measurements
 from .splines import Splines, StackedSplines
 
 # Eigenvalues below this share of the largest are rounding.
@@ -197,8 +197,19 @@ class Process(Frozen):
         totals = np.bincount(rows.subject, self.level_factor(rows.value), len(counts))
         return np.where(counts > 0, totals / counts.clip(1), 1)
 
-    def without(self, rows: Rows, effects: Floats) -> Rows:
-        """Return rows as the core takes them, allowing for these effects on their latent values."""
+    def observed(self, u: Floats, latent: Floats, has_noise: bool, is_data: bool, rng: np.random.Generator) -> Floats:
+        """Return drawn latent curves as they are asked for: perhaps with noise, and perhaps on the data's scale."""
+        variance = self.latent_noise_at(u) * self.level_factor(latent)
+        if not has_noise:
+            return expected(self.family, latent, variance) if is_data else latent
+        latent = latent + np.sqrt(variance) * rng.standard_normal(latent.shape)
+        return measurements(self.family, latent, self.dispersion_at(u, latent), rng) if is_data else latent
+
+    def without(self, rows: Rows, coefficients: Floats, terms: Floats) -> Rows:
+        """Return rows as the core takes them, allowing for the effects of their subjects' terms and of their own."""
+        constant, changing = np.hsplit(coefficients, [terms.shape[1]])
+        effects = self.mean_splines.combined(rows.time, constant, terms, rows.subject)
+        effects += self.mean_splines.combined(rows.time, changing, rows.terms, np.arange(len(rows.time)))
         if self.family.is_discrete:
             return rows.carrying(offset=rows.columns.get("offset", 0) + effects)
         return replace(rows, value=rows.value - effects)

@@ -4,6 +4,7 @@ Throughout, `noise` is the variance of Gaussian noise on the latent scale.
 A count's `dispersion` is the variance of its gamma factor.
 """
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -102,20 +103,44 @@ def curve_band(family: Family, mean: Floats, sd: Floats, critical: Any, noise: A
     return Response(value, sd, lower, upper)
 
 
-def measurement_band(family: Family, mean: Floats, variance: Floats, dispersion: Any, critical: Any) -> Response:
-    """Of a discrete measurement, with its quantiles as the band. `variance` has the noise."""
+def measurement_band(
+    family: Family, mean: Floats, variance: Floats, dispersion: Any, critical: Any, sizes: Any = 1.0
+) -> Response:
+    """Of a discrete measurement over its trials or exposure, with quantiles as the band. `variance` has noise."""
     from scipy.special import ndtr
 
     tail = ndtr(-np.broadcast_to(critical, mean.shape))
     value = expected(family, mean, variance)
+    sizes = np.round(sizes) if family.name == "binomial" else sizes
     if family.name == "poisson":
-        sd = np.sqrt(value) * np.sqrt(1 + value * ((1 + dispersion) * np.exp(variance.clip(max=_LARGEST_LOG / 2)) - 1))
-        return Response(value, sd, *(_count_quantile(mean, variance, dispersion, share) for share in (tail, 1 - tail)))
-    levels = family.levels if family.name == "ordinal" else np.arange(2.0)
-    chances = probabilities(family, mean, variance) if family.name == "ordinal" else np.stack([1 - value, value], -1)
-    cumulative = np.cumsum(chances, axis=-1)[..., :-1]
-    ends = (levels[np.sum(cumulative < share[..., None], axis=-1)] for share in (tail, 1 - tail))
-    return Response(value, np.sqrt(np.sum(chances * (levels - value[..., None]) ** 2, axis=-1)), *ends)
+        excess = (1 + dispersion) * np.exp(variance.clip(max=_LARGEST_LOG / 2)) - 1
+        sd = np.sqrt(value) * np.sqrt(1 / sizes + value * excess)
+    elif family.name == "binomial":
+        of_two = logistic_moment(mean, variance, 2) if family.has_sizes else value
+        sd = np.sqrt((of_two - value**2 + (value - of_two) / sizes).clip(0))
+    else:
+        sd = np.sqrt(np.sum(probabilities(family, mean, variance) * (family.levels - value[..., None]) ** 2, axis=-1))
+    ends = (discrete_quantiles(family, mean, variance, dispersion, share, sizes) / sizes for share in (tail, 1 - tail))
+    return Response(value, sd, *ends)
+
+
+def discrete_quantiles(
+    family: Family, mean: Floats, variance: Floats, dispersion: Any, share: Floats, sizes: Any = 1.0
+) -> Floats:
+    """Return the least value whose distribution function reaches the share."""
+    from scipy.special import expit, ndtri
+
+    if family.name == "ordinal":
+        return family.levels[np.sum(1 - exceedances(family, mean, variance) < share[..., None], axis=-1)]
+    if not family.has_sizes and family.name == "binomial":
+        return (1 - expected(family, mean, variance) < share).astype(float)
+    latent = mean + ndtri(share) * np.sqrt(variance)
+    if family.name == "poisson":
+        guess = sizes * _exp(latent)
+        return _least_count(
+            _count_distribution, (mean + np.log(sizes), variance, dispersion), share, guess, _LARGEST_RATE
+        )
+    return _least_count(_successes_distribution, (sizes, mean, variance), share, sizes * expit(latent), sizes)
 
 
 def measurements(family: Family, latent: Floats, dispersion: Floats, rng: np.random.Generator) -> Floats:
@@ -185,25 +210,22 @@ def _successes_distribution(y: Floats, n: Floats, mean: Floats, variance: Floats
     return chances
 
 
-def _count_quantile(mean: Floats, variance: Floats, dispersion: Any, share: Floats) -> Floats:
-    """Return the least count whose distribution function reaches the share. A guess is doubled, and then bisected."""
-    from scipy.special import ndtri
-
-    shape = mean.shape
-    mean, variance, dispersion, share = (
-        each.ravel() for each in np.broadcast_arrays(mean, variance, dispersion, share)
-    )
-    low = np.full(len(mean), -1.0)
-    high = np.full(len(mean), np.inf)
-    guess = np.floor(_exp(mean + ndtri(share) * np.sqrt(variance)).clip(max=_LARGEST_RATE))
+def _least_count(
+    distribution: Callable[..., Floats], parameters: tuple[Any, ...], share: Floats, guess: Floats, most: Any
+) -> Floats:
+    """Return the least at which distribution(count, *parameters) reaches the share. A guess is doubled, then halved."""
+    shape = guess.shape
+    share, guess, most, *columns = (each.ravel() for each in np.broadcast_arrays(share, guess, most, *parameters))
+    low = np.full(len(share), -1.0)
+    high = np.full(len(share), np.inf)
     while (is_open := high - low > 1).any():
-        reaches = guess >= _LARGEST_RATE
-        reaches[is_open] |= (
-            _count_distribution(*(each[is_open] for each in (guess, mean, variance, dispersion))) >= share[is_open]
-        )
+        guess = np.floor(np.minimum(guess, most))
+        reaches = guess >= most
+        asked = is_open & ~reaches
+        reaches[asked] = distribution(*(each[asked] for each in (guess, *columns))) >= share[asked]
         high = np.where(is_open & reaches, guess, high)
         low = np.where(is_open & ~reaches, guess, low)
-        guess = np.where(np.isinf(high), 2 * low + 1, np.floor((low + high) / 2))
+        guess = np.where(np.isinf(high), 2 * low + 1, (low + high) / 2)
     return high.reshape(shape)
 
 

@@ -67,6 +67,13 @@ class Splines(Frozen):
         columns = data.reshape(len(u), -1)
         return engine.spline_coefficients(self.argument, u, columns).reshape(self.size, *data.shape[1:])
 
+    def carried(self, coefficients: Floats, source: "Splines") -> Floats:
+        """Return the coefficients of another basis's splines in this one."""
+        if source.degree == self.degree and np.array_equal(source.knots, self.knots):
+            return coefficients
+        u = source.points_with(self)
+        return self.fit(u, source.values(u, coefficients))
+
     def whitened(self, u: Floats, data: Floats) -> Floats:
         """Return coordinates whose squares add up to those of the least-squares fit."""
         return engine.spline_whitened(self.argument, u, data)

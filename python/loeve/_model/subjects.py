@@ -7,23 +7,27 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from .._base.checks import Floats, Integers, thread_count
+from .._base.checks import Floats, Integers, check_output_size, flag, thread_count, whole_number
+from .._base.foreign import as_data, as_option
 from .._base.messages import collected_warnings
 from .._data.given import Given
 from .._data.ids import find_pairs
 from .._data.storage import Rows
+from .._data.terms import apply_coding
 from .._data.times import Times
+from .draws import standard_errors
 from .extrapolation import of_curves_past_the_data, past_follow_up
 from .family import Family
 from .intervals import critical_values
 from .model import Model
-from .outputs import Prediction, Residuals, Scores, SetAside, Weights
+from .outputs import Prediction, Residuals, Scores, SetAside, Weights, ZScores
 from .posterior import BandOptions, Posterior, PosteriorCurve
 from .process import TAIL_THRESHOLD, Process
+from .reference_ranges import z_scores
 from .response import Response, curve_band, expected, is_on_data_scale, measurement_band
 from .screening import REASONS, Reason
 
-ByRow = TypeVar("ByRow", Residuals, Weights)
+ByRow = TypeVar("ByRow", Residuals, Weights, ZScores)
 
 
 class Subjects:
@@ -34,15 +38,18 @@ class Subjects:
         self._model = model
         self._n_threads = thread_count(n_threads)
         given = {model.place(name): own for name, own in model.curves_by_name(curves).items()}
+        given = {place: given[place].read_as(model.markers[place].domain.axis) for place in sorted(given)}
+        self._terms = apply_coding(model.covariates, as_data(covariates), given[min(given)])
+        self._constant_terms = self._terms.constant - model.centre[: self._terms.constant.shape[1]]
         self._given = given
         self._curves = {}
-        for place in sorted(given):
+        for place, own in given.items():
             marker = model.markers[place]
-            self._curves[place] = marker.domain.within(given[place], marker.name if len(model.markers) > 1 else None)
+            name = marker.name if len(model.markers) > 1 else None
+            self._curves[place] = marker.domain.within(self._terms.attached(own, model.centre), name)
         self.listed = self._curves[min(given)]  # any marker's curves list all the subjects
-        self._terms = model.centred_terms(covariates, self.listed)
         self._rows = {
-            place: model.markers[place].adjusted_rows(own, self._terms) for place, own in self._curves.items()
+            place: model.markers[place].adjusted_rows(own, self._constant_terms) for place, own in self._curves.items()
         }
 
     @cached_property
@@ -62,24 +69,50 @@ class Subjects:
     def predict(self, place: int, t: Any, options: BandOptions, n_components: int | None) -> Prediction:
         marker = self._model.markers[place]
         times = marker.domain.read(t, f"For {marker.name!r}, t" if self._model.is_joint else "t")
-        u = marker.domain.to_unit(times.values)
         count = None if n_components is None else self._model.checked_count(n_components)
-        curve = self._latent_curves(place, times.values, _of_latent(marker.process, options), count)
-        band = _band(marker.alone or marker.process, curve, u, options, len(u))
+        curve = self.latent_curves(place, times.values, of_latent(marker.process, options), count)
+        return self.prediction(place, times, curve, options)
+
+    def prediction(self, place: int, times: Times, curve: PosteriorCurve, options: BandOptions) -> Prediction:
+        marker = self._model.markers[place]
+        u = marker.domain.to_unit(times.values)
+        band = band_of(marker.alone or marker.process, curve, u, options, len(u), self.sizes(place)[:, None])
         return Prediction(marker.names, self.listed.ids, self._as_given(place, times), *band, options.level)
+
+    def sample(self, n: int, times: dict[str, Any], noise: bool, seed: Any, scale: Any) -> dict[str, Floats]:
+        """Return n draws of each subject's curves of the markers that `times` names."""
+        n = whole_number(n, "n")
+        rng = np.random.default_rng(as_option(seed))
+        asked = {self._model.place(name): self._model.marker(name).domain.read(t).values for name, t in times.items()}
+        on_unit = {place: self._model.markers[place].domain.to_unit(t) for place, t in asked.items()}
+        check_output_size(len(self.listed), n, sum(map(len, asked.values())), remedy="Ask for fewer curves or times.")
+        draws = {}
+        for place, errors in zip(asked, standard_errors(self.posterior, n, on_unit, rng), strict=True):
+            marker = self._model.markers[place]
+            curve = self.latent_curves(place, asked[place], BandOptions(0.95, False, 0, False), None)
+            latent = curve.value[:, None] + curve.sd[:, None] * errors
+            is_data = is_on_data_scale(scale, marker.process.family)
+            draws[marker.name] = marker.process.observed(on_unit[place], latent, flag(noise, "noise"), is_data, rng)
+        return draws
+
+    def z_scores(self) -> dict[str, ZScores]:
+        found = {place: z_scores(self._model.markers[place], rows) for place, rows in self._rows.items()}
+        return self._by_row(ZScores, found)
 
     def probabilities(self, place: int, t: Any) -> Floats:
         marker = self._model.markers[place]
-        curve = self._latent_curves(place, marker.domain.read(t).values, BandOptions(0.95, False, 0, False), None)
+        curve = self.latent_curves(place, marker.domain.read(t).values, BandOptions(0.95, False, 0, False), None)
         return marker.probabilities(curve.value, curve.sd**2)
 
-    def _latent_curves(self, place: int, times: Floats, options: BandOptions, count: int | None) -> PosteriorCurve:
+    def latent_curves(self, place: int, times: Floats, options: BandOptions, count: int | None) -> PosteriorCurve:
         marker = self._model.markers[place]
         u = marker.domain.to_unit(times)
         curve = self.posterior.curves(place, u, options, count)
         self._widen(curve, place, np.arange(len(self.listed))[:, None], times, options.derivative)
         if marker.effects:
-            curve.value[...] += self._terms @ marker.effect_values(u, options.derivative).T
+            constant, changing = np.hsplit(marker.effect_values(u, options.derivative), [self._constant_terms.shape[1]])
+            curve.value[...] += self._constant_terms @ constant.T
+            curve.value[...] += self._of_changing(place, np.arange(len(self.listed))[:, None], times, changing)
         curve.rescale(marker.domain.length**-options.derivative)
         return curve
 
@@ -88,14 +121,18 @@ class Subjects:
         times = marker.domain.read(time, "time")
         u = marker.domain.to_unit(times.values)
         subject = find_pairs(self.listed.ids, id, len(u))
-        curve = self.posterior.curves_at(place, subject, u, _of_latent(marker.process, options))
+        curve = self.posterior.curves_at(place, subject, u, of_latent(marker.process, options))
         self._widen(curve, place, subject, times.values, options.derivative)
         if marker.effects:
             splines = marker.process.mean_splines
-            coefficients = marker.effects.coefficients
-            curve.value[...] += splines.combined(u, coefficients, self._terms, subject, options.derivative)
+            constant, changing = np.hsplit(marker.effects.coefficients, [self._constant_terms.shape[1]])
+            curve.value[...] += splines.combined(u, constant, self._constant_terms, subject, options.derivative)
+            if changing.size:
+                effects = splines.values(u, changing, options.derivative)
+                curve.value[...] += self._of_changing(place, subject, times.values, effects)
         curve.rescale(marker.domain.length**-options.derivative)
-        band = _band(marker.alone or marker.process, curve, u, options, np.bincount(subject)[subject])
+        n_times = np.bincount(subject)[subject]
+        band = band_of(marker.alone or marker.process, curve, u, options, n_times, self.sizes(place)[subject])
         return Prediction(marker.names, self.listed.ids[subject], self._as_given(place, times), *band, options.level)
 
     def log_likelihoods(self) -> Floats:
@@ -120,7 +157,7 @@ class Subjects:
         tables = {}
         for place in self._curves:
             marker = self._model.markers[place]
-            curves = self._given[place].read_as(marker.domain.axis)
+            curves = marker.domain.folded_curves(self._given[place])
             rows = curves.stored.whole()
             reasons = np.full(len(rows.value), Reason.TIME, np.int8)
             reasons[~marker.domain.seen_from(curves).outside(rows.time)] = self._verdicts(place)[1]
@@ -133,14 +170,31 @@ class Subjects:
     def _trusting_posterior(self) -> Posterior:
         return self._posterior_of(self._rows)
 
+    def _of_changing(self, place: int, subject: Integers, times: Floats, effects: Floats) -> Floats | float:
+        """`effects` has a row for each time, and a column for each term that changes."""
+        if not self._terms.steps:
+            return 0.0
+        terms = self._terms.changing_at(subject, times + self._model.markers[place].domain.axis.origin)
+        return np.sum((terms - self._model.centre[-effects.shape[1] :]) * effects, axis=-1)
+
+    def sizes(self, place: int) -> Floats:
+        """Return the trials or the exposure that each subject's next measurement is taken to have: its average."""
+        rows = self._rows.get(place)
+        if rows is None or not len(rows.value) or not self._model.markers[place].process.family.has_sizes:
+            return np.ones(len(self.listed))
+        counts = np.diff(rows.offsets)
+        return np.where(
+            counts > 0, np.bincount(rows.subject, rows.sizes, len(counts)) / counts.clip(1), np.median(rows.sizes)
+        )
+
     def _widen(self, curve: PosteriorCurve, place: int, subject: Integers, times: Floats, derivative: int) -> None:
         """Allow for what the training data did not reach."""
         marker = self._model.markers[place]
         process = marker.process
-        if marker.domain.outer:
+        if marker.domain.outer and not marker.domain.is_periodic:
             variance = of_curves_past_the_data(process, marker.domain.beyond(times), derivative)
             np.hypot(curve.sd, np.sqrt(variance), out=curve.sd)
-        if process.caution.longest_lag < 1 and not derivative:
+        if process.caution.longest_lag < 1 and not (derivative or marker.domain.is_periodic):
             variance = past_follow_up(process, self.posterior.rows[place], subject, marker.domain.to_unit(times))
             np.hypot(curve.sd, np.sqrt(variance), out=curve.sd)
 
@@ -186,14 +240,16 @@ class Subjects:
         return tables
 
 
-def _of_latent(process: Process, options: BandOptions) -> BandOptions:
+def of_latent(process: Process, options: BandOptions) -> BandOptions:
     """Return the options for the latent curve, from which the band on the data's scale is made."""
     family = process.family
     is_data = is_on_data_scale(options.scale, family, options.derivative)
     return replace(options, noise=False) if is_data and family.is_discrete else options
 
 
-def _band(process: Process, curve: PosteriorCurve, u: Floats, options: BandOptions, n_times: Any) -> Response:
+def band_of(
+    process: Process, curve: PosteriorCurve, u: Floats, options: BandOptions, n_times: Any, sizes: Any
+) -> Response:
     family = process.family
     if not is_on_data_scale(options.scale, family, options.derivative):
         return curve_band(Family(), *curve, 0)
@@ -204,7 +260,7 @@ def _band(process: Process, curve: PosteriorCurve, u: Floats, options: BandOptio
         # Discrete measurements are all but independent.
         critical = critical_values(options.level, np.array(np.inf) if options.simultaneous else None, n_times)
         band = measurement_band(
-            family, curve.value, curve.sd**2 + noise, process.dispersion_at(u, curve.value), critical
+            family, curve.value, curve.sd**2 + noise, process.dispersion_at(u, curve.value), critical, sizes
         )
     if not family.has_log_link:
         return band

@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 
 from .._base.checks import Floats, checked_robust, one_of, whole_number
+from .._base.foreign import as_option
 from .._base.messages import ColumnName, InputError, InputTypeError, Message, Option, Value, collected_warnings
 from .._data.covariates import learn_covariates, numbers_among
 from .._data.curve_data import CurveData
 from .._data.curves import Curves, data_of
 from .._data.far_cells import far_cells, refuse_cell
-from .._data.markers import align
+from .._data.markers import align, by_marker
 from .._data.per_subject import Factor, Values, only, per_subject
 from .._data.ranked import Ranked
 from .._data.storage import Rows
@@ -20,17 +21,18 @@ from .._fits.fit import model_of
 from .._likelihood.fpca import fpca
 from .._likelihood.multivariate import multivariate_fpca
 from .._model.family import Family
-from .._model.intervals import t_intervals
+from .._model.intervals import Coefficient
 from .._model.posterior import Posterior
 from .._model.process import JointProcess
 from .._model.subjects import Subjects
 from .generalised import Generalised
-from .result import Coefficient, FunctionalRegression
+from .result import FunctionalRegression
 from .scores import ScorePrior, posterior_scores
 from .slope_test import slope_test
 from .slopes import Slopes, Weighted
 
 MAX_COMPONENTS = 40
+_WIDE_COUNTS = 0.5  # a coefficient of variation
 _SUBJECTS_PER_COMPONENT = 4
 # A score of which the visits reveal less than this share only echoes the others.
 _LEAST_REVEALED = 0.02
@@ -77,7 +79,8 @@ def functional_regression(
     n_components
         A given number, for "truncation" or "pls".
     curve_family
-        The `family` of the fit to the curves. The slope is that of its latent curves.
+        The `family` of the fit to the curves. The slope is that of its latent curves. For a Poisson outcome,
+        "auto" is also Poisson for curves of counts.
     robust, domain, n_threads, progress
         For the fit to the curves, as in `fpca`. Unless `robust` is False, an outcome or a covariate that lies far from
         all the others is refused.
@@ -121,7 +124,7 @@ def functional_regression(
             _refuse_far_cells(subjects, covariate, known[:, place], known[:, place])
 
     options: dict[str, Any] = {"robust": robust, "domain": domain, "n_threads": n_threads, "progress": progress}
-    options["family"] = curve_family
+    options["family"] = _for_counts(aligned, curve_family) if outcome_family.has_log_link else curve_family
     components = multivariate_fpca(aligned, **options) if isinstance(curves, Mapping) else fpca(aligned, **options)
     with collected_warnings():  # of mistyped times, which the fit has named
         posterior = Subjects(model_of(components), aligned, None, n_threads).posterior
@@ -152,11 +155,10 @@ def functional_regression(
     # The reported intercept is for raw covariates and curves, not centred ones.
     contrasts = np.eye(len(terms), len(estimates))
     contrasts[0, 1:] = -np.r_[covariate_means, _mean_scores(posterior.joint, means.shape[1])]
-    values = contrasts @ estimates
-    table = t_intervals(values, np.sum(contrasts @ covariance * contrasts, axis=1), 0.95, df)
-    rows = np.c_[table.value, table.sd, table.lower, table.upper].tolist()
+    variances = np.sum(contrasts @ covariance * contrasts, axis=1)
+    rows = zip(terms, contrasts @ estimates, variances, strict=True)
     return FunctionalRegression(
-        coefficients={term: Coefficient(*row) for term, row in zip(terms, rows, strict=True)},
+        coefficients={term: Coefficient.of(value, variance, df) for term, value, variance in rows},
         method=method,
         n_components=solution.n_components,
         noise_variance=float(noise),
@@ -173,6 +175,17 @@ def functional_regression(
         _slope_error=solution.error,
         _df=df,
     )
+
+
+def _for_counts(curves: CurveData | dict[str, CurveData], asked: Any) -> Any:
+    """An expected count that grew exponentially with raw counts would be absurd. So "auto" takes those in logs too."""
+    if isinstance(curves, dict):
+        by_name = by_marker(asked, curves, "curve_family")
+        return {name: _for_counts(own, by_name.get(name, "auto")) for name, own in curves.items()}
+    values = curves.rows.value
+    is_plain = as_option(asked) == "auto" and not curves.rows.qualifiers and curves.categories is None
+    are_counts = values.min(initial=1) >= 0 and values.max(initial=0) > 1 and np.all(values == np.round(values))
+    return "poisson" if is_plain and are_counts and values.std() > _WIDE_COUNTS * values.mean() else asked
 
 
 def _read_outcome(values: Values, name: str, subjects: CurveData, asked: Any) -> tuple[Floats, Family]:

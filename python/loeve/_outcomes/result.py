@@ -11,17 +11,18 @@ from .._base.checks import Floats, check_output_size
 from .._base.frozen import Columns, Frozen, Text
 from .._base.messages import InputError
 from .._base.saveable import Saveable
-from .._data.covariates import Covariate, apply_covariates, levels_of
+from .._data.covariates import Covariate, levels_of
 from .._data.curve_data import Names
 from .._data.curves import Curves
 from .._data.frames import Named
 from .._data.ids import Ids
+from .._data.terms import apply_coding
 from .._fits.fit import model_of
 from .._fits.fpca import FPCA
 from .._fits.multivariate import MultivariateFPCA
 from .._model.effects import EffectTest, ratio_in_words
 from .._model.family import Family, dispersion_in_words
-from .._model.intervals import Band, Intervals, band_from_root, covariance_root, t_intervals, t_quantile
+from .._model.intervals import Band, Coefficient, Intervals, band_from_root, covariance_root, t_intervals, t_quantile
 from .._model.model import Marker
 from .._model.process import JointProcess
 from .._model.response import curve_band, measurement_band
@@ -30,16 +31,6 @@ from .scores import ScorePrior, posterior_scores
 
 # A component is free to err along those that are at most this many times as large.
 _LOOSENESS = 10
-
-
-@dataclass(frozen=True)
-class Coefficient:
-    """An estimate with its standard error and its 95% interval."""
-
-    value: float
-    sd: float
-    lower: float
-    upper: float
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -167,7 +158,7 @@ class FunctionalRegression(Frozen, Saveable):
         model = model_of(self.fpca)
         subjects = Subjects(model, curves, None, n_threads)
         slopes = self._score_slopes
-        known = apply_covariates(self._covariates, covariates, subjects.listed) - self._covariate_means
+        known = apply_coding(self._covariates, covariates, subjects.listed).constant - self._covariate_means
         means, covariances = posterior_scores(subjects.posterior, len(slopes))
         if self._prior is not None:
             means, covariances = self._prior.update(means, covariances, known)
@@ -198,13 +189,14 @@ class FunctionalRegression(Frozen, Saveable):
             }.get(self.family, "Family: binomial"),
             *([f"Slope:  p-value of none {self._test.p_value:.2g}"] if self._test else []),
             "",
-            f"{'':{width}}    estimate          sd   95% interval",
+            f"{'':{width}}    estimate          sd     p-value   95% interval",
         ]
         for name, own in self.coefficients.items():
-            lines.append(f"{name:{width}}  {own.value:10.4g}  {own.sd:10.4g}   {own.lower:.4g} to {own.upper:.4g}")
+            lines.append(f"{name:{width}}  {own.value:10.4g}  {own.sd:10.4g}  {own.p_value:10.2g}")
+            lines[-1] += f"   {own.lower:.4g} to {own.upper:.4g}"
             if self._family.ratio and name != "intercept":
                 lines[-1] += f"   {self._family.ratio} {ratio_in_words(own.value, own.lower, own.upper)}"
-        return Text("\n".join(lines))
+        return Text("\n".join(lines + [f"\nNote on the curves: {note}" for note in self.fpca.notes]))
 
     def __repr__(self) -> str:
         curves = ", ".join(map(repr, model_of(self.fpca).names))

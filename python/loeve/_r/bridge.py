@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import replace
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -11,9 +12,10 @@ import loeve
 from .._base.checks import Floats
 from .._base.messages import InputError
 from .._data.columns import read_cells
-from .._data.curves import data_of
+from .._data.curves import any_data_of
 from .._data.ids import id_columns, number_subjects
 from .._data.times import read_times
+from .._fits.bootstrap import interval_from, refits_of
 from .._fits.fit import Fit, model_of
 from .._model.subjects import Subjects
 from .._tuning import tuning_of
@@ -53,7 +55,7 @@ def _log_likelihood(fit: Fit, curves: Any, *, covariates: Any = None, n_threads:
 
 def _visits(given: loeve.Curves) -> Any:
     """For plots, which need times that are not text."""
-    curves = data_of(given)
+    curves = any_data_of(given)
     rows = curves.rows
     ids = curves.names.id_columns(curves.ids[rows.subject])
     return frame_of([*ids, ("t", curves.axis.restore(rows.time)), ("y", rows.per_unit)])
@@ -74,6 +76,8 @@ _FUNCTIONS: dict[str, Any] = {
     "deviances": _deviances,
     "log_likelihood": _log_likelihood,
     "tuning": tuning_of,
+    "refits": lambda bootstrap: list(refits_of(bootstrap)),
+    "interval": interval_from,
 }
 
 
@@ -90,7 +94,7 @@ def answer(request: Any) -> bytearray:
                     f"The R package is version {version}, but its Python side is {loeve.__version__}. "
                     "Run install_loeve() again."
                 )
-            function = getattr(to_python(owner), name) if owner else _FUNCTIONS.get(name) or getattr(loeve, name)
+            function = attrgetter(name)(to_python(owner)) if owner else _FUNCTIONS.get(name) or getattr(loeve, name)
             value = to_vector(call(function, arguments))
         except (ValueError, TypeError, OSError) as refusal:
             error = condition_of(refusal)

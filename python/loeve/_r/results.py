@@ -14,9 +14,9 @@ from .._data.frames import Named, Table, columns_of, uniquely_named
 from .._data.given import Given
 from .._fits.bootstrap import Bootstrap, MarkerDraws, all_draws
 from .._fits.fit import Fit, model_of
-from .._model.intervals import Intervals
 from .._model.model import Marker
-from .._model.outputs import Prediction, Residuals, Scores, SetAside, Weights
+from .._model.outputs import Residuals, Scores, SetAside, Weights, ZScores
+from .._multilevel.result import MultilevelFPCA, split_of
 from .._outcomes.result import FunctionalRegression
 from .._pls.dependence import ARIMA
 from .._saving.files import to_bytes
@@ -71,13 +71,11 @@ def frame_of(columns: Named, **attributes: Any) -> Vector:
 
 def _table(table: Table) -> Vector:
     columns = columns_of(table)
-    if isinstance(table, Prediction | Intervals):
-        columns.append(("sd", table.sd.ravel("C" if isinstance(table, Prediction) else "F")))
     if isinstance(table, SetAside):
         columns.append(("row", table.row + 1))
     covariance = table.covariance if isinstance(table, Scores) else None
     return frame_of(
-        columns, covariance=covariance, rows=table.row + 1 if isinstance(table, Residuals | Weights) else None
+        columns, covariance=covariance, rows=table.row + 1 if isinstance(table, Residuals | Weights | ZScores) else None
     )
 
 
@@ -107,6 +105,8 @@ def _fit(fit: Any) -> Vector:
         tables = members["screening"]
         is_joint = model_of(fit).is_joint
         members["screening"] = {name: _frame(table) for name, table in tables.items()} if is_joint else _frame(tables)
+    if isinstance(fit, MultilevelFPCA):
+        members["screening"] = _frame(members["screening"])
     if "notes" in members:
         members["notes"] = Vector("text", list(members["notes"]))
     members |= _layout(fit)
@@ -131,6 +131,8 @@ def _layout(fit: Any) -> dict[str, Any]:
     """Return what R needs to read new subjects for a fit, and to choose its default times."""
     if isinstance(fit, FunctionalRegression):
         return _layout(fit.fpca) | {"covariates": fit.covariates}
+    if isinstance(fit, MultilevelFPCA):
+        return _layout(split_of(fit).whole) | {"is_nested": True}
     if isinstance(fit, Bootstrap):
         return _layout_of_markers(*all_draws(fit))
     if not isinstance(fit, Fit):
@@ -139,6 +141,7 @@ def _layout(fit: Any) -> dict[str, Any]:
     layout = _layout_of_markers(model.markers, model.is_joint)
     if model.covariates:
         layout["covariates"] = [covariate.name for covariate in model.covariates]
+        layout["may_change"] = any(covariate.changes for covariate in model.covariates)
         layout["effects"] = model.markers[0].known_effects.terms
     return layout
 

@@ -25,17 +25,20 @@ def _to_format_2(plain: Plain) -> Plain:
 
 def _to_format_3(plain: Plain) -> Plain:
     kind = plain["kind"]
-    fields = {name.removeprefix("_"): _with_outer_domains(value) for name, value in plain["fields"].items()}
+    fields = {name.removeprefix("_"): _with_new_defaults(value) for name, value in plain["fields"].items()}
     return {"kind": kind, "fields": _KINDS_3.get(kind, dict)(fields)}
 
 
-def _with_outer_domains(value: Any) -> Any:
+def _with_new_defaults(value: Any) -> Any:
+    """For covariates and domains, wherever they are."""
     if isinstance(value, list):
-        return [_with_outer_domains(item) for item in value]
+        return [_with_new_defaults(item) for item in value]
     if not isinstance(value, dict):
         return value
-    record = {name: _with_outer_domains(item) for name, item in value.items()}
-    return record | {"outer": []} if record.keys() == {"axis", "start", "end"} else record
+    record = {name: _with_new_defaults(item) for name, item in value.items()}
+    if record.keys() == {"name", "levels"}:
+        return record | {"changes": False}
+    return record | {"outer": [], "is_periodic": False} if record.keys() == {"axis", "start", "end"} else record
 
 
 _NUMBERS = {"kind": "number", "origin": 0, "zone": ""}
@@ -71,7 +74,8 @@ def _fpca(fit: Plain) -> Plain:
         "name": fit["names"]["value"],
         "names": _names(fit["names"]),
         "process": _PLAIN_NOISE | fit["model"],
-        "effects": effects and _effects(effects),
+        "effects": effects and _only(effects, "covariates centre coefficients tests"),
+        "errors": effects and _errors(effects),
         "unit": 1.0,
         "screening": _NO_FINDINGS if _estimator(fit)["kind"] == "likelihood" else None,
         "alone": None,
@@ -80,8 +84,11 @@ def _fpca(fit: Plain) -> Plain:
     return _only(fit, f"method details {_REPORT}") | {"model": model, "estimator": _estimator(fit)}
 
 
-def _effects(effects: Plain) -> Plain:
-    return _renamed(effects, freedom="df") | {"df": np.full(len(effects["centre"]), float(effects["freedom"]))}
+def _errors(effects: Plain) -> Plain:
+    """Only each effect's own were kept."""
+    blocks = np.pad(effects["covariances"], [(1, 0), (0, 0), (0, 0)])
+    covariance = np.einsum("ab,aij->aibj", np.eye(len(blocks)), blocks)
+    return {"covariance": covariance, "df": np.full(len(blocks), float(effects["freedom"])), "is_whole": False}
 
 
 def _estimator(fit: Plain) -> Plain:
@@ -98,7 +105,7 @@ def _estimator(fit: Plain) -> Plain:
         return {"kind": "pace", "fields": {"options": smoothing, "by_subject": options["by_subject"], "binned": None}}
     if fit["method"] == "moments at the few visit times":
         return {"kind": "plain_moments", "fields": {}}
-    return {"kind": "likelihood", "fields": {"robust": None}}
+    return {"kind": "likelihood", "fields": {"robust": None, "is_weighted": False}}
 
 
 def _multivariate_fpca(fit: Plain) -> Plain:
@@ -111,12 +118,12 @@ def _multivariate_fpca(fit: Plain) -> Plain:
         if alone:
             process |= _only(alone, "level_profile heavy_tails most_noise")
         own = {"names": _names(marker["names"]), "process": process, "effects": None, "unit": unit, "alone": alone}
-        markers.append(_only(marker, f"name {_DESCRIPTION}") | own | {"screening": _NO_FINDINGS})
+        markers.append(_only(marker, f"name {_DESCRIPTION}") | own | {"screening": _NO_FINDINGS, "errors": None})
     return _only(fit, _REPORT) | {
         "method": "penalised likelihood",
         "details": {},
         "model": {"markers": markers, "is_joint": True},
-        "estimator": {"kind": "likelihood", "fields": {"robust": None}},
+        "estimator": {"kind": "likelihood", "fields": {"robust": None, "is_weighted": False}},
     }
 
 
@@ -157,16 +164,21 @@ def _scaled(process: Plain, unit: float) -> Plain:
 def _bootstrap(bootstrap: Plain) -> Plain:
     marker = _only(bootstrap, "domain mean_splines splines means eigenfunctions")
     marker |= {"name": bootstrap["names"]["value"], "names": _names(bootstrap["names"])}
-    marker |= {"family": _GAUSSIAN, "expected": None}
+    marker |= {"family": _GAUSSIAN, "expected": None, "effects": np.empty(0), "variances": np.empty(0)}
     length = bootstrap["domain"]["end"] - bootstrap["domain"]["start"]
     return _only(bootstrap, "level n_subjects eigenvalues") | {
         "markers": [marker],
         "is_joint": False,
         "measure": length,
+        "fit": None,
     }
 
 
 def _functional_regression(fit: Plain) -> Plain:
+    from scipy.special import stdtr
+
+    for own in fit["coefficients"].values():
+        own["p_value"] = float(2 * stdtr(fit["freedom"], -abs(own["value"]) / max(own["sd"], 1e-200)))
     kind = "multivariate_fpca" if "_markers" in fit["fpca"] else "fpca"
     fit = _renamed(fit, freedom="df") | {"family": _GAUSSIAN, "test": None}
     return fit | {"fpca": _to_format_3({"kind": kind, "fields": fit["fpca"]})}

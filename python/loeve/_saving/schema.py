@@ -19,14 +19,17 @@ from .._fits.multivariate import MultivariateFPCA
 from .._likelihood.estimator import Likelihood
 from .._local.binned import PairBins, RowBins
 from .._local.regression import LocalLinear
-from .._model.effects import Effects, EffectTest
+from .._model.effects import Effects, EffectTest, Errors
 from .._model.family import Family
+from .._model.intervals import Coefficient
 from .._model.model import Marker, Model
 from .._model.process import Caution, Leniency, LevelVarianceFunction, Process, VarianceFunction
 from .._model.residual import ResidualProcess
 from .._model.screening import Limits, Screening
 from .._model.splines import Splines
-from .._outcomes.result import Coefficient, FunctionalRegression
+from .._multilevel.result import MultilevelFPCA
+from .._multilevel.split import Split
+from .._outcomes.result import FunctionalRegression
 from .._outcomes.scores import ScorePrior
 from .._pls.dependence import ARIMA
 from .._pls.result import PLS
@@ -55,6 +58,7 @@ KINDS: dict[str, type] = {
     "fpca_sketch": FPCASketch,
     "functional_regression": FunctionalRegression,
     "local_linear": LocalLinear,
+    "multilevel_fpca": MultilevelFPCA,
     "multivariate_fpca": MultivariateFPCA,
     "online_fpca": OnlineFPCA,
     "online_local_linear": OnlineLocalLinear,
@@ -90,10 +94,14 @@ RECORDS: dict[type, dict[str, str]] = {
     # FPCA
     FPCA: _FIT,
     MultivariateFPCA: _FIT,
+    MultilevelFPCA: _saved("converged", private="split n_components"),
+    Split: _saved("whole between within n_subjects"),
     Model: _saved("markers is_joint"),
-    Marker: _saved("name names domain n_subjects n_observations n_dropped screening process effects unit alone"),
-    Bootstrap: _saved("level n_subjects", private="eigenvalues markers is_joint measure"),
-    MarkerDraws: _saved("name names domain mean_splines splines means eigenfunctions family expected"),
+    Marker: _saved("name names domain n_subjects n_observations n_dropped screening process effects errors unit alone"),
+    Bootstrap: _saved("level n_subjects", private="eigenvalues markers is_joint measure fit"),
+    MarkerDraws: _saved(
+        "name names domain mean_splines splines means eigenfunctions family expected effects variances"
+    ),
     Process: _saved(
         "mean_splines mean splines eigenvalues eigenfunctions uncertainty noise_variance noise_profile level_profile "
         "heavy_tails most_noise residual leniency volatility caution family skew_factor dispersion_profile"
@@ -107,14 +115,15 @@ RECORDS: dict[type, dict[str, str]] = {
     Splines: _saved("knots degree"),
     VarianceFunction: _saved("splines logs"),
     LevelVarianceFunction: _saved("levels logs"),
-    Domain: _saved("axis start end outer"),
+    Domain: _saved("axis start end outer is_periodic"),
     TimeAxis: _saved("kind origin zone"),
     Names: _saved("ids time value qualifiers"),
-    Effects: _saved("covariates centre coefficients covariances df tests"),
+    Effects: _saved("covariates centre coefficients tests"),
+    Errors: _saved("covariance df is_whole"),
     EffectTest: _saved("name statistic p_value"),
-    Covariate: _saved("name levels"),
+    Covariate: _saved("name levels changes"),
     # Estimators
-    Likelihood: _saved("robust"),
+    Likelihood: _saved("robust is_weighted"),
     Rkhs: _saved("trace_share psd strength knows_mean mean_penalty"),
     Pace: _saved("options by_subject binned"),
     SmoothingOptions: _saved("mean_bandwidth covariance_bandwidth kernel n_grid undersmooths may_widen"),
@@ -146,7 +155,7 @@ RECORDS: dict[type, dict[str, str]] = {
         "coefficients method n_components noise_variance tuning fpca outcome",
         private="family test covariates covariate_means prior estimates covariance slope_error df",
     ),
-    Coefficient: _saved("value sd lower upper"),
+    Coefficient: _saved("value sd lower upper p_value"),
     ScorePrior: _saved("root slopes covariance"),
     # Matrices
     PLS: _saved(

@@ -63,6 +63,8 @@ class MeanResiduals:
             has_narrow_peaks=[False],
             n_subjects=visit_times.n_subjects,
             n_covariates=0,
+            n_changing=0,
+            is_periodic=False,
         )
         shard = Shard.of(self._marker.curves.ids.values, self._standardised, self._marker.n_threads)
         calibration = engine.likelihood_calibrate(

@@ -48,6 +48,8 @@ def fpca(
     exposure: Any = None,
     family: str = "auto",
     covariates: Any = None,
+    sample_weight: str | None = None,
+    period: Any = None,
     robust: bool | str = "auto",
     n_components: int | None = None,
     variance_explained: float = 0.99,
@@ -64,18 +66,21 @@ def fpca(
     below, above, trials, exposure
         As in `Curves`: each is one number, or a column's name. `scores` and `predict` then read them too.
     covariates
-        The names of columns that are constant within each subject.
+        The names of columns.
+    sample_weight
+        The name of a column that is constant within each subject.
     n_threads
         For each task. The default is 1, since Dask runs a task on each core.
-    family, robust, n_components, variance_explained, domain, progress
+    family, period, robust, n_components, variance_explained, domain, progress
         As in `loeve.fpca`.
     """
     if isinstance(value, list):
         raise InputTypeError(Option("value"), " must name one column. For several, use loeve.dask.multivariate_fpca.")
     selection = Selection(n_components, variance_explained)
-    estimator = Likelihood(checked_robust(robust))
+    estimator = Likelihood(checked_robust(robust), is_weighted=sample_weight is not None)
     markers = _markers(frame, id, time, [value], below=below, above=above, trials=trials, exposure=exposure)
-    training = _training(frame, markers, covariates, domain, n_threads, is_joint=False).with_families(family)
+    training = _training(frame, markers, covariates, sample_weight, domain, n_threads, is_joint=False)
+    training = training.with_families(family).with_period(period)
     return fit(FPCA, training, estimator, selection, Progress("fpca", progress), estimator.robust)
 
 
@@ -91,6 +96,8 @@ def multivariate_fpca(
     exposure: Any = None,
     family: str | Mapping[str, str] = "auto",
     covariates: Any = None,
+    sample_weight: str | None = None,
+    period: Any = None,
     robust: bool | str = "auto",
     n_components: int | None = None,
     variance_explained: float = 0.99,
@@ -107,9 +114,10 @@ def multivariate_fpca(
         raise InputTypeError(Option("value"), " must list the markers' columns, each once.")
     require_few_markers(len(value))
     selection = Selection(n_components, variance_explained)
-    estimator = Likelihood(checked_robust(robust))
+    estimator = Likelihood(checked_robust(robust), is_weighted=sample_weight is not None)
     markers = _markers(frame, id, time, value, below=below, above=above, trials=trials, exposure=exposure)
-    training = _training(frame, markers, covariates, domain, n_threads, is_joint=True).with_families(family)
+    training = _training(frame, markers, covariates, sample_weight, domain, n_threads, is_joint=True)
+    training = training.with_families(family).with_period(period)
     return fit(
         MultivariateFPCA, training, estimator, selection, Progress("multivariate_fpca", progress), estimator.robust
     )
@@ -159,7 +167,7 @@ def _markers(frame: Any, id: Any, time: str, values: Sequence[str], **qualifiers
 
 
 def _training(
-    frame: Any, markers: list[Names], covariates: Any, domain: Any, n_threads: int | None, is_joint: bool
+    frame: Any, markers: list[Names], covariates: Any, weight: Any, domain: Any, n_threads: int | None, is_joint: bool
 ) -> Training:
     threads = 1 if n_threads is None else whole_number(n_threads, "n_threads")
     covariates = [covariates] if isinstance(covariates, str) else [] if covariates is None else covariates
@@ -167,7 +175,9 @@ def _training(
         remedy = "Merge a table of them into the frame."
         raise InputTypeError(Option("covariates"), f" must be the names of the frame's columns. {remedy}")
     refuse_ids_as_covariates(covariates, markers[0].ids)
-    return training_of(frame, markers, covariates, domain, threads, is_joint)
+    if not isinstance(weight, str | None):
+        raise InputTypeError(Option("sample_weight"), " must be the name of one of the frame's columns.")
+    return training_of(frame, markers, covariates, weight, domain, threads, is_joint)
 
 
 def _sketch(table: Any, reading: Reading, domain: Any) -> list[Any]:

@@ -12,18 +12,20 @@ from numpy.typing import NDArray
 from .._base.checks import Floats, Integers
 from .._base.messages import ColumnName, LoeveWarning, Message, collected_warnings, warn
 from .._data.columns import Column, objects
-from .._data.covariates import Covariate, describe_covariate, distinct_values, require_independent
+from .._data.covariates import Covariate
 from .._data.curve_data import CurveData, Names
 from .._data.curves import data_of
 from .._data.domain import Domain
 from .._data.markers import by_marker
-from .._data.per_subject import Factor, Values, per_subject
+from .._data.per_subject import Factor
+from .._data.terms import CovariateColumns, Terms, coding_of, distinct_in, read_covariates
 from .._data.times import TimeAxis
 from .._estimation.data_range import DataRange
+from .._estimation.sample_weights import kish_scale, read_weights
 from .._estimation.screening.screen import screened
 from .._estimation.shards import MarkerRows, Shard
 from .._estimation.training import MarkerData, Training, count_linked, naming, require_link
-from .._model.effects import Design
+from .._model.effects import Design, require_few_terms
 from .._model.screening import Screening
 from ._partitions import Partitions, sizeof
 from ._shuffle import Reading, by_subject, declared_levels, needed_columns, without_rows
@@ -43,7 +45,8 @@ class Piece:
 
     markers: list[CurveData]
     has_data: NDArray[np.bool_]  # markers x subjects
-    covariates: dict[str, Values]  # of the subjects that have any
+    covariates: CovariateColumns  # of the subjects that have any
+    weights: Floats | None
     warnings: list[LoeveWarning]
 
     @staticmethod
@@ -51,11 +54,16 @@ class Piece:
         with collected_warnings() as warnings, without_rows():
             markers = [data_of(curves) for curves in reading.curves(table)]
             has_data = np.array([curves.has_data for curves in markers])
+            among = has_data.max(axis=0)
             columns = {}
             if reading.covariates:
-                table = reading.with_factors(table)
-                columns = per_subject(table, markers[0], "covariates", reading.covariates, has_data.any(axis=0))
-        return Piece(markers, has_data, columns, warnings)
+                columns = read_covariates(reading.with_factors(table), markers[0], among, reading.covariates)
+            weights = (
+                read_weights(table[[*markers[0].names.ids, reading.weight]], markers[0], among)
+                if reading.weight
+                else None
+            )
+        return Piece(markers, has_data, columns, weights, warnings)
 
     def report(self) -> "_Report":
         ranges = [DataRange.of(curves.stored, curves.n_dropped) for curves in self.markers]
@@ -63,21 +71,23 @@ class Piece:
         categories = [curves.categories for curves in self.markers]
         return _Report(ranges, n_subjects, count_linked(self.has_data), self.markers[0].axis, categories, self.warnings)
 
-    def distinct(self) -> dict[str, tuple[list[Any], bool]]:
-        return {name: (distinct_values(values), isinstance(values, Factor)) for name, values in self.covariates.items()}
+    def distinct(self) -> dict[str, tuple[list[Any], bool, bool]]:
+        return {name: distinct_in(column) for name, column in self.covariates.items()}
 
-    def terms(self, coding: tuple[Covariate, ...]) -> Floats:
-        return np.hstack([covariate.encode(self.covariates[covariate.name]) for covariate in coding])
+    def weight_sums(self) -> Floats:
+        assert self.weights is not None
+        return np.array([self.weights.sum(), self.weights @ self.weights])
 
     def triangle(self, coding: tuple[Covariate, ...]) -> "_Triangle":
-        terms = self.terms(coding)
-        return _Triangle.of(np.c_[np.ones(len(terms)), terms])
+        among = self.has_data.max(axis=0)
+        return _Triangle(Terms.of(coding, self.covariates, among).triangle(self.markers, among, self.weights))
 
-    def shard(self, place: int, domain: Domain, design: Design | None, n_threads: int) -> Shard:
-        curves = self.markers[place]
+    def shard(self, place: int, domain: Domain, design: Design, per_weight: float, n_threads: int) -> Shard:
+        terms = Terms.of(design.covariates, self.covariates, self.has_data.max(axis=0))
+        curves = terms.attached(self.markers[place], design.centre, design.scale)
         rows = replace(curves.rows, time=curves.rows.time + (curves.axis.origin - domain.axis.origin))
-        matrix = design.matrix(self.terms(design.covariates), self.has_data.max(axis=0)) if design else None
-        return Shard.of(curves.ids.values, MarkerRows(rows, domain), n_threads, matrix)
+        shard = Shard.of(curves.ids.values, MarkerRows(rows, domain), n_threads, design.matrix(terms))
+        return replace(shard, sample_weights=None if self.weights is None else per_weight * self.weights)
 
 
 @sizeof.register(Piece)
@@ -107,6 +117,10 @@ class _MarkerOnCluster(MarkerData):
     def shards(self) -> Partitions:
         return self.partitions
 
+    def _folded(self, domain: Domain) -> Self:
+        partitions = self.partitions.map(Shard.folded, domain)
+        return replace(self, partitions=partitions, data_range=partitions.total(_range_of))
+
     def _without(self, screening: Screening, domain: Domain) -> Self:
         partitions = self.partitions.map(screened, screening, domain)
         return replace(self, partitions=partitions, data_range=partitions.total(_range_of))
@@ -131,12 +145,18 @@ class _Triangle:
 
 
 def training_of(
-    frame: Any, markers: Sequence[Names], covariates: Sequence[str], domain: Any, n_threads: int, is_joint: bool
+    frame: Any,
+    markers: Sequence[Names],
+    covariates: Sequence[str],
+    weight: str | None,
+    domain: Any,
+    n_threads: int,
+    is_joint: bool,
 ) -> Training:
     """Shuffle and check a Dask frame, and leave its shards on the workers."""
-    frame = needed_columns(frame, markers, covariates)
+    frame = needed_columns(frame, markers, [*covariates, weight] if weight else covariates)
     grouped, reading = by_subject(frame, markers, covariates)
-    pieces = Partitions.of(grouped).map(Piece.of, reading)
+    pieces = Partitions.of(grouped).map(Piece.of, replace(reading, weight=weight))
     reports: tuple[_Report, ...] = pieces.each(Piece.report)
     warn_once_of_each_topic([warning for report in reports for warning in report.warnings])
     used = [place for place, report in enumerate(reports) if report.n_subjects]
@@ -157,34 +177,34 @@ def training_of(
 
     n_subjects = sum(report.n_subjects for report in reports)
     declared = {name: declared_levels(frame[name]) for name in covariates}
-    design = _design(pieces, declared, n_subjects) if covariates else None
+    design = _design(pieces, declared, n_subjects) if covariates else Design()
+    per_weight = kish_scale(*pieces.total(Piece.weight_sums)) if weight else 1.0
     on_cluster = tuple(
         _MarkerOnCluster(
             description,
             data_range,
             domains.get(description.name) is not None,
-            pieces.map(Piece.shard, place, description.domain, design, n_threads),
+            pieces.map(Piece.shard, place, description.domain, design, per_weight, n_threads),
             categories=reports[0].categories[place],
         )
         for place, (description, data_range) in enumerate(described)
     )
-    return Training(on_cluster, n_subjects, design, is_joint)
+    return Training(on_cluster, n_subjects, design, is_joint, is_simple_sample=not weight)
 
 
-def _covariate(name: str, by_piece: list[tuple[list[Any], bool]], declared: list[Any], n_subjects: int) -> Covariate:
-    """`by_piece` has each piece's distinct values, and whether they are a factor's."""
-    cells = objects([value for values, _ in by_piece for value in values])
-    distinct = Factor.of(Column(ColumnName(name), cells, levels=tuple(declared))).levels
-    return describe_covariate(name, distinct, any(is_factor for _, is_factor in by_piece), n_subjects)
+def _distinct(
+    name: str, by_piece: list[tuple[list[Any], bool, bool]], declared: list[Any]
+) -> tuple[list[Any], bool, bool]:
+    """Join the pieces' `distinct_in`."""
+    values, are_factors, changes = zip(*by_piece, strict=True)
+    cells = objects([value for own in values for value in own])
+    return Factor.of(Column(ColumnName(name), cells, levels=tuple(declared))).levels, any(are_factors), any(changes)
 
 
 def _design(pieces: Partitions, declared: dict[str, list[Any]], n_subjects: int) -> Design:
     """`declared` has the order of each covariate's levels, as far as its type tells."""
     by_piece = pieces.each(Piece.distinct)
-    coding = tuple(
-        _covariate(name, [own[name] for own in by_piece], declared[name], n_subjects) for name in by_piece[0]
-    )
-    rows = pieces.total(Piece.triangle, coding).rows
-    centred = rows[1:, 1:]
-    require_independent(coding, centred)
-    return Design(coding, n_subjects, rows[0, 1:] / rows[0, 0], centred.T @ centred / n_subjects)
+    distinct = {name: _distinct(name, [own[name] for own in by_piece], declared[name]) for name in by_piece[0]}
+    coding = coding_of(distinct, n_subjects)
+    require_few_terms(coding)
+    return Design.of(coding, n_subjects, pieces.total(Piece.triangle, coding).rows)

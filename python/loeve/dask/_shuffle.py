@@ -39,6 +39,7 @@ class Reading:
     dtypes: dict[str, Any]
     dates: frozenset[str] = frozenset()  # all the dates that are text, which together show the order of day and month
     orders: dict[str, Any] = field(default_factory=dict)  # the types of values that are ordered categories
+    weight: str | None = None  # the column of sampling weights
 
     def curves(self, table: Any) -> list[Curves]:
         """Return each marker's, all with the same subjects."""

@@ -5,6 +5,7 @@ try:
 except ImportError:
     raise ImportError('Plots need matplotlib. Install it, or install loeve with the extra "[plot]".') from None
 
+from ._centiles import centiles
 from ._data import curves, design
 from ._fpca import (
     categories,
@@ -19,16 +20,19 @@ from ._fpca import (
     scree,
     subjects,
 )
+from ._multilevel import icc
 from ._regression import loadings, pls_scores, slope
 from ._tuning import tuning
 
 __all__ = [
     "categories",
+    "centiles",
     "covariance",
     "curves",
     "design",
     "effect",
     "eigenfunctions",
+    "icc",
     "loadings",
     "mean",
     "modes",

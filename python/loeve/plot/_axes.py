@@ -15,6 +15,8 @@ from .._data.domain import Domain
 from .._data.per_subject import Factor, only, per_subject
 from .._data.times import TimeAxis
 from .._data.zones import zone_of
+from .._fits.bootstrap import MarkerDraws
+from .._model.model import Marker
 
 # Okabe and Ito's colours, which the colour-blind can tell apart.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
@@ -82,7 +84,7 @@ class Clock:
 
     def span(self, domain: Domain, count: int = 201) -> tuple[Any, Floats]:
         """Return even times in the user's kind, and their places."""
-        times = np.linspace(domain.start, domain.end, count)
+        times = np.linspace(domain.shown[0], domain.shown[1], count)
         return self.axis.restore(times), self.places(times)
 
     def mark(self, *axes: Any) -> None:
@@ -103,6 +105,12 @@ class Clock:
         ax = prepared(ax, self.label, self.label)
         self.mark(ax.xaxis, ax.yaxis)
         return ax
+
+
+def span(marker: Marker | MarkerDraws) -> tuple[Clock, Any, Any]:
+    """Return the marker's clock, and even times on its domain with their places."""
+    clock = Clock(marker.domain.axis, marker.names.time)
+    return clock, *clock.span(marker.domain, 401)
 
 
 def groups(by: Any, curves: CurveData) -> tuple[str | None, list[str], Any]:

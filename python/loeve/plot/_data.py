@@ -11,7 +11,7 @@ from matplotlib.lines import Line2D
 from .._base.checks import whole_number
 from .._base.messages import InputError
 from .._data.curve_data import CurveData
-from .._data.curves import Curves, data_of
+from .._data.curves import Curves, any_data_of
 from .._data.storage import Rows
 from ._axes import COLOURS, MANY_POINTS, Clock, groups, legend
 
@@ -31,7 +31,7 @@ def curves(curves: Curves, *, by: Any = None, max_subjects: int = 200, ax: Axes 
     max_subjects
         Of more subjects than this, an evenly spaced sample is drawn.
     """
-    data = data_of(curves)
+    data = any_data_of(curves)
     clock = Clock(data.axis, data.names.time)
     title, levels, group = groups(by, data)
     chosen = np.flatnonzero(data.has_data)
@@ -75,7 +75,7 @@ def binned_means(data: CurveData, ax: Axes) -> None:
 
 def design(curves: Curves, *, ax: Axes | None = None) -> Axes:
     """Draw how many pairs of one subject's visits there are at each pair of times."""
-    data = data_of(curves)
+    data = any_data_of(curves)
     rows = data.rows
     clock = Clock(data.axis, data.names.time)
     if not len(rows.time) or not np.ptp(rows.time):

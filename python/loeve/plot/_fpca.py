@@ -17,12 +17,14 @@ from .._fits.bootstrap import Bootstrap, MarkerDraws, draws_of
 from .._fits.fit import model_of
 from .._fits.fpca import FPCA
 from .._fits.multivariate import MultivariateFPCA
+from .._model.contrasts import effect_band
 from .._model.family import Family
 from .._model.model import Marker, Model
 from .._model.posterior import BandOptions
 from .._model.response import expected
 from .._model.screening import Reason
 from .._model.subjects import Subjects
+from .._multilevel.result import MultilevelFPCA, split_of
 from . import _data
 from ._axes import (
     BLUE,
@@ -36,16 +38,20 @@ from ._axes import (
     groups,
     legend,
     prepared,
+    span,
     zero_line,
 )
+from ._multilevel import overview_of_levels
 
 _MOST_FUNCTIONS = 4
 _MOST_BARS = 10
 _PLAIN_RESIDUAL = 5
 
 
-def overview(fit: FPCA | MultivariateFPCA, curves: Any = None, *, covariates: Any = None) -> Any:
+def overview(fit: FPCA | MultivariateFPCA | MultilevelFPCA, curves: Any = None, *, covariates: Any = None) -> Any:
     """Return a figure of the mean, the components and the covariance. With `curves` it shows the data too."""
+    if isinstance(fit, MultilevelFPCA):
+        return overview_of_levels(fit)
     if _model(fit).is_joint:
         return _overview_of_markers(fit, curves, covariates)
     n_columns = 2 if curves is None else 3
@@ -226,7 +232,7 @@ def subjects(
         band(ax, x, *each) for each in zip(predicted.value, predicted.lower, predicted.upper, colours, strict=True)
     ]
     if not derivative and marker.name in chosen:
-        visits = chosen[marker.name]
+        visits = marker.domain.shown_curves(chosen[marker.name])
         places = Clock(visits.axis, "").places(visits.rows.time)
         _data.mark_visits(ax, places, visits.rows, s=16, colours=colours[visits.rows.subject], zorder=3)
     if not derivative:
@@ -264,7 +270,7 @@ def residuals(
 
 
 def effect(
-    fit: FPCA | MultivariateFPCA,
+    fit: FPCA | MultivariateFPCA | MultilevelFPCA,
     name: str,
     marker: str | None = None,
     *,
@@ -273,12 +279,12 @@ def effect(
     ax: Axes | None = None,
 ) -> Axes:
     """Draw a covariate's effect over time with its band, or each level's against the first, on one of any markers."""
-    own = _model(fit).marker(marker)
+    own = _model(split_of(fit).whole if isinstance(fit, MultilevelFPCA) else fit).marker(marker)
     clock, t, x = span(own)
     terms = own.known_effects.terms_of(name)
     if len(terms) > len(COLOURS):
         raise InputError(f"{name!r} has too many levels for one plot. Draw one at a time, such as {terms[0]!r}.")
-    bands = [own.effect(term, t, level, simultaneous, 0) for term in terms]
+    bands = [effect_band(own, term, t, None, level, simultaneous, 0) for term in terms]
     ratio = own.process.family.ratio
     label = terms[0] if len(terms) == 1 else name
     ax = clock.axes(ax, f"{ratio} of {own.name} for {label}" if ratio else f"effect of {label} on {own.name}")
@@ -298,7 +304,7 @@ def effect(
 def _draw_data(fit: FPCA | MultivariateFPCA, name: str | None, curves: CurveData, ax: Axes) -> None:
     """The rows that the screening sets aside would dwarf the others. Lines between a few categories show nothing."""
     marker = _model(fit).marker(name)
-    curves = curves.read_as(marker.domain.axis)
+    curves = marker.domain.shown_curves(curves.read_as(marker.domain.axis))
     kept: Any = curves.with_rows(marker.reasons(curves) == Reason.NONE)
     is_categorical = marker.process.family.name in ("binomial", "ordinal") and not marker.process.family.has_sizes
     if is_categorical:
@@ -370,12 +376,6 @@ def _overview_of_markers(fit: Any, curves: Any, covariates: Any) -> Any:
 
 def _model(fit: Any) -> Model:
     return model_of(fit if isinstance(fit, MultivariateFPCA) else checked(fit, FPCA))
-
-
-def span(marker: Marker | MarkerDraws) -> tuple[Clock, Any, Any]:
-    """Return the marker's clock, and even times on its domain with their places."""
-    clock = Clock(marker.domain.axis, marker.names.time)
-    return clock, *clock.span(marker.domain, 401)
 
 
 def _value_label(marker: Marker | MarkerDraws, derivative: int) -> str:

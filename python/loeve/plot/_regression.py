@@ -10,8 +10,8 @@ from .._data.numbers import finite_vector
 from .._fits.fit import model_of
 from .._outcomes.result import FunctionalRegression
 from .._pls.result import PLS
-from ._axes import BLUE, COLOURS, MANY_POINTS, band, checked, legend, prepared, zero_line
-from ._fpca import component_place, span
+from ._axes import BLUE, COLOURS, MANY_POINTS, band, checked, legend, prepared, span, zero_line
+from ._fpca import component_place
 
 _MOST_NAMED_FEATURES = 25
 

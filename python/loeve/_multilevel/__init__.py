@@ -1,0 +1,1 @@
+"""Several curves for each subject."""
