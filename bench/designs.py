@@ -81,11 +81,11 @@ def peak_run(case):
     id, age = np.arange(n).repeat(8), rng.uniform(7, 19, 8 * n)
     values = height(age, rng.normal(13, 0.9, n)[id]) + rng.normal(0, 6, n)[id] + rng.normal(0, 0.6, 8 * n)
     curves = loeve.Curves(id, age, values)
-    boot = loeve.fpca(curves, n_threads=1).bootstrap(curves, n_resamples=40, n_threads=1)
+    boot = loeve.fpca(curves, n_threads=1).bootstrap(curves, n_resamples=100, n_threads=1)
     return covers(boot.apply(peak_age), 13)
 
 
-def intervals(runs=1000, peak_runs=300):
+def intervals(runs=1000, peak_runs=200):
     rows = []
     for n in 90, 600:
         of_arms = np.mean(on_all_cores(arms_run, [(n, run) for run in range(runs)]), axis=0)
@@ -122,15 +122,25 @@ def options_run(case):
         fits[1].test("dose").p_value < 0.05,
         covers(band, np.sin(3 * T)),
         np.mean(np.abs(band.value - repeated.mean(T)) / band.sd),
+        *(np.mean((own.mean(T) - np.sin(3 * T)) ** 2) for own in (weighted, repeated)),
         abs(weighted.eigenvalues[0] / repeated.eigenvalues[0] - 1),
         coverage(loeve.fpca(curves, period=24, n_threads=1).predict(curves, HOURS), truth),
     ]
 
 
 def options(runs=400):
-    rows = [[n, *np.mean(on_all_cores(options_run, [(n, run) for run in range(runs)]), axis=0)] for n in (50, 500)]
-    header = ["dose: band covers", "nulls rejected", "weights: mean's band covers", "mean's distance from the repeats'"]
-    return table(["subjects", *header, "first eigenvalue's", "period: bands cover"], rows)
+    columns = [np.mean(on_all_cores(options_run, [(n, run) for run in range(runs)]), axis=0) for n in (50, 500)]
+    labels = [
+        "a changing dose: its band covers",
+        "nulls rejected",
+        "weights: the mean's band covers",
+        "its distance from that of repeated subjects, in standard errors",
+        "its mean squared error",
+        "that of repeated subjects",
+        "the first eigenvalues' relative difference",
+        "a period: bands cover",
+    ]
+    return table(["", "50 subjects", "500 subjects"], list(zip(labels, *columns, strict=True)))
 
 
 def cost():

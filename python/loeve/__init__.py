@@ -9,7 +9,7 @@ from ._banded.result import BandedCovariance
 from ._base.messages import ConvergenceWarning, DataWarning, InputError, InputTypeError, LoeveError, LoeveWarning
 from ._data.curves import Curves
 from ._engine import cpu_variant
-from ._fits.bootstrap import Bootstrap
+from ._fits.bootstrap import Bootstrap, Estimates
 from ._fits.fpca import FPCA
 from ._fits.multivariate import MultivariateFPCA
 from ._likelihood.fpca import fpca
@@ -52,6 +52,7 @@ __all__ = [
     "DataWarning",
     "EffectBand",
     "EffectTest",
+    "Estimates",
     "FPCASketch",
     "FunctionalRegression",
     "InputError",

@@ -118,7 +118,9 @@ def test_apply_agrees_with_the_bootstraps_own_bands_and_with_the_sandwich(chicks
     boot = fit.bootstrap(chicks[0], covariates=chicks[1], n_resamples=100)
     boot.save(tmp_path / "boot")
     boot = loeve.load(tmp_path / "boot")
-    assert_close(boot.apply(lambda refit: refit.mean(DAYS)).upper, boot.mean(DAYS).upper)
+    means, band = boot.apply(lambda refit: refit.mean(DAYS)), boot.mean(DAYS)
+    assert_close(means.sd, band.sd)
+    assert_close(means.upper - means.lower, band.upper - band.lower, 0.2)
     interval = boot.apply(lambda refit: refit.average_effect("Diet[3]").value)
     assert interval.sd == pytest.approx(fit.average_effect("Diet[3]").sd, rel=0.25)
     with pytest.raises(InputError, match="not finite"):

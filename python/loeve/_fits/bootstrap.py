@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .._base.checks import Floats, check_output_size, derivative_order
+from .._base.checks import Floats, check_output_size, derivative_order, normal_quantile
 from .._base.frozen import Frozen
 from .._base.messages import InputError, InputTypeError
 from .._base.saveable import Saveable
@@ -17,7 +17,7 @@ from .._data.frames import Named
 from .._data.markers import place_of
 from .._model.extrapolation import past_the_data
 from .._model.family import Family
-from .._model.intervals import Band, Coefficient, Intervals, band_from_root, t_intervals
+from .._model.intervals import Band, Intervals, band_from_root, t_intervals, t_quantile
 from .._model.model import Marker
 from .._model.response import is_on_data_scale, unlinked
 from .._model.splines import Splines
@@ -34,10 +34,15 @@ class Eigenvalues(Intervals):
 
 
 class Estimates(Intervals):
-    """The `value`, `sd`, `lower` and `upper` of each entry of an array."""
+    """The `value`, `sd`, `lower` and `upper` of a number, or of each entry of an array."""
 
     def _columns(self) -> Named:
         return self._beside()
+
+    def __repr__(self) -> str:
+        if np.ndim(self.value):
+            return super().__repr__()
+        return f"{self.value:.4g} ({100 * self.level:g}% interval {self.lower:.4g} to {self.upper:.4g})"
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,8 +132,8 @@ class Bootstrap(Frozen, Saveable):
         coefficients = marker.eigenfunctions / np.sqrt(self._measure)
         return self._band(marker, marker.splines, coefficients, "eigenfunction", t, simultaneous, derivative)
 
-    def apply(self, function: Callable[[Any], Any]) -> Coefficient | Estimates:
-        """Return an interval for any number, or array of numbers, that `function` computes from a fit.
+    def apply(self, function: Callable[[Any], Any]) -> Estimates:
+        """Return a percentile interval for any number, or array of numbers, that `function` computes from a fit.
 
         A refit has its own mean, effects, K components and noise variance. Its fine detail and bands are the fit's.
 
@@ -200,19 +205,22 @@ def _refitted(marker: Marker, draws: MarkerDraws, eigenvalues: Floats, place: in
     return replace(marker, process=process, effects=effects, alone=marker.alone and process)
 
 
-def interval_from(bootstrap: Bootstrap, results: Any) -> Coefficient | Estimates:
-    """`results` are the fit's and then each refit's. As in the bands, the bias of refitting widens the interval."""
+def interval_from(bootstrap: Bootstrap, results: Any) -> Estimates:
+    """`results` are the fit's and then each refit's. Percentiles suit even a number that jumps, as a peak's time does."""
     try:
         values = np.array(results, float)
     except (TypeError, ValueError):
         raise InputTypeError("The function must give a number, or an array of one shape, for every refit.") from None
     if not np.isfinite(values).all():
         raise InputError("The function gave a number that is not finite, for the fit or for one of its refits.")
-    variance = np.mean((values[1:] - values[0]) ** 2, axis=0)
-    df = bootstrap._df  # noqa: SLF001
-    if values.ndim == 1:
-        return Coefficient.of(values[0], variance, df, bootstrap.level)
-    return Estimates(*t_intervals(values[0], variance, bootstrap.level, df), "value")
+    value = values[0]
+    errors = values[1:] - value
+    # A few refits reach only a lower level. From there, and for few subjects, the ends are stretched as t's would be.
+    reached = min(bootstrap.level, 1 - 2 / len(values))
+    stretch = t_quantile(bootstrap.level, bootstrap.n_subjects - 1) / normal_quantile(reached)
+    below, above = stretch * np.quantile(errors, [(1 - reached) / 2, (1 + reached) / 2], axis=0, method="weibull")
+    sd = np.sqrt(np.mean(errors**2, axis=0))
+    return Estimates(value, sd, value + np.minimum(below, 0), value + np.maximum(above, 0), bootstrap.level, "value")
 
 
 def all_draws(bootstrap: Bootstrap) -> tuple[tuple[MarkerDraws, ...], bool]:
