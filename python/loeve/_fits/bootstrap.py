@@ -206,7 +206,7 @@ def _refitted(marker: Marker, draws: MarkerDraws, eigenvalues: Floats, place: in
 
 
 def interval_from(bootstrap: Bootstrap, results: Any) -> Estimates:
-    """`results` are the fit's and then each refit's. Percentiles suit even a number that jumps, as a peak's time does."""
+    """`results` are the fit's and then each refit's. Percentiles suit even a number that jumps."""
     try:
         values = np.array(results, float)
     except (TypeError, ValueError):
