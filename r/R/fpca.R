@@ -2,6 +2,7 @@
 
 fpca <- function(data, id = "id", time = "time", value = "value", covariates = NULL, ..., sample_weight = NULL,
                  below = NULL, above = NULL, trials = NULL, exposure = NULL, keep_data = "session") {
+  if ("curve" %in% names(match.call())) refuse("For several curves of each subject, use multilevel_fpca().")
   qualifiers <- list(below = below, above = above, trials = trials, exposure = exposure)
   layout <- layout_of(data, id, time, value, covariates, qualifiers)
   likelihood_fit("fpca", layout, data, covariates, sample_weight, keep_data, ...)

@@ -31,6 +31,13 @@ predict.loeve_multilevel_fpca <- function(object, newdata = NULL, times = NULL, 
   by_levels(found, length(object$columns$id) - !identical(of, "curve"))
 }
 
+coef.loeve_multilevel_fpca <- function(object, ...) scores(object, ...)
+
+# The default methods would give NULL.
+fitted.loeve_multilevel_fpca <- function(object, ...) refuse("For a multilevel fit's curves, use predict().")
+
+residuals.loeve_multilevel_fpca <- fitted.loeve_multilevel_fpca
+
 plot.loeve_multilevel_fpca <- function(x, which = c("mean", "icc", "between", "within"), ...) {
   chkDots(...)
   which <- match.arg(which, c("mean", "icc", "between", "within", "effects"), several.ok = TRUE)

@@ -154,3 +154,15 @@ def test_nested_curves_go_only_to_the_multilevel_fit(sparse):
         loeve.multilevel_fpca(Curves.from_grid(sparse.values, sparse.time))
     with pytest.raises(InputError, match="No subject has two curves"):
         loeve.multilevel_fpca(simulate(30, 1, 10).curves)
+
+
+def test_a_comparison_within_subjects_is_as_exact_as_their_paired_differences():
+    rng = np.random.default_rng(0)
+    time = np.linspace(0, 1, 24)
+    subjects = 15 * rng.normal(size=(200, 1)) + rng.normal(0, 0.7, (200, 24)).cumsum(axis=1) * 3
+    effect = 0.2 + np.cos(4 * np.pi * time)
+    values = subjects[:, None] + [0 * effect, effect] + rng.normal(0, 0.3, (200, 2, 24))
+    id, curve = np.divmod(np.arange(400), 2)
+    curves = Curves.from_grid(values.reshape(400, 24), time, ids=id, curve=curve)
+    fit = loeve.multilevel_fpca(curves, covariates={"id": id, "curve": curve, "treated": curve})
+    assert np.abs(fit.effect("treated", time).value - effect).max() < 0.12

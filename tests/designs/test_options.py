@@ -161,3 +161,24 @@ def test_timestamps_wrap_around_and_come_back_as_they_were():
     for period in 0, "soon", pd.Timedelta(hours=24):
         with pytest.raises(InputError, match="period"):
             loeve.fpca(curves_of(table), period=period)
+    with pytest.raises(InputError, match="period must be a duration"):
+        loeve.fpca(curves_of(dated), period=24)
+
+
+def test_equal_values_of_different_days_are_no_copies_but_a_joins_are():
+    rng = np.random.default_rng(0)
+    id, time = np.divmod(np.arange(40 * 168), 168)
+    rain = rng.exponential(size=len(id)) * (rng.random(len(id)) < 0.1)
+    table = pd.DataFrame({"id": id, "time": time, "value": rain})
+    fit = loeve.fpca(curves_of(table), period=24)
+    assert not fit.screening["rows"].any()
+    assert fit.mean(HOURS).mean() == pytest.approx(rain.mean(), rel=0.05)
+    table["value"] = rng.normal(size=len(id))
+    with pytest.warns(loeve.DataWarning, match="500 rows"):
+        loeve.fpca(curves_of(pd.concat([table, table[:500]])), period=24)
+
+
+def test_a_code_in_a_changing_covariate_is_refused(table):
+    coded = table.assign(dose=table["dose"].mask(table.index % 100 == 7, -999))
+    with pytest.raises(InputError, match="'dose' is -999 for subject"):
+        loeve.fpca(curves_of(table), covariates=coded[["id", "time", "dose", "arm"]])

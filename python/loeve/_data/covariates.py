@@ -150,8 +150,6 @@ def encode_settings(covariates: tuple[Covariate, ...], settings: Any) -> Floats:
 
 
 def numbers_among(covariates: Sequence[Covariate]) -> dict[int, str]:
-    """Return the names of those that are one number for each subject, by their columns in the design matrix."""
+    """Return the names of those that are no factors, by their columns in the design matrix."""
     owners = [covariate for covariate in covariates for _ in covariate.terms]
-    return {
-        place: covariate.name for place, covariate in enumerate(owners) if not (covariate.levels or covariate.changes)
-    }
+    return {place: covariate.name for place, covariate in enumerate(owners) if not covariate.levels}

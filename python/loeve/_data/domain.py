@@ -86,6 +86,7 @@ class Domain:
 
     def folded(self, rows: Rows) -> Rows:
         """Return the rows with their times moved into this period."""
+        rows = rows.carrying(unfolded=rows.columns.get("unfolded", rows.time))
         return rows.at_times(self.start + self.length * self.to_unit(rows.time))
 
     def folded_curves(self, curves: CurveData) -> CurveData:

@@ -244,7 +244,7 @@ def _match(subject: Integers, column: Column, ids: Ids, among: Any, times: Calla
     if differs.any() and times is None:
         row = differs.argmax()
         both = Message("it is both ", shown(values[row]), " and ", shown(matched[subject[row]]))
-        remedy = ". Give one value for each subject, such as the first."
+        remedy = ". Give one value for each subject, such as the first. In fpca, a table with the times too may vary."
         raise InputError(column.label, " varies within subject ", ids.shown(subject[row]), ": ", both, remedy)
     changing = None
     if differs.any() and times is not None:

@@ -105,8 +105,15 @@ class Rows(Frozen):
         grouped, order = Rows.group(self.subject, len(self.offsets) - 1, time, self.value)
         return grouped.carrying(**_at(self.columns, order))
 
+    def as_recorded(self) -> tuple["Rows", Any]:
+        """Undo any folding into one period. Return the rows, and the index that finds them among these."""
+        if "unfolded" not in self.columns:
+            return self, slice(None)
+        rows = self.carrying(place=np.arange(len(self.time))).at_times(self.columns["unfolded"])
+        return rows, rows.columns["place"]
+
     def bare(self) -> "Rows":
-        kept = {name: self.columns[name] for name in (*QUALIFIERS, "terms") if name in self.columns}
+        kept = {name: self.columns[name] for name in (*QUALIFIERS, "terms", "unfolded") if name in self.columns}
         return Rows(self.offsets, self.time, self.value, kept)
 
     def whole(self) -> "Rows":

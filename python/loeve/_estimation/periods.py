@@ -27,11 +27,16 @@ def periodic_domain(shards: Shards, domain: Domain, is_domain_given: bool, perio
 
 
 def _length(period: Any, domain: Domain) -> float:
+    is_number = domain.axis.kind == "number"
+    wanted = "a number" if is_number else "a duration, such as a timedelta or a difftime,"
+    refusal = InputError(Option("period"), f" must be {wanted} above 0.")
+    if isinstance(as_option(period), str):
+        raise refusal
     times = read_times(read_cells(as_option(period), Option("period")))
-    kinds = ("number",) if domain.axis.kind == "number" else ("number", "duration")
-    if times.axis.kind not in kinds or len(times.values) != 1 or not 0 < times.values[0] < np.inf:
-        wanted = "a number" if domain.axis.kind == "number" else "a duration, or a number of days,"
-        raise InputError(Option("period"), f" must be {wanted} above 0.")
+    if times.axis.kind != ("number" if is_number else "duration") or len(times.values) != 1:
+        raise refusal
+    if not 0 < times.values[0] < np.inf:
+        raise refusal
     return float(times.values[0])
 
 

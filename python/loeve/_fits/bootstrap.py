@@ -210,7 +210,8 @@ def interval_from(bootstrap: Bootstrap, results: Any) -> Estimates:
     try:
         values = np.array(results, float)
     except (TypeError, ValueError):
-        raise InputTypeError("The function must give a number, or an array of one shape, for every refit.") from None
+        wanted = "a number, or an array of one shape, for every refit. Of a band or an estimate, take its value."
+        raise InputTypeError(f"The function must give {wanted}") from None
     if not np.isfinite(values).all():
         raise InputError("The function gave a number that is not finite, for the fit or for one of its refits.")
     value = values[0]

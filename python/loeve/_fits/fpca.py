@@ -95,7 +95,7 @@ class FPCA(Fit):
         """Return the noise variance at each time, with shape (T,)."""
         return self._model.marker().noise_variance_at(t)
 
-    def mean(self, t: Any, *, covariates: Any = None, derivative: int = 0, scale: str = "data") -> Floats:
+    def mean(self, t: Any, covariates: Any = None, *, derivative: int = 0, scale: str = "data") -> Floats:
         """Return the mean curve, or its first or second derivative, with shape (T,).
 
         In a fit with covariates it is for the training subjects' average, or for a setting such as

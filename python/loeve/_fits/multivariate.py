@@ -100,7 +100,7 @@ class MultivariateFPCA(Fit):
         """Return one marker's noise variance at each time, with shape (T,)."""
         return self._model.marker(name).noise_variance_at(t)
 
-    def mean(self, t: Any, name: str, *, covariates: Any = None, derivative: int = 0, scale: str = "data") -> Floats:
+    def mean(self, t: Any, name: str, covariates: Any = None, *, derivative: int = 0, scale: str = "data") -> Floats:
         """Return one marker's mean curve, with shape (T,), or (n, T) for a table of covariates."""
         return self._model.marker(name).mean(t, covariates, derivative, scale)
 

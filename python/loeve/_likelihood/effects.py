@@ -1,7 +1,7 @@
 """The covariates' effects, with errors and tests that hold whether or not the subjects share one covariance."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -24,6 +24,8 @@ _CARRIERS_PER_DIRECTION = 0.1  # at which the sandwich's shape and the model's c
 # The covariance was fitted to the same residuals, which costs them about so many subjects' degrees of freedom.
 _SPENT_ON_COVARIANCE = 4
 _FEW_SUBJECTS = 30
+_PRECISION_IN_DOUBT = 4  # the factor by which an effect's variance may fall short of the model's by chance
+_LEAST_PRIOR = 1e-6  # share
 
 
 class MarkerEffects(NamedTuple):
@@ -80,6 +82,17 @@ class _Solution:
         # A group without events has no residuals either, so half an event is added, as Jeffreys' prior would.
         return meat + self.of_an_event / 2 * np.kron(self.design.products, np.eye(q))
 
+    def smoothed_for(self, meat: Floats) -> "_Solution":
+        """A comparison within subjects is more exact than one of independent curves, and needs less smoothing."""
+        q = self.equations["functions"].shape[1]
+        constants = self.posterior[::q]
+        actual, modelled = (np.sum(constants @ each * constants, 1) for each in (meat, self.equations["information"]))
+        shares = np.clip(_PRECISION_IN_DOUBT * actual / modelled, _LEAST_PRIOR, 1)
+        roots = np.repeat(np.sqrt(shares), q)
+        equations = self.equations.copy()
+        equations["prior"] = self.equations["prior"] * np.outer(roots, roots)
+        return replace(self, equations=equations)
+
     @cached_property
     def contrasts(self) -> list[Contrast]:
         """One for each covariate, and then for each level of a factor."""
@@ -129,6 +142,9 @@ def effects_of(fit: LikelihoodFit, has_errors: bool) -> list[MarkerEffects]:
     ]
     sums = None
     if has_errors and (fit.design.n_terms or not fit.is_simple_sample):
+        sums = _sandwich_at(fit, solutions, [own.estimates for own in solutions], slice(None))
+    if sums and fit.n_independent < fit.study["n_subjects"]:
+        solutions = [each.smoothed_for(each.meat(sums, fit)) for each in solutions]
         sums = _sandwich_at(fit, solutions, [own.estimates for own in solutions], slice(None))
     meats = [each.meat(sums, fit) for each in solutions]
     all_fourths: Any = () if sums is None else sums.fourths.reshape(len(solutions), -1).T

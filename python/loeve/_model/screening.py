@@ -90,11 +90,13 @@ class Screening(Frozen):
         """A censored row has no value to judge."""
         reasons = np.zeros(len(rows.value), np.int8)
         is_exact = rows.are_exact
+        recorded, places = rows.as_recorded()
         if self.drops_stuck_runs:
-            reasons[(repeats_in_run(rows) >= STUCK_REPEATS) & (rows.value != 0) & is_exact] = Reason.STUCK
+            is_stuck = (repeats_in_run(recorded) >= STUCK_REPEATS) & (recorded.value != 0) & recorded.are_exact
+            reasons[places] = Reason.STUCK * is_stuck
         reasons[np.isin(rows.value, self.codes) & is_exact] = Reason.CODE
         if self.drops_copies:
-            reasons[is_copy(rows)] = Reason.COPY
+            reasons[places] = np.where(is_copy(recorded), Reason.COPY, reasons[places])
         reasons[domain.outside(rows.time)] = Reason.TIME
         for limits in self.limits:
             is_left = (reasons == Reason.NONE) & is_exact

@@ -150,7 +150,7 @@ class MultilevelFPCA(Frozen, Saveable):
         between, within = (own.marker().process.variance_at(u) for own in level_models(self))
         return between / (between + within).clip(np.finfo(float).tiny)
 
-    def mean(self, t: Any, *, covariates: Any = None, derivative: int = 0, scale: str = "data") -> Floats:
+    def mean(self, t: Any, covariates: Any = None, *, derivative: int = 0, scale: str = "data") -> Floats:
         """Return the mean curve."""
         return self._split.whole.mean(t, covariates=covariates, derivative=derivative, scale=scale)
 

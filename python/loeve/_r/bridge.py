@@ -94,7 +94,7 @@ def answer(request: Any) -> bytearray:
                     f"The R package is version {version}, but its Python side is {loeve.__version__}. "
                     "Run install_loeve() again."
                 )
-            function = attrgetter(name)(to_python(owner)) if owner else _FUNCTIONS.get(name) or getattr(loeve, name)
+            function = _method(to_python(owner), name) if owner else _FUNCTIONS.get(name) or getattr(loeve, name)
             value = to_vector(call(function, arguments))
         except (ValueError, TypeError, OSError) as refusal:
             error = condition_of(refusal)
@@ -102,3 +102,10 @@ def answer(request: Any) -> bytearray:
             error = condition_of(f"{type(fault).__name__}: {fault}")
     messages = [condition_of(warning.message) for warning in caught]
     return bytearray(wire.write(to_vector({"value": value, "warnings": messages, "error": error})))  # R's raw
+
+
+def _method(fit: Any, name: str) -> Any:
+    try:
+        return attrgetter(name)(fit)
+    except AttributeError:
+        raise InputError(f"A fit of the kind {type(fit).__name__} has no {name}.") from None

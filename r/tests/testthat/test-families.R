@@ -27,7 +27,8 @@ test_that("a limit, a flag and text are the same censoring", {
 test_that("an ordered factor has probabilities for its levels", {
   grades <- fpca(visits, "id", "day", "grade")
   expect_equal(colMeans(probabilities(grades)), c(table(visits$grade)) / 360, tolerance = 0.1)
-  expect_identical(dimnames(probabilities(grades, 9, newdata = visits[1:12, ]))[-2], list(c("1", "2"), levels(visits$grade)))
+  labels <- dimnames(probabilities(grades, 9, newdata = visits[1:12, ]))
+  expect_identical(labels[-2], list(c("1", "2"), levels(visits$grade)))
   grDevices::pdf(NULL)
   expect_identical(plot(grades, c("mean", "categories", "subjects")), grades)
   grDevices::dev.off()

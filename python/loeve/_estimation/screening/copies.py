@@ -27,7 +27,7 @@ class Ties:
 
     @staticmethod
     def of(shard: Shard) -> "Ties":
-        rows = shard.marker.rows
+        rows, _ = shard.marker.rows.as_recorded()
         follows = follows_own_row(rows)[1:]
         is_repeat = follows & (rows.time[1:] == rows.time[:-1])
         is_tied = follows & (rows.value[1:] == rows.value[:-1])

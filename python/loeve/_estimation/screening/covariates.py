@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..._base.checks import Floats
+from ..._base.checks import Floats, Integers
 from ..._base.messages import ColumnName, Message, Value
 from ..._data.columns import items
 from ..._data.covariates import numbers_among
@@ -28,12 +28,21 @@ def refuse_far_covariates(shards: Shards, design: Design) -> None:
             )
 
 
+def _cells(shard: Shard, place: int) -> tuple[Integers, Floats]:
+    """Return the subjects and a term's values: one for each subject, or for each row if it changes."""
+    rows = shard.marker.rows
+    n_constant = shard.covariates.shape[1]
+    if place >= n_constant:
+        return rows.subject, rows.terms[:, place - n_constant]
+    subjects = np.flatnonzero(np.diff(rows.offsets))
+    return subjects, shard.covariates[subjects, place]
+
+
 def _terms(shard: Shard, place: int) -> Floats:
-    return shard.covariates[np.diff(shard.marker.rows.offsets) > 0, place]
+    return _cells(shard, place)[1]
 
 
 def _cells_outside(shard: Shard, place: int, bounds: Floats) -> tuple[tuple[object, float], ...]:
-    terms = _terms(shard, place)
+    subjects, terms = _cells(shard, place)
     is_outside = (terms < bounds[0]) | (terms > bounds[1])
-    ids = shard.ids[np.diff(shard.marker.rows.offsets) > 0]
-    return tuple(zip(items(ids[is_outside]), terms[is_outside], strict=True))
+    return tuple(zip(items(shard.ids[subjects[is_outside]]), terms[is_outside], strict=True))

@@ -44,7 +44,8 @@ class Report:
 
     @staticmethod
     def of(shard: Shard, reasons: NDArray[np.int8]) -> "Report":
-        rows = shard.marker.rows
+        rows, recorded = shard.marker.rows.as_recorded()
+        reasons = reasons[recorded]
         counts = np.zeros((len(Reason), 2), np.int64)
         examples = []
         flagged = np.flatnonzero(reasons)

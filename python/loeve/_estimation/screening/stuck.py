@@ -32,8 +32,9 @@ def shows_stuck_runs(shards: Shards, ties: Ties, values: Ranked) -> bool:
 
 def _with_repeats(shard: Shard) -> Shard:
     """Each run's first repeat carries how many there are."""
-    repeats = repeats_in_run(shard.marker.rows)
-    return shard.carrying(repeats=np.where(np.diff(repeats, prepend=0) > 0, repeats, 0))
+    rows, _ = shard.marker.rows.as_recorded()
+    repeats = repeats_in_run(rows)
+    return shard.with_rows(rows.carrying(repeats=np.where(np.diff(repeats, prepend=0) > 0, repeats, 0)))
 
 
 def _counts(shard: Shard) -> Integers:
