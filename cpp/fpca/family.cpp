@@ -51,8 +51,8 @@ struct Successes {
   Lanes y;
   Lanes n;
   Logistic at{};
-  Lanes slope{};
-  Lanes curvature{};
+  Lanes slope = Lanes::Zero();
+  Lanes curvature = Lanes::Zero();
 };
 
 // l(g) = log p(g - lower) + log q(g - upper). The `other` is q(g - lower).
@@ -75,8 +75,8 @@ struct Between {
   Lanes upper;
   Logistic above{};
   Logistic below{};
-  Lanes slope{};
-  Lanes curvature{};
+  Lanes slope = Lanes::Zero();
+  Lanes curvature = Lanes::Zero();
 };
 
 // Stirling's series at x + 6, and the recurrence back from there.
