@@ -88,7 +88,8 @@ def test_frames_use_the_datas_names(sample):
     prediction = fit.predict(curves, [0.3, 0.6])
     frame = prediction.to_frame()
     assert list(frame) == ["patient", "day", "lower", "lower_", "upper", "sd"]
-    assert frame.iloc[3].tolist() == [1, 0.6, prediction.value[1, 1], prediction.lower[1, 1], prediction.upper[1, 1]]
+    cells = [each[1, 1] for each in (prediction.value, prediction.lower, prediction.upper, prediction.sd)]
+    assert frame.iloc[3].tolist() == [1, 0.6, *cells]
     assert list(fit.scores(curves).to_frame(prefix="s")) == ["patient", "s1"]
     assert list(fit.residuals(curves).to_frame()) == ["patient", "day", "residual"]
     assert fit.scores(curves).covariance.shape == (80, 1, 1)

@@ -86,9 +86,11 @@ def _decompose(moments: GridMoments, filled: float) -> Estimate:
     return Estimate("covariance on a dense grid", process.finished(0, 1), tuning, errors=errors)
 
 
-def _smoother(u: Floats, process: Process) -> Floats:
-    """The inverse covariance is (I - smoother smoother') / noise."""
+def _smoother(u: Floats, process: Process, least: float = 0) -> Floats:
+    """The inverse covariance is (I - smoother smoother') / noise, without components below `least` times the noise."""
     root = process.splines.values(u, process.eigenfunctions * np.sqrt(process.eigenvalues))
+    variances = np.sum(root**2, axis=0)
+    root = root[:, variances >= min(least * process.noise_variance, variances.max())]
     directions, sizes, _ = np.linalg.svd(root, full_matrices=False)
     return directions * sizes / np.sqrt(sizes**2 + max(process.noise_variance, _LEAST_NOISE * sizes[0] ** 2))
 
@@ -109,10 +111,10 @@ def variance_lost(dense: DenseGrid, process: Process) -> float:
     return float(process.noise_variance * np.mean(losses) * len(rows) / len(unobserved))
 
 
-def _refill(values: Floats, unobserved: NDArray[np.bool_], u: Floats, process: Process) -> None:
+def _refill(values: Floats, unobserved: NDArray[np.bool_], u: Floats, process: Process, least: float) -> None:
     """Replace each unobserved cell by its expectation given the subject's other cells."""
     mean = process.mean_at(u)
-    smoother = _smoother(u, process)
+    smoother = _smoother(u, process, least)
     rows = np.flatnonzero(unobserved.any(axis=1))
     precision_means = np.where(unobserved[rows], 0, values[rows] - mean) @ smoother
     for row, precision_mean in zip(rows, precision_means, strict=True):
@@ -131,9 +133,11 @@ def fit_dense(dense: DenseGrid, progress: Progress) -> tuple[Estimate, GridMomen
     filled = 1 - np.count_nonzero(grid.unobserved) / grid.values.size
     moments = GridMoments(values, u)
     estimate = _decompose(moments, filled)
-    for _ in range(_REFILLS if filled < 1 else 0):
+    for refill in range(_REFILLS if filled < 1 else 0):
         progress.step()
-        _refill(values, grid.unobserved, u, estimate.process)
+        # The first filling, by straight lines, spreads a cell's noise over its neighbours. That looks like many small
+        # components, which would take long to solve for and would keep that noise.
+        _refill(values, grid.unobserved, u, estimate.process, least=0 if refill else 2 * (1 / filled**2 - 1))
         moments = GridMoments(values, u)
         estimate = _decompose(moments, filled)
     return estimate, moments
