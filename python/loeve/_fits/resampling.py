@@ -111,12 +111,10 @@ def _training_again(model: Model, curves: Any, covariates: Any, sample_weight: A
             raise InputError(f"bootstrap needs the training curves{of}, which had {sizes}.")
         if marker.n_subjects < _FEWEST_SUBJECTS:
             raise InputError(f"bootstrap needs {_FEWEST_SUBJECTS} subjects, and there are {marker.n_subjects}.")
-        given[marker.name] = own.read_as(marker.domain.axis)
-        if not marker.domain.is_periodic:
-            given[marker.name] = marker.domain.within(own)
-        replace(marker, effects=None).adjusted_rows(
-            marker.domain.within(given[marker.name]), np.empty(0)
-        )  # which refuses another marker
+        within = marker.domain.within(own)
+        replace(marker, effects=None).adjusted_rows(within, np.empty(0))  # which refuses another marker
+        # Covariates that change are matched before the times are folded.
+        given[marker.name] = own.read_as(marker.domain.axis) if marker.domain.is_periodic else within
     ordered = {name: given[name] for name in model.names}
     has_data = np.any([own.has_data for own in ordered.values()], axis=0)
     apply_coding(model.covariates, as_data(covariates), ordered[model.names[0]], has_data)  # for its checks

@@ -27,7 +27,7 @@ def skew_factor(sample: Shards, process: Process) -> VarianceFunction:
 
 def _moments(shard: Shard, process: Process, u: Floats) -> list[Floats]:
     """Return the weighted sums of 1 and of the expected exp(curve - mean)."""
-    curve = shard.diagnostics.curves(0, u, BandOptions(0.95, False, 0, False))
+    curve = shard.diagnostics.curves(0, u, BandOptions())
     variance = np.minimum(curve.sd**2, process.variance_at(u))  # any more is the fit's own uncertainty
     values = np.exp(np.clip(curve.value - process.mean_at(u) + variance / 2, -_LARGEST_LOG, _LARGEST_LOG))
     return [np.array(shard.weights.sum()), shard.weights @ values]

@@ -7,7 +7,7 @@ import numpy as np
 from .._base.checks import Floats, check_output_size, derivative_order
 from .._base.messages import InputError, Option
 from .._data.covariates import encode_settings
-from .effects import Errors, ratio_in_words
+from .effects import Errors, interval_in_words, ratio_in_words
 from .extrapolation import past_the_data
 from .intervals import Band, Coefficient, EffectBand, IntervalFields, band_from_root, covariance_root, p_values
 from .model import Marker
@@ -70,7 +70,7 @@ def effect_table(marker: Marker) -> list[str]:
         if test.name in effects.terms:
             own = average_effect(marker, test.name, None, None, None, 0.95)
             ends = own.value, own.lower, own.upper
-            estimate = ratio_in_words(*ends) if ratio else "{:.4g} ({:.3g} to {:.3g})".format(*ends)
+            estimate = ratio_in_words(*ends) if ratio else interval_in_words(*ends)
             rows.append([test.name, estimate, f"{own.p_value:.2g}", f"{test.p_value:.2g}"])
         elif len(effects.terms_of(test.name)) > 1:
             rows.append([test.name, "", "", f"{test.p_value:.2g}"])

@@ -167,9 +167,13 @@ def require_few_terms(covariates: tuple[Covariate, ...]) -> None:
         )
 
 
+def interval_in_words(value: float, lower: float, upper: float) -> str:
+    return f"{value:.4g} ({lower:.3g} to {upper:.3g})"
+
+
 def ratio_in_words(*logs: float) -> str:
     """From an estimate and its interval's ends."""
-    return "{:.4g} ({:.3g} to {:.3g})".format(*np.exp(np.clip(logs, -_LARGEST_LOG, _LARGEST_LOG)))
+    return interval_in_words(*np.exp(np.clip(logs, -_LARGEST_LOG, _LARGEST_LOG)))
 
 
 def scaled_inverse(matrix: Floats) -> Floats:

@@ -20,10 +20,10 @@ _FEWER = Message("Ask for fewer times, or take the subjects in groups with ", Ap
 
 @dataclass(frozen=True)
 class BandOptions:
-    level: float
-    noise: bool
-    derivative: int
-    simultaneous: bool
+    level: float = 0.95
+    noise: bool = False
+    derivative: int = 0
+    simultaneous: bool = False
     scale: Any = "latent"  # which `Subjects` checks and applies
 
     @staticmethod
@@ -38,6 +38,10 @@ class BandOptions:
         if options.derivative and options.noise:
             raise InputError("Noise has no derivative. Leave out ", Option("noise"), "=", Value(True), ".")
         return options
+
+    def critical_if_independent(self, n_times: Any) -> Floats | float:
+        """Return the critical value that takes the times as independent, and so is wide enough for any curve."""
+        return critical_values(self.level, np.array(np.inf) if self.simultaneous else None, n_times)
 
     def request(self, marker: int) -> CurveRequest:
         return CurveRequest(marker=marker, derivative=self.derivative, has_steps=self.simultaneous)

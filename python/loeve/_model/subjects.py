@@ -18,7 +18,6 @@ from .._data.times import Times
 from .draws import standard_errors
 from .extrapolation import of_curves_past_the_data, past_follow_up
 from .family import Family
-from .intervals import critical_values
 from .model import Model
 from .outputs import Prediction, Residuals, Scores, SetAside, Weights, ZScores
 from .posterior import BandOptions, Posterior, PosteriorCurve
@@ -89,7 +88,7 @@ class Subjects:
         draws = {}
         for place, errors in zip(asked, standard_errors(self.posterior, n, on_unit, rng), strict=True):
             marker = self._model.markers[place]
-            curve = self.latent_curves(place, asked[place], BandOptions(0.95, False, 0, False), None)
+            curve = self.latent_curves(place, asked[place], BandOptions(), None)
             latent = curve.value[:, None] + curve.sd[:, None] * errors
             is_data = is_on_data_scale(scale, marker.process.family)
             draws[marker.name] = marker.process.observed(on_unit[place], latent, flag(noise, "noise"), is_data, rng)
@@ -101,7 +100,7 @@ class Subjects:
 
     def probabilities(self, place: int, t: Any) -> Floats:
         marker = self._model.markers[place]
-        curve = self.latent_curves(place, marker.domain.read(t).values, BandOptions(0.95, False, 0, False), None)
+        curve = self.latent_curves(place, marker.domain.read(t).values, BandOptions(), None)
         return marker.probabilities(curve.value, curve.sd**2)
 
     def latent_curves(self, place: int, times: Floats, options: BandOptions, count: int | None) -> PosteriorCurve:
@@ -258,7 +257,7 @@ def band_of(
         band = curve_band(family, *curve, 0 if options.noise else (1 - process.noise_share_in_curves) * noise)
     else:
         # Discrete measurements are all but independent.
-        critical = critical_values(options.level, np.array(np.inf) if options.simultaneous else None, n_times)
+        critical = options.critical_if_independent(n_times)
         band = measurement_band(
             family, curve.value, curve.sd**2 + noise, process.dispersion_at(u, curve.value), critical, sizes
         )

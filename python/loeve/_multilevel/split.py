@@ -12,7 +12,6 @@ from .._engine.types import Levels, LevelsPosterior
 from .._fits.fit import model_of
 from .._fits.fpca import FPCA
 from .._model.family import Family
-from .._model.intervals import critical_values
 from .._model.model import Model
 from .._model.outputs import Prediction
 from .._model.posterior import BandOptions, PosteriorCurve
@@ -113,15 +112,13 @@ class Split:
         times = marker.domain.read(t)
         u = marker.domain.to_unit(times.values)
         unseen = Subjects(self.model, curves.where(np.zeros(len(curves.stored.time), bool)), covariates, 1)
-        known = curves.owners.averages(
-            unseen.latent_curves(0, times.values, BandOptions(0.95, False, 0, False), None).value
-        )
+        known = curves.owners.averages(unseen.latent_curves(0, times.values, BandOptions(), None).value)
         scores = self.posterior(curves, covariates, n_threads)["between"]
         functions = process.splines.values(u, self.loadings)
         value = known + scores["means"] @ functions.T
         variance = np.sum(functions @ scores["covariances"] * functions, axis=2).clip(0)
         within = self.within_model.marker().process.variance_at(u)
-        critical = critical_values(options.level, np.array(np.inf) if options.simultaneous else None, len(u))
+        critical = options.critical_if_independent(len(u))
         if is_new_curve:
             curve = PosteriorCurve(value, np.sqrt(variance + within + self._noise(u, value, options)), critical)
             sizes = curves.owners.averages(Subjects(self.model, curves, covariates, 1).sizes(0)[:, None])
